@@ -1,0 +1,25 @@
+# The command and the examples. They see the public headers alone.
+
+function(xgr_add_program target)
+  add_executable(${target} ${ARGN})
+  xgr_set_flags(${target})
+  target_link_libraries(${target} PRIVATE xgr_static m)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+endfunction()
+
+file(GLOB xgr_command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/xgr/*.c)
+if((XGR_BUILD_COMMAND OR XGR_BUILD_TESTS) AND xgr_command_sources)
+  xgr_add_program(xgr_command ${xgr_command_sources})
+  set_target_properties(xgr_command PROPERTIES OUTPUT_NAME xgr RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
+# Each file is one program: NAME.c gives the target example_NAME and the executable examples/NAME.
+if(XGR_BUILD_EXAMPLES)
+  file(GLOB xgr_examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c ${PROJECT_SOURCE_DIR}/examples/*/*.c)
+  foreach(source IN LISTS xgr_examples)
+    cmake_path(GET source STEM name)
+    xgr_add_program(example_${name} ${source})
+    set_target_properties(example_${name} PROPERTIES
+      OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  endforeach()
+endif()

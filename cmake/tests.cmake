@@ -1,0 +1,58 @@
+# Tests are found by name: tests/LAYER/NAME_test.c and tests/LAYER/NAME_test.sh give the test LAYER_NAME_test.
+
+find_path(XGR_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+find_library(XGR_CMOCKA_LIBRARY cmocka REQUIRED)
+find_program(XGR_FLATC flatc REQUIRED)
+
+set(xgr_tests_dir ${PROJECT_SOURCE_DIR}/tests)
+set(xgr_payloads_dir ${PROJECT_BINARY_DIR}/payloads)
+
+function(xgr_add_payloads)
+  set(schema ${PROJECT_SOURCE_DIR}/schema/xnnpack_graph.fbs)
+  file(GLOB sources CONFIGURE_DEPENDS ${xgr_tests_dir}/payloads/*.json)
+  set(payloads "")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM LAST_ONLY name)
+    add_custom_command(OUTPUT ${xgr_payloads_dir}/${name}.bin
+      COMMAND ${XGR_FLATC} --binary -o ${xgr_payloads_dir} ${schema} ${source}
+      DEPENDS ${schema} ${source} COMMENT "Compiling payload ${name}" VERBATIM)
+    list(APPEND payloads ${xgr_payloads_dir}/${name}.bin)
+  endforeach()
+  add_custom_target(xgr_payloads ALL DEPENDS ${payloads})
+endfunction()
+
+function(xgr_add_test_support)
+  file(GLOB sources CONFIGURE_DEPENDS ${xgr_tests_dir}/support/*.c)
+  list(FILTER sources EXCLUDE REGEX "_test\\.c$")
+  add_library(xgr_test_support STATIC ${XGR_EMPTY_SOURCE} ${sources})
+  xgr_set_flags(xgr_test_support)
+  target_include_directories(xgr_test_support PUBLIC ${xgr_tests_dir})
+  target_include_directories(xgr_test_support SYSTEM PUBLIC ${XGR_CMOCKA_INCLUDE_DIR})
+  target_compile_definitions(xgr_test_support PUBLIC
+    XGR_FIXTURES_DIR="${xgr_tests_dir}/fixtures"
+    XGR_PAYLOADS_DIR="${xgr_payloads_dir}"
+    XGR_COMMAND="${PROJECT_BINARY_DIR}/xgr")
+  target_link_libraries(xgr_test_support PUBLIC xgr_static xgr_internal ${XGR_CMOCKA_LIBRARY})
+endfunction()
+
+function(xgr_add_test source)
+  string(REGEX REPLACE ".*/([^/]+)/([^/]+)\\.(c|sh)$" "\\1_\\2" name ${source})
+  if(source MATCHES "\\.c$")
+    add_executable(${name} ${source})
+    xgr_set_flags(${name})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(${name} PRIVATE xgr_test_support)
+    add_dependencies(${name} xgr_payloads)
+    add_test(NAME ${name} COMMAND ${name})
+  else()
+    add_test(NAME ${name} COMMAND bash ${source} ${PROJECT_BINARY_DIR})
+  endif()
+  set_tests_properties(${name} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} TIMEOUT 600)
+endfunction()
+
+xgr_add_payloads()
+xgr_add_test_support()
+file(GLOB xgr_tests CONFIGURE_DEPENDS ${xgr_tests_dir}/*/*_test.c ${xgr_tests_dir}/*/*_test.sh)
+foreach(source IN LISTS xgr_tests)
+  xgr_add_test(${source})
+endforeach()
