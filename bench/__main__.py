@@ -1,0 +1,94 @@
+"""Exports real models, checks each contender's outputs against PyTorch, and times the contenders in turn.
+
+Progress goes to standard error, and Markdown tables to standard output. The exit status is 1 if an export fails, or
+if xgr crashes or gives a wrong answer. A model that xgr refuses is only listed.
+"""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from bench import cache, report, top_five
+from bench.contenders import CONTENDERS
+from bench.measure import measure
+from bench.models import MODELS, Model
+from bench.paths import ROOT
+from bench.process import Entrant
+
+Entry = TypeVar("Entry")
+
+
+def _entries_of(table: Mapping[str, Entry]) -> Callable[[str], list[Entry]]:
+    def parse(text: str) -> list[Entry]:
+        names = dict.fromkeys(text.split(","))
+        if unknown := [name for name in names if name not in table]:
+            raise argparse.ArgumentTypeError(f"unknown {unknown[0]!r}; choose from {', '.join(table)}")
+        return [table[name] for name in names]
+
+    return parse
+
+
+def _thread_counts(text: str) -> list[int]:
+    words = text.split(",")
+    if not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of positive counts, such as 1,2")
+    return sorted({int(word) for word in words})
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    for flag, table in (("--models", MODELS), ("--contenders", CONTENDERS)):
+        choices = f"of {', '.join(table)} (default: all)"
+        parser.add_argument(flag, type=_entries_of(table), default=",".join(table), metavar="A,B", help=choices)
+    parser.add_argument("--threads", type=_thread_counts, default="1,2", metavar="N,M", help="(default: 1,2)")
+    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="turns each; 0 only checks (default: 3)")
+    parser.add_argument("--seconds", type=float, default=1, metavar="S", help="length of a turn (default: 1)")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure to this file")
+    parser.add_argument("--export-only", action="store_true", help="fill the cache, and run nothing")
+    parser.add_argument("--xgr", type=Path, default=ROOT / "build" / "xgr", metavar="PATH", help="(default: build/xgr)")
+    return parser
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = _parser()
+    args = parser.parse_args()
+    if args.rounds < 0 or not 0 < args.seconds < math.inf:
+        parser.error("--rounds must not be negative, and --seconds must be positive")
+    if args.json and not args.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {args.json.parent}")
+    if not args.export_only and any(contender.ours for contender in args.contenders) and not args.xgr.is_file():
+        parser.error(f"there is no {args.xgr}: run scripts/build, or name the program with --xgr")
+    return args
+
+
+def _compete(model: Model, args: argparse.Namespace, run: report.Run) -> None:
+    contenders = [contender for contender in args.contenders if contender.file in model.files]
+    entrants = [Entrant(model, c, threads, args.xgr.resolve()) for threads in args.threads for c in contenders]
+    run.results += measure(entrants, args.rounds, args.seconds)
+    if model.name == top_five.MODEL:
+        for entrant in entrants:
+            if entrant.contender.ours and entrant.threads == args.threads[-1]:
+                run.top_five += top_five.check(entrant)
+
+
+def main() -> int:
+    args = _parse_arguments()
+    run = report.Run(args.threads, args.rounds, args.seconds)
+    for number, model in enumerate(args.models, start=1):
+        print(f"[{number}/{len(args.models)}] {model.title}", file=sys.stderr)
+        if not cache.ensure_exported(model):
+            run.failed_exports.append(model.name)
+        elif not args.export_only:
+            _compete(model, args, run)
+        if args.json:  # after each model, so that an interrupted run keeps what it has
+            args.json.write_text(report.to_json(run))
+    if markdown := report.to_markdown(run):
+        print(markdown)
+    return 0 if run.passed() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,49 @@
+"""The table of contenders. Each is a program that takes xgr's `run` and `bench` command lines."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench import executorch_runner
+from bench.models import NCNN, ONNX, PTE, Model
+
+# Given the model and the path of xgr, the words that start the program.
+Program = Callable[[Model, Path], list[str]]
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    title: str
+    program: Program
+    file: str = PTE
+    options: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    ours: bool = False  # a wrong answer or a crash then fails the run, and it does not count as a peer
+
+
+def _xgr(_model: Model, xgr: Path) -> list[str]:
+    return [str(xgr)]
+
+
+def _python(peer: str) -> Program:
+    return lambda _model, _xgr: [sys.executable, "-m", "bench.peers", peer]
+
+
+def _executorch(model: Model, xgr: Path) -> list[str]:
+    return _python("executorch")(model, xgr) if model.llm_kernels else [str(executorch_runner.build())]
+
+
+_TABLE = (
+    Contender("xgr", "xgr", _xgr, ours=True),
+    Contender(
+        "xgr-xnnpack", "xgr, XNNPACK first", _xgr, options=("--option", "prefer_in_tree_kernel=false"), ours=True
+    ),
+    Contender("xgr-legacy", "xgr, legacy", _xgr, options=("--option", "use_graph_runtime=false"), ours=True),
+    Contender("executorch", "ExecuTorch", _executorch),
+    Contender("onnxruntime", "ONNX Runtime", _python("onnxruntime"), ONNX),
+    Contender("openvino", "OpenVINO", _python("openvino"), ONNX),
+    Contender("ncnn", "ncnn", _python("ncnn"), NCNN),
+)
+CONTENDERS = {contender.name: contender for contender in _TABLE}

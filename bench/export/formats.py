@@ -1,0 +1,59 @@
+"""Writes one PyTorch module in each runtime's format, by each exporter's default route."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from importlib.metadata import distribution
+from typing import Any
+
+import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
+from executorch.exir import to_edge_transform_and_lower
+from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+from bench.export import reference
+from bench.export.reference import Inputs
+from bench.models import NCNN, ONNX, PTE, Model
+
+
+def write_fp32(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None) -> None:
+    """Fills the model's folder from a module that returns one tensor."""
+    module.eval()
+    _write_pte(model, module, inputs, dynamic_shapes)
+    if ONNX in model.files:
+        torch.onnx.export(module, inputs, model.folder / ONNX, dynamic_shapes=dynamic_shapes, external_data=False)
+    if NCNN in model.files:
+        _convert_onnx_to_ncnn(model)
+    reference.save(model, inputs, module(*inputs))
+
+
+def write_int8(model: Model, module: torch.nn.Module, samples: Sequence[Inputs], *, dynamic: bool) -> None:
+    """As `write_fp32`, with symmetric per-channel weights. All samples calibrate; the first is the timed call."""
+    inputs = samples[0]
+    config = get_symmetric_quantization_config(is_per_channel=True, is_dynamic=dynamic)
+    observed = prepare_pt2e(torch.export.export(module.eval(), inputs).module(), XNNPACKQuantizer().set_global(config))
+    for sample in samples:
+        observed(*sample)
+    quantised = convert_pt2e(observed)
+    expected = quantised(*inputs)
+    noise = reference.rounding_noise(quantised, lambda: quantised(*inputs))
+    _write_pte(model, quantised, inputs)
+    reference.save(model, inputs, expected, noise)
+
+
+def _write_pte(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None) -> None:
+    exported = torch.export.export(module, inputs, dynamic_shapes=dynamic_shapes)
+    program = to_edge_transform_and_lower(exported, partitioner=[XnnpackPartitioner()]).to_executorch()
+    with (model.folder / PTE).open("wb") as file:
+        program.write_to_file(file)
+
+
+def _convert_onnx_to_ncnn(model: Model) -> None:
+    pnnx = str(distribution("pnnx").locate_file("pnnx/pnnx"))
+    param = model.folder / NCNN
+    outputs = [f"ncnnparam={param}", f"ncnnbin={param.with_suffix('.bin')}"]
+    # pnnx leaves several copies of the weights beside its input.
+    with tempfile.TemporaryDirectory(dir=model.folder) as scratch:
+        (model.folder / scratch / ONNX).symlink_to(model.folder / ONNX)
+        subprocess.run([pnnx, ONNX, "fp16=0", *outputs], cwd=scratch, check=True)

@@ -1,0 +1,80 @@
+"""Image classifiers, all called on one 224 x 224 photograph."""
+
+import json
+
+import numpy as np
+import timm
+import torch
+import torchvision
+from timm.data import ImageNetInfo
+
+from bench import photographs
+from bench.export import formats
+from bench.models import Model
+
+
+class _Logits(torch.nn.Module):
+    def __init__(self, classifier: torch.nn.Module) -> None:
+        super().__init__()
+        self.classifier = classifier
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self.classifier(pixels).logits
+
+
+def mobilenet_v2(model: Model) -> None:
+    _write(model, _with_batch_statistics(torchvision.models.mobilenet_v2()))
+
+
+def mobilenet_v3_small(model: Model) -> None:
+    _write(model, _with_batch_statistics(torchvision.models.mobilenet_v3_small()))
+
+
+def resnet18(model: Model) -> None:
+    module = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    _save_photographs(model, module)
+    _write(model, module)
+
+
+def resnet50(model: Model) -> None:
+    _write(model, timm.create_model("resnet50.a1_in1k", pretrained=True))
+
+
+def vit(model: Model) -> None:
+    from transformers import ViTForImageClassification  # slow to import, and only this recipe needs it
+
+    _write(model, _Logits(ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")))
+
+
+def _images() -> list[torch.Tensor]:
+    """Both photographs and their mirror images."""
+    originals = [torch.from_numpy(photographs.load(name)) for name in photographs.NAMES]
+    return originals + [image.flip(axis) for axis in (2, 3) for image in originals]
+
+
+def _write(model: Model, module: torch.nn.Module) -> None:
+    samples = [(image,) for image in _images()]
+    if model.quantised:
+        formats.write_int8(model, module, samples, dynamic=False)
+    else:
+        formats.write_fp32(model, module, samples[0])
+
+
+def _with_batch_statistics(module: torch.nn.Module) -> torch.nn.Module:
+    """Sets the batch norms' statistics from one batch; with the initial ones, random weights' activations vanish."""
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+    module.train()(torch.cat(_images()))
+    return module
+
+
+def _save_photographs(model: Model, module: torch.nn.Module) -> None:
+    """Writes what bench.top_five reads: each photograph, PyTorch's logits for it, and the classes' names."""
+    for name in photographs.NAMES:
+        pixels = photographs.load(name)
+        np.save(model.folder / f"photograph_{name}.npy", pixels)
+        np.save(model.folder / f"logits_{name}.npy", module(torch.from_numpy(pixels)).numpy())
+    info = ImageNetInfo()
+    labels = [info.index_to_description(index).split(",")[0] for index in range(info.num_classes())]
+    (model.folder / "labels.json").write_text(json.dumps(labels))

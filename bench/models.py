@@ -1,0 +1,60 @@
+"""The table of models, and the layout of a model's folder in the cache.
+
+model.pte          for xgr and ExecuTorch
+model.onnx         for ONNX Runtime and OpenVINO
+model.ncnn.param   for ncnn, with model.ncnn.bin
+input_<i>.npy      the call that is checked and timed
+expected_<i>.npy   PyTorch's outputs; for a quantised model, those of its quantised reference
+reference.json     written last, so it marks a finished export; holds `rounding_noise` for a quantised model
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.paths import CACHE
+
+PTE = "model.pte"
+ONNX = "model.onnx"
+NCNN = "model.ncnn.param"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    title: str
+    recipe: str  # `module.function` under bench.export; it takes this entry and fills its folder
+    files: tuple[str, ...] = (PTE,)  # a contender takes part if its file is among these
+    method: str = "forward"
+    quantised: bool = False
+    llm_kernels: bool = False  # whether ExecuTorch needs its `llama::` operators
+
+    @property
+    def folder(self) -> Path:
+        return CACHE / "models" / self.name
+
+    @property
+    def reference_file(self) -> Path:
+        return self.folder / "reference.json"
+
+    def arrays(self, stem: str) -> list[Path]:
+        """The files `<stem>_<i>.npy`, by position."""
+        count = len(list(self.folder.glob(f"{stem}_*.npy")))
+        return [self.folder / f"{stem}_{i}.npy" for i in range(count)]
+
+
+_TABLE = (
+    Model("mobilenet_v2", "MobileNetV2", "vision.mobilenet_v2", (PTE, ONNX, NCNN)),
+    Model("mobilenet_v3_small", "MobileNetV3-Small", "vision.mobilenet_v3_small", (PTE, ONNX, NCNN)),
+    Model("resnet18", "ResNet-18", "vision.resnet18", (PTE, ONNX, NCNN)),
+    Model("resnet50", "ResNet-50", "vision.resnet50", (PTE, ONNX, NCNN)),
+    Model("minilm", "MiniLM-L6, 128 tokens", "text.minilm", (PTE, ONNX)),
+    Model("minilm_dynamic", "MiniLM-L6, 48 of up to 256 tokens", "text.minilm_dynamic", (PTE, ONNX)),
+    Model("vit", "ViT-B/16", "vision.vit", (PTE, ONNX)),
+    Model("whisper_encoder", "Whisper-tiny encoder", "speech.whisper_encoder", (PTE, ONNX)),
+    Model("mobilenet_v2_int8", "MobileNetV2, static int8", "vision.mobilenet_v2", quantised=True),
+    Model("resnet50_int8", "ResNet-50, static int8", "vision.resnet50", quantised=True),
+    Model("minilm_int8", "MiniLM-L6, dynamic int8", "text.minilm", quantised=True),
+    Model("whisper_decoder", "Whisper-tiny decoder, one token", "speech.whisper_decoder", method="text_decoder"),
+    Model("smollm2_int4", "SmolLM2-135M, 4-bit, prefill of 128", "language.smollm2", quantised=True, llm_kernels=True),
+)
+MODELS = {model.name: model for model in _TABLE}
