@@ -31,7 +31,11 @@ function(xgr_find_dependencies prefix)
   add_library(xgr_dependencies INTERFACE)
   target_include_directories(xgr_dependencies SYSTEM INTERFACE ${xgr_include})
   target_link_libraries(xgr_dependencies INTERFACE
-    ${xnnpack_files} ${xgr_pthreadpool} ${xgr_cpuinfo} Threads::Threads stdc++ m)
+    ${xnnpack_files} ${xgr_pthreadpool} ${xgr_cpuinfo} Threads::Threads m)
+  # The cached XNNPACK is built without exceptions and needs no C++ runtime; another build may.
+  if(XGR_DEPS_PREFIX)
+    target_link_libraries(xgr_dependencies INTERFACE stdc++)
+  endif()
 
   # Packed weights suit only the XNNPACK that packed them, so the identifier follows the libraries' contents.
   set(hashes "")

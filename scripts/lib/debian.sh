@@ -41,8 +41,12 @@ debian_unpack_source() {
   debian_apt source --only-source --tar-only --download-only "$1"
   local tarballs=("$1"_*.orig.tar.*)
   debian_verify "${tarballs[0]}" "$2"
-  mkdir "$1"
-  tar -xf "${tarballs[0]}" -C "$1" --strip-components=1 --no-same-owner
+  mkdir "$1.tar"
+  tar -xf "${tarballs[0]}" -C "$1.tar" --no-same-owner
+  # Some tarballs wrap their files in one folder, and some do not.
+  local entries=("$1.tar"/*)
+  ((${#entries[@]} == 1)) || entries=("$1.tar")
+  mv "${entries[0]}" "$1"
 }
 
 # debian_unpack_binary PACKAGE SHA256 FOLDER
