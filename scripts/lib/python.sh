@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# The Python environment of the linters and the case runner. Needs common.sh.
+
+# Creates the environment unless the cache has it, and sets python_bin to its folder of programs.
+prepare_python() {
+  local requirements=$root/scripts/lib/requirements.txt venv
+  venv=$cache/python/$(sha256sum <"$requirements" | cut -c1-12)
+  python_bin=$venv/bin
+  mkdir -p "${venv%/*}"
+  {
+    flock 9
+    [[ ! -e $venv/complete ]] || return 0
+    note "Installing $(xargs <"$requirements")"
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv ca-certificates
+    python3 -m venv --clear "$venv"
+    "$python_bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+    touch "$venv/complete"
+  } 9>"$venv.lock"
+}
