@@ -1,5 +1,4 @@
-// Runs one call of a .pte file through ExecuTorch's Module, with the file mapped. Its command line is a subset of
-// xgr's:
+// Runs one call of a .pte file through ExecuTorch's Module, with the file mapped. It takes part of xgr's command line:
 //
 //   executorch_runner run   MODEL.pte [--threads N] [--method NAME] [--input X.npy]... --output-dir DIR
 //   executorch_runner bench MODEL.pte [--threads N] [--method NAME] [--input X.npy]... [--seconds S] --json
@@ -120,7 +119,8 @@ TensorPtr read_npy(const std::string& path) {
     size *= shape.back();
   }
   char* data = new char[size + kOverreadSize]();
-  TensorPtr tensor = executorch::extension::from_blob(data, shape, type, [data](void*) { delete[] data; });
+  TensorPtr tensor =
+      executorch::extension::for_blob(data, shape, type).deleter([data](void*) { delete[] data; }).make_tensor_ptr();
   require(file.read(data, size).good(), path + ": truncated");
   return tensor;
 }
