@@ -1,0 +1,43 @@
+/* Shows what xgr made of a method: its graph, and who runs each step. Names of operators and kernels, reasons and
+ * the printed text are for people, and may change between versions. */
+#ifndef XGR_INSPECT_H
+#define XGR_INSPECT_H
+
+#include "xgr/program.h"
+
+typedef enum xgr_runner {
+  XGR_RUNNER_IN_TREE = 1, /* One of xgr's own kernels. */
+  XGR_RUNNER_XNNPACK = 2, /* XNNPACK, as a step of the graph runtime. */
+  XGR_RUNNER_DELEGATE = 3 /* A whole delegate call, kept opaque: the legacy compiler. */
+} xgr_runner;
+
+/* Set `struct_size`; the library fills the rest, with pointers into the program. */
+typedef struct xgr_step_info {
+  size_t struct_size;
+  const char* op;
+  const char* kernel;
+  xgr_runner runner;
+  const char* reason; /* Why it went to that runner. */
+  size_t partition;   /* Neighbouring steps with one runner share a number, counting from 0. */
+} xgr_step_info;
+
+XGR_API size_t xgr_method_step_count(const xgr_method* method);
+XGR_API xgr_status xgr_method_step_info(const xgr_method* method, size_t index, xgr_step_info* info, xgr_error* error);
+
+/* Set `struct_size`; the library fills the rest, with pointers into the program. */
+typedef struct xgr_delegate_info {
+  size_t struct_size;
+  const char* backend;     /* Such as "XnnpackBackend". */
+  bool uses_graph_runtime; /* False: the legacy compiler. */
+  const char* reason;      /* Why. */
+} xgr_delegate_info;
+
+/* The delegate calls that the file has for this method. */
+XGR_API size_t xgr_method_delegate_count(const xgr_method* method);
+XGR_API xgr_status xgr_method_delegate_info(const xgr_method* method, size_t index, xgr_delegate_info* info,
+                                            xgr_error* error);
+
+/* Prints the graph as it runs, one node a line, each with its kernel and the reason for it. */
+XGR_API void xgr_method_print(const xgr_method* method, xgr_writer writer);
+
+#endif

@@ -1,0 +1,29 @@
+/* Options, as ExecuTorch's XnnpackBackend has them. They are read when a method is loaded.
+ *
+ *   use_graph_runtime      bool  Run delegates as xgr's own graph rather than through the legacy compiler.
+ *                                Off by default in xgr/backend.h, on by default in xgr/program.h.
+ *   prefer_in_tree_kernel  bool  True (the default): a node goes to xgr's kernel wherever that is the faster.
+ *                                False: XNNPACK gets every node that it computes correctly.
+ */
+#ifndef XGR_OPTIONS_H
+#define XGR_OPTIONS_H
+
+#include "xgr/status.h"
+#include "xgr/types.h"
+
+typedef enum xgr_option_type { XGR_OPTION_BOOL = 1, XGR_OPTION_INT = 2, XGR_OPTION_STRING = 3 } xgr_option_type;
+
+/* The strings are borrowed only for the call that receives the option. */
+typedef struct xgr_option {
+  const char* key;
+  xgr_option_type type;
+  int64_t number;     /* The value of a bool (0 or 1) or an int. */
+  const char* string; /* The value of a string. */
+  const char* method; /* Programs only: the one method that it applies to. NULL: every method. */
+} xgr_option;
+
+/* Parses `text` by the type of `key`. The result borrows both strings.
+ * Fails with XGR_NOT_FOUND for an unknown key, and XGR_INVALID_ARGUMENT for a bad value. */
+XGR_API xgr_status xgr_option_parse(const char* key, const char* text, xgr_option* out_option, xgr_error* error);
+
+#endif

@@ -1,0 +1,129 @@
+/* Loads and runs a whole exported program (.pte), with no ExecuTorch present.
+ *
+ * A program holds what is shared: graphs, plans and packed weights. It is immutable, and any number of threads may
+ * use it. An instance holds what is private: the arena, the state and a thread pool. It serves one call at a time. */
+#ifndef XGR_PROGRAM_H
+#define XGR_PROGRAM_H
+
+#include "xgr/options.h"
+
+typedef struct xgr_program xgr_program;
+typedef struct xgr_method xgr_method; /* Belongs to its program. */
+typedef struct xgr_instance xgr_instance;
+
+/* One .ptd file: a path, or else bytes that stay valid and unchanged while the program lives. */
+typedef struct xgr_data_source {
+  const char* path;
+  const void* data;
+  size_t size;
+} xgr_data_source;
+
+typedef struct xgr_program_options {
+  size_t struct_size;
+  xgr_allocator allocator; /* For the program and its instances. */
+  const xgr_data_source* data;
+  size_t data_count;
+  /* These win over the process-wide options, and one that names a method wins over one that does not.
+   * An unknown key or method, or a wrong type, fails the load. */
+  const xgr_option* options;
+  size_t option_count;
+} xgr_program_options;
+
+/* Maps the file, which must not change while the program lives. `options` may be NULL. */
+XGR_API xgr_status xgr_program_load_file(const char* path, const xgr_program_options* options,
+                                         xgr_program** out_program, xgr_error* error);
+
+/* Borrows `data`, which must stay valid and unchanged while the program lives. */
+XGR_API xgr_status xgr_program_load_memory(const void* data, size_t size, const xgr_program_options* options,
+                                           xgr_program** out_program, xgr_error* error);
+
+/* Accepts NULL. The program lives on until its last instance is destroyed. */
+XGR_API void xgr_program_destroy(xgr_program* program);
+
+XGR_API size_t xgr_program_method_count(const xgr_program* program);
+
+/* NULL if `index` is out of range. */
+XGR_API const xgr_method* xgr_program_method(const xgr_program* program, size_t index);
+
+/* Fails with XGR_NOT_FOUND, listing the methods that exist. */
+XGR_API xgr_status xgr_program_find_method(const xgr_program* program, const char* name, const xgr_method** out_method,
+                                           xgr_error* error);
+
+/* What an input or output is in Python. All but None travel as tensors. */
+typedef enum xgr_port_kind {
+  XGR_PORT_TENSOR = 0,
+  XGR_PORT_NONE = 1,   /* Its dtype is XGR_DTYPE_NONE. */
+  XGR_PORT_SCALAR = 2, /* An int64, float64 or bool of rank 0. */
+  XGR_PORT_STRING = 3  /* Its bytes, as uint8 of rank 1. */
+} xgr_port_kind;
+
+/* Describes an input or output. Set `struct_size`; the library fills the rest, with pointers into the program. */
+typedef struct xgr_port_info {
+  size_t struct_size;
+  xgr_port_kind kind;
+  xgr_dtype dtype;
+  size_t rank;
+  const int64_t* min_dims;  /* Equal to `max_dims` where a dim is fixed. */
+  const int64_t* max_dims;  /* -1 where no bound is known. */
+  const uint8_t* dim_order; /* The layout that needs no copy. Any other is accepted too. Never NULL. */
+} xgr_port_info;
+
+XGR_API const char* xgr_method_name(const xgr_method* method);
+
+/* Counts tensors only. Any other input was fixed at export, and is neither listed nor passed. */
+XGR_API size_t xgr_method_input_count(const xgr_method* method);
+
+/* An input that the method changes comes back as an extra output, ahead of the others. */
+XGR_API size_t xgr_method_output_count(const xgr_method* method);
+
+XGR_API xgr_status xgr_method_input_info(const xgr_method* method, size_t index, xgr_port_info* info, xgr_error* error);
+XGR_API xgr_status xgr_method_output_info(const xgr_method* method, size_t index, xgr_port_info* info,
+                                          xgr_error* error);
+
+typedef struct xgr_instance_options {
+  size_t struct_size;
+  size_t thread_count; /* Includes the caller's thread. 0: what the affinity mask and the cgroup quota allow. */
+} xgr_instance_options;
+
+/* `options` may be NULL. */
+XGR_API xgr_status xgr_instance_create(const xgr_program* program, const xgr_instance_options* options,
+                                       xgr_instance** out_instance, xgr_error* error);
+
+/* Accepts NULL. */
+XGR_API void xgr_instance_destroy(xgr_instance* instance);
+
+/* Runs `method`, and keeps its outputs for xgr_instance_output. The inputs are borrowed for the call and never
+ * written. A repeat with the same shapes allocates nothing. After a failure the instance stays usable. */
+XGR_API xgr_status xgr_instance_run(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                    size_t input_count, xgr_error* error);
+
+/* The same, with one buffer for each output. A buffer may be the memory of an input. */
+XGR_API xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                         size_t input_count, const xgr_buffer* outputs, size_t output_count,
+                                         xgr_error* error);
+
+/* An output of the method's last run, which must have succeeded. It stays valid until that method next runs or is
+ * measured on this instance, and may be an input of that very run. Without a buffer, it is contiguous. */
+XGR_API xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* method, size_t index,
+                                       xgr_tensor* out_tensor, xgr_error* error);
+
+/* Set `struct_size`; the library fills the rest. All are bytes. */
+typedef struct xgr_memory_info {
+  size_t struct_size;
+  size_t arena_size;          /* Intermediate tensors and scratch. An instance's methods share one arena. */
+  size_t arena_lower_bound;   /* The most that is live at any one step. */
+  size_t buffer_size;         /* Outputs, and the values that are kept between runs. */
+  size_t state_size;          /* Mutable buffers, such as a KV cache. */
+  size_t packed_weights_size; /* Of the whole program; its instances share them. */
+} xgr_memory_info;
+
+/* Plans `method` for inputs of these shapes, without running it or taking the arena. An input's `data` may be NULL
+ * unless sizes depend on it. Steps whose sizes depend on computed data are not counted. */
+XGR_API xgr_status xgr_instance_measure(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                        size_t input_count, xgr_memory_info* info, xgr_error* error);
+
+/* The memory of the method's last run. */
+XGR_API xgr_status xgr_instance_memory(const xgr_instance* instance, const xgr_method* method, xgr_memory_info* info,
+                                       xgr_error* error);
+
+#endif

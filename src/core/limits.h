@@ -1,0 +1,21 @@
+/* Every limit on what a model or a caller may ask for. Input past one fails with XGR_LIMIT_EXCEEDED. */
+#ifndef XGR_CORE_LIMITS_H
+#define XGR_CORE_LIMITS_H
+
+#include <stdint.h>
+
+#define XGR_MAX_RANK 16
+#define XGR_MAX_NODES (1u << 20) /* In one graph. */
+#define XGR_MAX_VALUES (1u << 22)
+#define XGR_MAX_NODE_ARITY 65535u       /* Inputs, and outputs, of one node. */
+#define XGR_MAX_DIM INT64_C(0x7FFFFFFF) /* Also bounds pads, strides and window sizes, so their products fit int64. */
+#define XGR_MAX_TENSOR_SIZE (INT64_C(1) << 36) /* Bytes. */
+#define XGR_MAX_THREADS 1024u
+
+/* Every buffer of ours starts on a multiple of this. */
+#define XGR_ALIGNMENT 64u
+
+/* XNNPACK may read, but never write, this many bytes past the end of a tensor. */
+#define XGR_OVERREAD 16u
+
+#endif

@@ -1,0 +1,108 @@
+#define _GNU_SOURCE
+#include "core/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/numbers.h"
+
+static xgr_status io_failure(const char* verb, const char* path, xgr_error* error) {
+  char cause[128];
+  return xgr_fail(error, XGR_IO_ERROR, "cannot %s %s: %s", verb, path, strerror_r(errno, cause, sizeof cause));
+}
+
+static xgr_status map_open_file(int file, const char* path, xgr_bytes* out_mapping, xgr_error* error) {
+  struct stat facts;
+  if (fstat(file, &facts) != 0) {
+    return io_failure("examine", path, error);
+  }
+  if (!S_ISREG(facts.st_mode)) {
+    return xgr_fail(error, XGR_IO_ERROR, "cannot read %s: it is not a regular file", path);
+  }
+  if (facts.st_size > 0) {
+    const void* data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED) {
+      return io_failure("map", path, error);
+    }
+    *out_mapping = (xgr_bytes){data, (size_t)facts.st_size};
+  }
+  return XGR_OK;
+}
+
+xgr_status xgr_file_map(const char* path, xgr_bytes* out_mapping, xgr_error* error) {
+  *out_mapping = (xgr_bytes){0};
+  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* Opening a pipe would block. */
+  if (file < 0) {
+    return io_failure("open", path, error);
+  }
+  const xgr_status status = map_open_file(file, path, out_mapping, error);
+  close(file);
+  return status;
+}
+
+void xgr_file_unmap(xgr_bytes mapping) {
+  if (mapping.size > 0) {
+    munmap((void*)mapping.data, mapping.size);
+  }
+}
+
+void xgr_file_drop_pages(xgr_bytes part) {
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  const size_t lead = -(uintptr_t)part.data % page;
+  if (part.size >= lead + page) {
+    madvise((void*)(part.data + lead), (part.size - lead) / page * page, MADV_DONTNEED);
+  }
+}
+
+/* Up to two numbers from the start of a small file. What is missing, or is a word such as "max", reads as 0. */
+static void read_numbers(const char* path, long* out_first, long* out_second) {
+  char text[64] = {0};
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file >= 0) {
+    if (read(file, text, sizeof text - 1) < 0) {
+      text[0] = 0;
+    }
+    close(file);
+  }
+  char* rest = NULL;
+  *out_first = strtol(text, &rest, 10);
+  *out_second = strtol(rest, NULL, 10);
+}
+
+/* A container sees its own cgroup at the root of the hierarchy. */
+static size_t cgroup_core_quota(void) {
+  long quota = 0;
+  long period = 0;
+  long unused = 0;
+  read_numbers("/sys/fs/cgroup/cpu.max", &quota, &period);
+  if (quota <= 0) {
+    read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", &quota, &unused);
+    read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us", &period, &unused);
+  }
+  return quota > 0 && period > 0 ? xgr_divide_up((size_t)quota, (size_t)period) : SIZE_MAX;
+}
+
+size_t xgr_system_core_count(void) {
+  cpu_set_t allowed;
+  const long count =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+  return xgr_min_size(count > 0 ? (size_t)count : 1, cgroup_core_quota());
+}
+
+uint64_t xgr_system_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+void xgr_mutex_init(xgr_mutex* mutex) { pthread_mutex_init(mutex, NULL); }
+void xgr_mutex_destroy(xgr_mutex* mutex) { pthread_mutex_destroy(mutex); }
+void xgr_mutex_lock(xgr_mutex* mutex) { pthread_mutex_lock(mutex); }
+void xgr_mutex_unlock(xgr_mutex* mutex) { pthread_mutex_unlock(mutex); }

@@ -1,0 +1,31 @@
+/* Everything that the library asks of the operating system. A port starts here. */
+#ifndef XGR_CORE_SYSTEM_H
+#define XGR_CORE_SYSTEM_H
+
+#include <pthread.h>
+
+#include "core/allocator.h"
+
+/* Maps a file read-only. An empty file gives no bytes. Fails with XGR_IO_ERROR, naming the path. */
+xgr_status xgr_file_map(const char* path, xgr_bytes* out_mapping, xgr_error* error);
+
+/* Accepts all zeros. */
+void xgr_file_unmap(xgr_bytes mapping);
+
+/* Drops the resident pages that lie wholly within `part` of a mapping of xgr_file_map's. They stay readable. */
+void xgr_file_drop_pages(xgr_bytes part);
+
+/* The cores that this process may use, by its affinity mask and its cgroup's quota. At least 1. */
+size_t xgr_system_core_count(void);
+
+/* A monotonic clock. */
+uint64_t xgr_system_nanoseconds(void);
+
+typedef pthread_mutex_t xgr_mutex;
+#define XGR_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+void xgr_mutex_init(xgr_mutex* mutex);
+void xgr_mutex_destroy(xgr_mutex* mutex);
+void xgr_mutex_lock(xgr_mutex* mutex);
+void xgr_mutex_unlock(xgr_mutex* mutex);
+
+#endif

@@ -1,0 +1,50 @@
+/* Runs plans. A workspace is the memory that executors take turns to use; an executor is one plan's private side. */
+#ifndef XGR_EXECUTOR_EXECUTOR_H
+#define XGR_EXECUTOR_EXECUTOR_H
+
+#include "planning/plan.h"
+
+/* The arena, and XNNPACK's own scratch. Executors that share one must not be created, run or destroyed at once. */
+typedef struct xgr_workspace xgr_workspace;
+
+xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_workspace, xgr_error* error);
+
+/* Accepts NULL. Its executors must be destroyed first. */
+void xgr_workspace_destroy(xgr_workspace* workspace);
+
+typedef struct xgr_executor xgr_executor;
+
+typedef struct xgr_executor_options {
+  xgr_workspace* workspace;
+  pthreadpool_t pool; /* May be NULL. A run leaves its workers spinning: see xgr_pool_rest. */
+} xgr_executor_options;
+
+/* The plan, the workspace and the pool must outlive the executor. */
+xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options* options, xgr_executor** out_executor,
+                               xgr_error* error);
+
+/* Accepts NULL. */
+void xgr_executor_destroy(xgr_executor* executor);
+
+/* Checks everything about its arguments, which are in logical order and may have any dim order. `outputs` is NULL, or
+ * has one buffer for each output. An input that is a quantised value is given as its plain integers. */
+xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
+                            const xgr_buffer* outputs, size_t output_count, xgr_error* error);
+
+/* An output of the last run, valid until the next run or measurement. Fails unless that run succeeded. */
+xgr_status xgr_executor_output(const xgr_executor* executor, size_t index, xgr_tensor* out_tensor, xgr_error* error);
+
+/* Works out the shapes and the memory plan for these inputs, as xgr_instance_measure describes. */
+xgr_status xgr_executor_measure(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count, xgr_error* error);
+
+/* Of the last run or measurement. Leaves the fields for state and weights at 0. */
+xgr_memory_info xgr_executor_memory(const xgr_executor* executor);
+
+/* How much work beyond running the steps it has done since it was created. */
+typedef struct xgr_executor_counters {
+  uint64_t step_reshapes;
+  uint64_t memory_plans;
+} xgr_executor_counters;
+xgr_executor_counters xgr_executor_count(const xgr_executor* executor);
+
+#endif

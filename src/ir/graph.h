@@ -1,0 +1,109 @@
+/* The graph IR: flat arrays of values and nodes, joined by ids. Nodes are in execution order, and each value is
+ * defined once. Shapes are in memory order. Adding a node checks it, so a graph is valid at every moment.
+ * Pointers into the arrays last only until something is added. */
+#ifndef XGR_IR_GRAPH_H
+#define XGR_IR_GRAPH_H
+
+#include "core/region.h"
+#include "ir/op.h"
+
+typedef enum xgr_value_kind { XGR_VALUE_INPUT, XGR_VALUE_CONSTANT, XGR_VALUE_COMPUTED } xgr_value_kind;
+
+typedef struct xgr_value {
+  xgr_value_kind kind;
+  uint32_t source; /* The index of its node, or of its input. */
+  xgr_array array;
+} xgr_value;
+
+typedef struct xgr_node {
+  const xgr_op* op;
+  const void* params;
+  xgr_range range;
+  uint32_t input_count;
+  uint32_t output_count;
+  xgr_value_id* inputs;
+  xgr_value_id* outputs;
+} xgr_node;
+
+/* An input or output, as callers see it: dims are in logical order. Dim j of the value is dim dim_order[j] here. */
+typedef struct xgr_port {
+  xgr_value_id value; /* XGR_NO_VALUE for an output that is None. */
+  xgr_port_kind kind;
+  uint32_t rank;
+  uint8_t dim_order[XGR_MAX_RANK];
+  int64_t min_dims[XGR_MAX_RANK];
+  int64_t max_dims[XGR_MAX_RANK]; /* XGR_UNKNOWN: no bound. */
+  uint16_t symbols[XGR_MAX_RANK]; /* Inputs: 1 + the index of the dim's name, or 0 if it has none. */
+} xgr_port;
+
+struct xgr_graph {
+  xgr_region region; /* Parameters, lists of ids, and the constants that the graph owns. */
+  XGR_VECTOR(xgr_value) values;
+  XGR_VECTOR(xgr_node) nodes;
+  XGR_VECTOR(xgr_port) inputs;
+  XGR_VECTOR(xgr_port) outputs;
+  XGR_VECTOR(const char*) symbols;
+};
+
+static inline xgr_allocator xgr_graph_allocator(const xgr_graph* graph) { return graph->region.allocator; }
+
+static inline const xgr_array* xgr_graph_array(const xgr_graph* graph, xgr_value_id value) {
+  return &graph->values.items[value].array;
+}
+
+/* NULL unless the value is computed. */
+static inline const xgr_node* xgr_graph_producer(const xgr_graph* graph, xgr_value_id value) {
+  const xgr_value* found = &graph->values.items[value];
+  return found->kind == XGR_VALUE_COMPUTED ? &graph->nodes.items[found->source] : NULL;
+}
+
+/* A contiguous port whose dims go from 0 to `bounds`, or are exactly `bounds` if it `is_static`. */
+xgr_port xgr_port_make(const xgr_shape* bounds, bool is_static);
+
+/* Adds an input whose value is in memory order, and knows the dims that the port fixes. Ignores `port->value`. */
+xgr_status xgr_graph_append_input(xgr_graph* graph, xgr_type type, const xgr_port* port, xgr_value_id* out_value,
+                                  xgr_error* error);
+
+/* A run whose output is outside the port's bounds is refused. */
+xgr_status xgr_graph_append_output(xgr_graph* graph, const xgr_port* port, xgr_error* error);
+
+typedef struct xgr_constant {
+  xgr_type type;
+  xgr_shape shape;
+  xgr_bytes bytes;     /* Checked against the shape. Pass all that is known to be readable from there on. */
+  bool borrow;         /* Use the bytes and the scales in place, where they are aligned and safe to over-read. */
+  xgr_digest identity; /* Optional: see xgr_array. */
+} xgr_constant;
+
+xgr_status xgr_graph_append_constant(xgr_graph* graph, const xgr_constant* constant, xgr_value_id* out_value,
+                                     xgr_error* error);
+
+/* All of it is copied. */
+typedef struct xgr_node_spec {
+  const xgr_op* op;
+  const void* params;     /* NULL: all defaults. */
+  const xgr_range* range; /* NULL: the full range. */
+  const xgr_value_id* inputs;
+  size_t input_count;
+  size_t output_count;          /* 0: the operator's own. */
+  const xgr_type* output_types; /* NULL, or one for each output, all zeros where it is to follow from the inputs. */
+} xgr_node_spec;
+
+xgr_status xgr_graph_append_node(xgr_graph* graph, const xgr_node_spec* spec, xgr_value_id* out_values,
+                                 xgr_error* error);
+
+/* Makes the value's unknown dims those of `shape`; runs are then checked against them. Fails if they disagree. */
+xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xgr_shape* shape, xgr_error* error);
+
+/* Holds the pointer arrays of an xgr_call. Set `allocator` and zero the rest; free with xgr_call_frame_free. */
+typedef struct xgr_call_frame {
+  xgr_allocator allocator;
+  XGR_VECTOR(xgr_array*) operands;
+} xgr_call_frame;
+
+/* The node as a call on the graph's own arrays. It lasts until the frame is next used, or the graph grows. */
+xgr_status xgr_graph_call(const xgr_graph* graph, const xgr_node* node, xgr_call_frame* frame, xgr_call* out_call,
+                          xgr_error* error);
+void xgr_call_frame_free(xgr_call_frame* frame);
+
+#endif

@@ -1,0 +1,74 @@
+/* The interface between the executor and whatever computes a node: an in-tree kernel, XNNPACK, or a whole delegate.
+ *
+ *   set_up    once for the model     what instances share and never change, such as packed weights
+ *   prepare   once for an instance   private state, undone by `release`
+ *   reshape   when shapes change     shapes and strides are final, data is not yet placed; reports scratch
+ *   execute   every run              allocates nothing
+ *
+ * Only `execute` is required. Outputs are always dense. A step whose outputs are all empty is neither reshaped nor
+ * executed, unless its operator has an effect. */
+#ifndef XGR_IR_KERNEL_H
+#define XGR_IR_KERNEL_H
+
+#include "core/parallel.h"
+#include "ir/op.h"
+#include "kernels/cpu.h"
+#include "memory/weight_store.h"
+#include "xgr/inspect.h"
+
+/* What a kernel may use at load. */
+typedef struct xgr_load_context {
+  xgr_region* region; /* Lives as long as the model. */
+  xgr_weight_store* weights;
+  xgr_cpu_features cpu;
+} xgr_load_context;
+
+/* What `set_up` hands back. */
+typedef struct xgr_set_up_result {
+  const void* shared;
+  uint32_t packed_inputs; /* Bit i: constant input i has been packed, and its bytes will not be read again. */
+} xgr_set_up_result;
+
+/* What a kernel may use in an instance. */
+typedef struct xgr_run_context {
+  xgr_allocator allocator;
+  pthreadpool_t pool;
+  struct xnn_workspace* xnn_workspace;
+} xgr_run_context;
+
+/* One step of one instance. */
+typedef struct xgr_invocation {
+  xgr_call call;
+  const xgr_run_context* context;
+  const void* shared;  /* From `set_up`. */
+  void* state;         /* The kernel's own. */
+  size_t scratch_size; /* Set by `reshape`; it is 0 beforehand. */
+  void* scratch;       /* For `execute`: aligned, padded, and holding nothing from an earlier run. */
+} xgr_invocation;
+
+#define XGR_ALL_INPUTS UINT32_MAX
+
+/* In the masks below, the last bit stands for every later input too. */
+static inline bool xgr_input_in_mask(uint32_t mask, uint32_t input) {
+  return (mask >> (input < 31 ? input : 31) & 1U) != 0;
+}
+
+struct xgr_kernel {
+  const char* name;
+  xgr_runner runner;        /* 0 means XGR_RUNNER_IN_TREE. Any other may read XGR_OVERREAD past a tensor's end. */
+  uint32_t strided_inputs;  /* These may have any strides. The others are dense. */
+  uint32_t in_place_inputs; /* Output 0 may be put on top of one of these that has its shape and element size. */
+
+  /* NULL if it takes the node, or else why not, in words that live forever. Rules on shape, type and CPU only. */
+  const char* (*declines)(const xgr_call* call, xgr_cpu_features cpu);
+
+  /* XGR_UNSUPPORTED from here sends the node to the next kernel. */
+  xgr_status (*set_up)(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
+                       xgr_error* error);
+  xgr_status (*prepare)(xgr_invocation* step, xgr_error* error);
+  xgr_status (*reshape)(xgr_invocation* step, xgr_error* error);
+  xgr_status (*execute)(xgr_invocation* step, xgr_error* error);
+  void (*release)(xgr_invocation* step); /* Also called if `prepare` failed or never ran. */
+};
+
+#endif

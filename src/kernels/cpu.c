@@ -1,0 +1,13 @@
+#include "kernels/cpu.h"
+
+#include <cpuinfo.h>
+
+xgr_cpu_features xgr_cpu_detect(void) {
+  if (!cpuinfo_initialize()) {
+    return 0;
+  }
+  const bool avx2 = cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c();
+  const bool vnni = cpuinfo_has_x86_avx512vnni() || cpuinfo_has_x86_avxvnni();
+  return (avx2 ? XGR_CPU_AVX2 : 0U) | (cpuinfo_has_x86_avx512f() ? XGR_CPU_AVX512 : 0U) | (vnni ? XGR_CPU_VNNI : 0U) |
+         (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) | (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U);
+}

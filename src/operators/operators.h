@@ -1,0 +1,110 @@
+/* The operators, with their inputs and parameters. "x?" is an optional input, and "sizes..." stands for one integer
+ * input for each XGR_FROM_INPUT in the lists, in the order of the fields. A negative axis counts from the end.
+ *
+ * Operators that compute take any real type, quantised or not, and their result may be given any type that can be
+ * written (core/elements.h). By default it has the type of input 0, or float32 if that is quantised per row.
+ * Operators that only move elements take every type, and keep it. */
+#ifndef XGR_OPERATORS_OPERATORS_H
+#define XGR_OPERATORS_OPERATORS_H
+
+#include "ir/op.h"
+
+#define XGR_OP(name) extern const xgr_op xgr_op_##name;
+#include "operators/operators.inc"
+#undef XGR_OP
+
+/* NULL if no operator has that name. */
+const xgr_op* xgr_op_find(const char* name);
+
+/* reshape(x, sizes...): one dim may be -1, for the rest. expand(x, sizes...): -1 keeps the input's dim. */
+typedef struct xgr_shape_params {
+  xgr_ints shape;
+} xgr_shape_params;
+
+/* transpose(x): output dim i is input dim axes[i].
+ * unsqueeze(x): new dims of size 1 at these axes of the output. squeeze(x): drops these dims, which must be 1. */
+typedef struct xgr_axes_params {
+  xgr_ints axes;
+} xgr_axes_params;
+
+/* slice(x, sizes...): x[start:stop:step] along each listed axis, by Python's rules. `steps` may be empty.
+ * If `exact`, a range that Python would have to cut is refused. */
+typedef struct xgr_slice_params {
+  xgr_ints axes, starts, stops, steps;
+  bool exact;
+} xgr_slice_params;
+
+/* reinterpret(x): the same bytes as the output's type, which has the same element size.
+ * copy(x): the same tensor.
+ * convert(x): the same numbers as the output's type. It alone can quantise per row. */
+
+/* concat(x...): the inputs have one type. chunk(x): as many pieces as there are outputs, by torch.chunk's rule. */
+typedef struct xgr_axis_params {
+  int64_t axis;
+} xgr_axis_params;
+
+/* pad(x): one amount for each dim, or an empty list for none. `value` is in real units. */
+typedef struct xgr_pad_params {
+  xgr_ints before, after;
+  double value;
+} xgr_pad_params;
+
+/* The operators of unary.inc, as f(x). Only elu and leaky_relu have `alpha`; clamp applies the node's range.
+ * The operators of binary.inc, as f(a, b), broadcast. add, subtract, multiply and divide clamp. */
+typedef struct xgr_unary_params {
+  double alpha;
+} xgr_unary_params;
+
+/* linear(x [..., K], weight [N, K], bias [N]?), clamps. If `input_major`, the weight is [K, N].
+ * matmul(a [..., M, K], b [..., K, N]): both of rank 2 or more, and the batch dims broadcast. */
+typedef struct xgr_linear_params {
+  bool input_major;
+} xgr_linear_params;
+
+/* Images are [N, spatial..., C], with one to three spatial dims. Each list has an entry for each spatial dim, or is
+ * empty, which means 1 for strides and dilations and 0 for the rest. */
+typedef struct xgr_window {
+  xgr_ints stride, dilation, pad_before, pad_after;
+} xgr_window;
+
+/* conv(image, filter [O, spatial..., C / groups], bias [O]?), clamps. A `groups` of 0 means 1.
+ * depthwise_conv(image, filter [1, spatial..., O], bias [O]?), clamps. O is a multiple of C; `groups` is not used.
+ * conv_transpose(image, filter [O, spatial..., C / groups], bias [O]?), clamps. The pads are cut from the result, and
+ * `output_padding` is added at its end. */
+typedef struct xgr_conv_params {
+  xgr_window window;
+  int64_t groups;
+  xgr_ints output_padding;
+} xgr_conv_params;
+
+/* max_pool(image), average_pool(image), clamp. Padding counts in neither. A max_pool's `size` may exceed a dim that has
+ * no padding or dilation if `may_overhang`; the window is then all of that dim.
+ * argmax_pool(image) gives the maxima, and as int32 the place of each first one within its window. The stride is the
+ * size, and a last window that is cut short is dropped unless it is the only one. */
+typedef struct xgr_pool_params {
+  xgr_window window;
+  xgr_ints size;
+  bool may_overhang;
+} xgr_pool_params;
+
+/* adaptive_average_pool(image, sizes...), resize_linear(image, sizes...): `size` is the output's spatial dims.
+ * Only resize_linear has `align_corners`; without it, pixels have their centres at halves. */
+typedef struct xgr_resize_params {
+  xgr_ints size;
+  bool align_corners;
+} xgr_resize_params;
+
+/* sum(x), mean(x): over `axes`. An empty list reduces nothing. */
+typedef struct xgr_reduce_params {
+  xgr_ints axes;
+  bool keep_dims;
+} xgr_reduce_params;
+
+/* softmax(x): over the last dim.
+ * layer_norm(x, weight?, bias?): over the last `row_rank` dims (0 means 1), which are the weight's and bias's shape. */
+typedef struct xgr_norm_params {
+  int64_t row_rank;
+  double epsilon;
+} xgr_norm_params;
+
+#endif

@@ -1,0 +1,45 @@
+/* Every operator, as XGR_OP(name). Its descriptor is xgr_op_<name>; operators.h has its inputs and parameters. */
+
+/* views.c */
+XGR_OP(reshape)
+XGR_OP(transpose)
+XGR_OP(slice)
+XGR_OP(expand)
+XGR_OP(unsqueeze)
+XGR_OP(squeeze)
+XGR_OP(reinterpret)
+XGR_OP(copy)
+
+/* concat.c, pad.c */
+XGR_OP(concat)
+XGR_OP(chunk)
+XGR_OP(pad)
+
+/* convert.c, unary.c, binary.c */
+XGR_OP(convert)
+#define XGR_UNARY(name, ...) XGR_OP(name)
+#include "operators/unary.inc"
+#undef XGR_UNARY
+#define XGR_BINARY(name, ...) XGR_OP(name)
+#include "operators/binary.inc"
+#undef XGR_BINARY
+
+/* linear.c, matmul.c, convolution.c */
+XGR_OP(linear)
+XGR_OP(matmul)
+XGR_OP(conv)
+XGR_OP(depthwise_conv)
+XGR_OP(conv_transpose)
+
+/* pooling.c, adaptive_pooling.c, resize.c */
+XGR_OP(max_pool)
+XGR_OP(average_pool)
+XGR_OP(argmax_pool)
+XGR_OP(adaptive_average_pool)
+XGR_OP(resize_linear)
+
+/* reduce.c, softmax.c, layer_norm.c */
+XGR_OP(sum)
+XGR_OP(mean)
+XGR_OP(softmax)
+XGR_OP(layer_norm)

@@ -1,0 +1,78 @@
+/* The execution plan: a graph made ready to run. It is immutable, and any number of executors share it. */
+#ifndef XGR_PLANNING_PLAN_H
+#define XGR_PLANNING_PLAN_H
+
+#include "ir/graph.h"
+#include "ir/kernel.h"
+
+typedef struct xgr_plan_options {
+  xgr_weight_store* weights;
+  xgr_cpu_features cpu;
+  bool prefer_in_tree_kernel;
+
+  /* Optional, for tests: true keeps that node of the rewritten graph away from XNNPACK. */
+  bool (*keeps_in_tree)(void* context, size_t node);
+
+  /* Optional: told of each constant whose bytes will never be read again, as they have been packed or are not used. */
+  void (*constant_is_spent)(void* context, xgr_bytes bytes);
+
+  /* Optional: told of each constant whose bytes are still needed. Constants can share bytes: these calls win. */
+  void (*constant_is_needed)(void* context, xgr_bytes bytes);
+  void* context;
+} xgr_plan_options;
+
+/* When a step runs. */
+typedef enum xgr_timing {
+  XGR_TIMING_RUN,       /* In its turn, over the arena. */
+  XGR_TIMING_EARLY,     /* While shapes are worked out, since they depend on it. */
+  XGR_TIMING_PER_SHAPE, /* The same, but only when something that it depends on has changed. */
+} xgr_timing;
+
+typedef struct xgr_step {
+  const xgr_node* node;
+  const xgr_kernel* kernel;
+  const char* reason;
+  uint32_t partition;
+  xgr_timing timing;
+  uint32_t input_count;
+  const xgr_value_id* inputs; /* The node's, unless the kernel takes over the convert in front of it. */
+  const void* shared;
+} xgr_step;
+
+/* What the steps ask of one value. */
+typedef struct xgr_value_use {
+  uint32_t last_step; /* That reads its contents; the one that makes it, if none does. */
+  bool is_output;
+  bool needs_dense;  /* Some reader cannot follow strides. */
+  bool needs_rows;   /* Some reader is slow unless the innermost dim is contiguous. */
+  bool is_over_read; /* XNNPACK reads it, or a view of it. */
+  bool is_kept;      /* It lives outside the arena: it is made early, or is read in a later stage. */
+} xgr_value_use;
+
+typedef struct xgr_plan {
+  xgr_graph* graph;
+  xgr_region region;
+  xgr_step* steps;
+  uint32_t step_count;
+  xgr_value_use* uses; /* One for each of the graph's values. */
+
+  /* A stage is a run of steps whose shapes can all be known before it starts. Most plans have one. Stage i is the steps
+   * from stage_ends[i - 1] up to stage_ends[i]. */
+  uint32_t* stage_ends;
+  uint32_t stage_count;
+} xgr_plan;
+
+/* Verifies, rewrites and partitions the graph, and packs its weights. It takes the graph over, even on failure. */
+xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xgr_plan** out_plan, xgr_error* error);
+
+/* Accepts NULL. */
+void xgr_plan_destroy(xgr_plan* plan);
+
+static inline xgr_runner xgr_step_runner(const xgr_step* step) {
+  return step->kernel->runner != 0 ? step->kernel->runner : XGR_RUNNER_IN_TREE;
+}
+
+/* Prints the steps under their partitions, each with its kernel and the reason for it. */
+void xgr_plan_print(const xgr_plan* plan, xgr_writer writer);
+
+#endif
