@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # common.sh sets root and cache.
 # The Python environment of the linters and the case runner. Needs common.sh.
 
 # Creates the environment unless the cache has it, and sets python_bin to its folder of programs.
