@@ -38,8 +38,8 @@ typedef struct xgr_xnn_lowering {
   bool takes_bfloat16;
 } xgr_xnn_lowering;
 
-/* The kernel that runs `op` in XNNPACK, or NULL if there is none. In place of an input that is quantised per row, the
- * call that it sets up or runs has the numbers that were converted, and that input as an extra last one. */
+/* The kernel that runs `op` in XNNPACK, or NULL if there is none. It quantises per row itself: where input 0 is so
+ * quantised, it never reads that, and takes the numbers that were converted from `inputs[input_count]`. */
 const xgr_kernel* xgr_xnn_kernel(const xgr_op* op);
 
 #endif
