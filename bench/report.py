@@ -62,7 +62,7 @@ def _times(run: Run) -> str:
 
 
 def _ratios(run: Run) -> str:
-    timed = _unique(result.contender for result in run.results if result.median_ms)
+    timed = [name for name in CONTENDERS if any(r.contender == name and r.median_ms for r in run.results)]
     columns = {CONTENDERS[name].title: [name] for name in timed if name != _SUBJECT}
     if _SUBJECT not in timed or not columns:
         return ""

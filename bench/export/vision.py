@@ -23,7 +23,10 @@ class _Logits(torch.nn.Module):
 
 
 def mobilenet_v2(model: Model) -> None:
-    _write(model, _with_batch_statistics(torchvision.models.mobilenet_v2()))
+    # Centred on ReLU's kink, random layers amplify rounding noise until int8 outputs differ as much between runtimes
+    # as between photographs, and the check means nothing. A bias damps that, and does not change the work.
+    bias = 2.0 if model.quantised else 0.0
+    _write(model, _with_batch_statistics(torchvision.models.mobilenet_v2(), bias))
 
 
 def mobilenet_v3_small(model: Model) -> None:
@@ -60,11 +63,12 @@ def _write(model: Model, module: torch.nn.Module) -> None:
         formats.write_fp32(model, module, samples[0])
 
 
-def _with_batch_statistics(module: torch.nn.Module) -> torch.nn.Module:
+def _with_batch_statistics(module: torch.nn.Module, bias: float = 0.0) -> torch.nn.Module:
     """Sets the batch norms' statistics from one batch; with the initial ones, random weights' activations vanish."""
     for layer in module.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0
+            layer.bias.fill_(bias)
     module.train()(torch.cat(_images()))
     return module
 
