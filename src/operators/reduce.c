@@ -1,0 +1,279 @@
+/* sum and mean: a table of folds over one loop, which reads its input a block at a time through any strides. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/elements.h"
+#include "core/loop.h"
+#include "core/numbers.h"
+#include "operators/operators.h"
+#include "operators/widen.h"
+#include "operators/xnn_rules.h"
+
+enum { BLOCK = 256 };
+
+typedef union block {
+  double reals[BLOCK];
+  int64_t integers[BLOCK];
+} block;
+
+/* One reduction, on one of the two kinds of number. */
+typedef struct fold {
+  void (*start)(block* totals, size_t count);
+  void (*into_one)(block* totals, size_t index, const block* values, size_t count);
+  void (*into_each)(block* totals, const block* values, size_t count);
+  void (*finish)(block* totals, size_t count, size_t folded_count); /* Optional. */
+} fold;
+
+typedef struct reduce_variant {
+  fold reals;
+  fold integers; /* Optional: exact, for a node whose types are all plain integers. */
+  enum xnn_reduce_operator xnnpack;
+} reduce_variant;
+
+static void start_at_zero(block* totals, size_t count) { memset(totals, 0, count * sizeof(double)); }
+
+static void add_reals_into_one(block* totals, size_t index, const block* values, size_t count) {
+  totals->reals[index] += xgr_wide_sum(values->reals, count);
+}
+
+static void add_reals_into_each(block* totals, const block* values, size_t count) {
+  xgr_wide_add_scaled(totals->reals, values->reals, 1, count);
+}
+
+static int64_t wrapping_sum(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
+
+static void add_integers_into_one(block* totals, size_t index, const block* values, size_t count) {
+  int64_t total = totals->integers[index];
+  for (size_t i = 0; i < count; i++) {
+    total = wrapping_sum(total, values->integers[i]);
+  }
+  totals->integers[index] = total;
+}
+
+static void add_integers_into_each(block* totals, const block* values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    totals->integers[i] = wrapping_sum(totals->integers[i], values->integers[i]);
+  }
+}
+
+static void divide_by_count(block* totals, size_t count, size_t folded_count) {
+  xgr_wide_divide(totals->reals, (double)folded_count, count);
+}
+
+static const reduce_variant sum_variant = {
+    .reals = {start_at_zero, add_reals_into_one, add_reals_into_each, NULL},
+    .integers = {start_at_zero, add_integers_into_one, add_integers_into_each, NULL},
+    .xnnpack = xnn_reduce_sum,
+};
+
+static const reduce_variant mean_variant = {
+    .reals = {start_at_zero, add_reals_into_one, add_reals_into_each, divide_by_count},
+    .xnnpack = xnn_reduce_mean,
+};
+
+/* Shapes. */
+
+static xgr_status check_axes(const xgr_ints* axes, const xgr_shape* shape, xgr_error* error) {
+  bool seen[XGR_MAX_RANK] = {false};
+  for (uint32_t i = 0; i < axes->count; i++) {
+    uint32_t axis = 0;
+    XGR_TRY_IN(xgr_resolve_axis(axes->values[i], shape->rank, &axis, error), error, "%s", xgr_shape_text(shape).text);
+    if (seen[axis]) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "axis %u of %s is listed twice", axis, xgr_shape_text(shape).text);
+    }
+    seen[axis] = true;
+  }
+  return XGR_OK;
+}
+
+static bool is_reduced(const xgr_call* call, uint32_t axis) {
+  const xgr_ints* axes = &((const xgr_reduce_params*)call->params)->axes;
+  for (uint32_t i = 0; i < axes->count; i++) {
+    if (axes->values[i] == axis || axes->values[i] + call->inputs[0]->shape.rank == axis) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static xgr_status infer_reduce(const xgr_call* call, xgr_error* error) {
+  const xgr_reduce_params* params = call->params;
+  const xgr_shape* input = &call->inputs[0]->shape;
+  XGR_TRY(check_axes(&params->axes, input, error));
+  xgr_shape shape = {.rank = 0};
+  for (uint32_t axis = 0; axis < input->rank; axis++) {
+    if (!is_reduced(call, axis)) {
+      shape.dims[shape.rank++] = input->dims[axis];
+    } else if (params->keep_dims) {
+      shape.dims[shape.rank++] = 1;
+    }
+  }
+  call->outputs[0]->shape = shape;
+  return xgr_infer_real_result(call, error);
+}
+
+/* The plain kernel. */
+
+typedef struct reduction {
+  const xgr_array* input;
+  const xgr_array* output;
+  const fold* steps;
+  bool integers;
+  xgr_loop kept;    /* Over the first input of each output. */
+  xgr_loop reduced; /* From there, over all the inputs of that output. */
+  xgr_cursor reduced_start;
+} reduction;
+
+static xgr_loop loop_over(const xgr_call* call, bool reduced) {
+  xgr_array part = *call->inputs[0];
+  for (uint32_t axis = 0; axis < part.shape.rank; axis++) {
+    if (is_reduced(call, axis) != reduced) {
+      part.shape.dims[axis] = 1;
+    }
+  }
+  const xgr_array* operand = &part;
+  xgr_loop loop;
+  xgr_loop_init(&loop, &part.shape, &operand, 1);
+  return loop;
+}
+
+static void load(const reduction* job, int64_t offset, int64_t stride, size_t count, block* values) {
+  if (job->integers) {
+    xgr_load_ints(job->input, offset, stride, count, values->integers);
+  } else {
+    xgr_load_doubles(job->input, offset, stride, count, values->reals);
+  }
+}
+
+static void store(const reduction* job, size_t offset, size_t count, const block* totals) {
+  if (job->integers) {
+    xgr_store_ints(job->output, (int64_t)offset, 1, count, totals->integers);
+  } else {
+    xgr_store_doubles(job->output, (int64_t)offset, 1, count, totals->reals);
+  }
+}
+
+/* These two fold `count` neighbouring outputs, whose inputs start at `origin`. */
+
+static void fold_one_by_one(const reduction* job, int64_t origin, size_t count, block* totals) {
+  const int64_t stride = xgr_loop_inner_stride(&job->reduced, 0);
+  block values;
+  for (size_t index = 0; index < count; index++, origin += xgr_loop_inner_stride(&job->kept, 0)) {
+    for (xgr_cursor at = job->reduced_start; at.count > 0; xgr_loop_advance(&job->reduced, &at)) {
+      for (size_t done = 0; done < at.count; done += BLOCK) {
+        const size_t length = xgr_min_size(at.count - done, BLOCK);
+        load(job, origin + at.offsets[0] + (int64_t)done * stride, stride, length, &values);
+        job->steps->into_one(totals, index, &values, length);
+      }
+    }
+  }
+}
+
+static void fold_side_by_side(const reduction* job, int64_t origin, size_t count, block* totals) {
+  const int64_t stride = xgr_loop_inner_stride(&job->reduced, 0);
+  block values;
+  for (xgr_cursor at = job->reduced_start; at.count > 0; xgr_loop_advance(&job->reduced, &at)) {
+    for (size_t i = 0; i < at.count; i++) {
+      load(job, origin + at.offsets[0] + (int64_t)i * stride, xgr_loop_inner_stride(&job->kept, 0), count, &values);
+      job->steps->into_each(totals, &values, count);
+    }
+  }
+}
+
+/* Whether the inputs of one output are closer together than those of neighbouring outputs. */
+static bool reduces_innermost(const reduction* job) {
+  return job->kept.count == 1 || (job->reduced.count > 1 && llabs(xgr_loop_inner_stride(&job->reduced, 0)) <
+                                                                llabs(xgr_loop_inner_stride(&job->kept, 0)));
+}
+
+static void compute_outputs(const void* context, size_t thread, size_t begin, size_t end) {
+  (void)thread;
+  const reduction* job = context;
+  size_t next_output = begin;
+  block totals;
+  for (xgr_cursor at = xgr_loop_start(&job->kept, begin, end); at.count > 0; xgr_loop_advance(&job->kept, &at)) {
+    for (size_t done = 0; done < at.count; done += BLOCK) {
+      const size_t count = xgr_min_size(at.count - done, BLOCK);
+      const int64_t origin = at.offsets[0] + (int64_t)done * xgr_loop_inner_stride(&job->kept, 0);
+      job->steps->start(&totals, count);
+      (reduces_innermost(job) ? fold_one_by_one : fold_side_by_side)(job, origin, count, &totals);
+      if (job->steps->finish != NULL) {
+        job->steps->finish(&totals, count, job->reduced.count);
+      }
+      store(job, next_output, count, &totals);
+      next_output += count;
+    }
+  }
+}
+
+static xgr_status execute_reduce(xgr_invocation* step, xgr_error* error) {
+  (void)error;
+  const xgr_call* call = &step->call;
+  const reduce_variant* variant = call->op->variant;
+  const bool integers = variant->integers.start != NULL && xgr_call_is_integral(call);
+  reduction job = {.input = call->inputs[0],
+                   .output = call->outputs[0],
+                   .steps = integers ? &variant->integers : &variant->reals,
+                   .integers = integers,
+                   .kept = loop_over(call, false),
+                   .reduced = loop_over(call, true)};
+  job.reduced_start = xgr_loop_start(&job.reduced, 0, job.reduced.count);
+  xgr_parallel_for(step->context->pool, job.kept.count, job.reduced.count, compute_outputs, &job);
+  return XGR_OK;
+}
+
+/* XNNPACK. */
+
+static const char* xnnpack_declines_reduce(const xgr_call* call, xgr_cpu_features cpu) {
+  (void)cpu;
+  const xgr_reduce_params* params = call->params;
+  return params->axes.count == 0 ? "XNNPACK needs an axis to reduce" : xgr_xnn_declines_types(call);
+}
+
+static bool accumulator_may_overflow(const xgr_call* call) {
+  const int64_t outputs = xgr_max_int(xgr_array_count(call->outputs[0]), 1);
+  return xgr_xnn_sum_may_overflow(call, xgr_array_count(call->inputs[0]) / outputs);
+}
+
+static enum xnn_status define_reduce(const xgr_call* call, const xgr_xnn_node* node) {
+  const xgr_reduce_params* params = call->params;
+  const reduce_variant* variant = call->op->variant;
+  size_t axes[XGR_MAX_RANK];
+  size_t count = 0;
+  for (uint32_t axis = 0; axis < call->inputs[0]->shape.rank; axis++) {
+    if (is_reduced(call, axis)) {
+      axes[count++] = axis;
+    }
+  }
+  return xnn_define_static_reduce(node->subgraph, variant->xnnpack, count, axes, node->inputs[0], node->outputs[0],
+                                  params->keep_dims ? XNN_FLAG_KEEP_DIMS : 0);
+}
+
+static const xgr_field reduce_fields[] = {
+    XGR_FIELD(xgr_reduce_params, axes, INTS),
+    XGR_FIELD(xgr_reduce_params, keep_dims, BOOL),
+};
+
+static const xgr_kernel plain_reduce = {.name = "reduce", .strided_inputs = XGR_ALL_INPUTS, .execute = execute_reduce};
+
+/* A reshape would not enlarge the scratch that XNNPACK needs for types other than float32. */
+static const xgr_xnn_lowering reduce_lowering = {.declines = xnnpack_declines_reduce,
+                                                 .declines_shapes = accumulator_may_overflow,
+                                                 .define = define_reduce,
+                                                 .defined_per_shape = true};
+
+#define REDUCTION(op_name)                          \
+  const xgr_op xgr_op_##op_name = {                 \
+      .name = #op_name,                             \
+      .min_inputs = 1,                              \
+      .max_inputs = 1,                              \
+      .output_count = 1,                            \
+      XGR_PARAMS(xgr_reduce_params, reduce_fields), \
+      .variant = &op_name##_variant,                \
+      .infer = infer_reduce,                        \
+      .plain = &plain_reduce,                       \
+      .xnnpack = &reduce_lowering,                  \
+  }
+
+REDUCTION(sum);
+REDUCTION(mean);
