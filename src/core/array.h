@@ -10,6 +10,7 @@
 typedef struct xgr_array {
   xgr_dtype dtype;
   bool is_constant;
+  bool is_borrowed;                     /* A constant whose bytes are its file's or its caller's. */
   const xgr_quantization* quantization; /* NULL: plain numbers. */
   void* data;                           /* NULL while the contents are not known. */
   xgr_digest identity;                  /* Stands for a constant's bytes where its file names them; else none. */

@@ -5,17 +5,18 @@
 #include <stdint.h>
 
 #define XGR_MAX_RANK 16
-#define XGR_MAX_NODES (1u << 20) /* In one graph. */
-#define XGR_MAX_VALUES (1u << 22)
-#define XGR_MAX_NODE_ARITY 65535u       /* Inputs, and outputs, of one node. */
+#define XGR_MAX_NODES (1U << 20) /* In one graph. */
+#define XGR_MAX_VALUES (1U << 22)
+#define XGR_MAX_NODE_ARITY 65535U       /* Inputs, and outputs, of one node. */
 #define XGR_MAX_DIM INT64_C(0x7FFFFFFF) /* Also bounds pads, strides and window sizes, so their products fit int64. */
 #define XGR_MAX_TENSOR_SIZE (INT64_C(1) << 36) /* Bytes. */
-#define XGR_MAX_THREADS 1024u
+#define XGR_MAX_THREADS 1024U
+#define XGR_MAX_DIM_NAMES 1024U /* In one graph. */
 
 /* Every buffer of ours starts on a multiple of this. */
-#define XGR_ALIGNMENT 64u
+#define XGR_ALIGNMENT 64U
 
 /* XNNPACK may read, but never write, this many bytes past the end of a tensor. */
-#define XGR_OVERREAD 16u
+#define XGR_OVERREAD 16U
 
 #endif

@@ -9,9 +9,12 @@
 
 typedef enum xgr_value_kind { XGR_VALUE_INPUT, XGR_VALUE_CONSTANT, XGR_VALUE_COMPUTED } xgr_value_kind;
 
+#define XGR_BORROWED UINT32_MAX
+
 typedef struct xgr_value {
   xgr_value_kind kind;
-  uint32_t source; /* The index of its node, or of its input. */
+  uint32_t
+      source; /* The index of its node or its input; for a constant, of the block that holds it, or XGR_BORROWED. */
   xgr_array array;
 } xgr_value;
 
@@ -37,12 +40,13 @@ typedef struct xgr_port {
 } xgr_port;
 
 struct xgr_graph {
-  xgr_region region; /* Parameters, lists of ids, and the constants that the graph owns. */
+  xgr_region region; /* Parameters, lists of ids, scales. */
   XGR_VECTOR(xgr_value) values;
   XGR_VECTOR(xgr_node) nodes;
   XGR_VECTOR(xgr_port) inputs;
   XGR_VECTOR(xgr_port) outputs;
   XGR_VECTOR(const char*) symbols;
+  XGR_VECTOR(xgr_block) blocks; /* The constants that it owns, apart so that each can go once it is packed. */
 };
 
 static inline xgr_allocator xgr_graph_allocator(const xgr_graph* graph) { return graph->region.allocator; }
@@ -78,6 +82,14 @@ typedef struct xgr_constant {
 xgr_status xgr_graph_append_constant(xgr_graph* graph, const xgr_constant* constant, xgr_value_id* out_value,
                                      xgr_error* error);
 
+/* Adds a constant of `like`'s type and shape with no contents yet: the caller fills `*out_data`. */
+xgr_status xgr_graph_append_blank(xgr_graph* graph, const xgr_array* like, xgr_value_id* out_value, void** out_data,
+                                  xgr_error* error);
+
+/* Adds a constant of `like`'s type and shape on the bytes of the constant `base`, which must be enough. */
+xgr_status xgr_graph_append_alias(xgr_graph* graph, const xgr_array* like, xgr_value_id base, xgr_value_id* out_value,
+                                  xgr_error* error);
+
 /* All of it is copied. */
 typedef struct xgr_node_spec {
   const xgr_op* op;
@@ -95,13 +107,20 @@ xgr_status xgr_graph_append_node(xgr_graph* graph, const xgr_node_spec* spec, xg
 /* Makes the value's unknown dims those of `shape`; runs are then checked against them. Fails if they disagree. */
 xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xgr_shape* shape, xgr_error* error);
 
+static inline xgr_call xgr_node_call(const xgr_node* node, xgr_array* const* inputs, xgr_array* const* outputs) {
+  return (xgr_call){
+      node->op, node->params, node->range, node->input_count, node->output_count, (const xgr_array* const*)inputs,
+      outputs};
+}
+
 /* Holds the pointer arrays of an xgr_call. Set `allocator` and zero the rest; free with xgr_call_frame_free. */
 typedef struct xgr_call_frame {
   xgr_allocator allocator;
   XGR_VECTOR(xgr_array*) operands;
 } xgr_call_frame;
 
-/* The node as a call on the graph's own arrays. It lasts until the frame is next used, or the graph grows. */
+/* The node as a call on the graph's own arrays. It lasts until the frame is next used, or the graph grows.
+ * The frame has a spare operand after the inputs. */
 xgr_status xgr_graph_call(const xgr_graph* graph, const xgr_node* node, xgr_call_frame* frame, xgr_call* out_call,
                           xgr_error* error);
 void xgr_call_frame_free(xgr_call_frame* frame);

@@ -140,6 +140,12 @@ xgr_status xgr_resolve_sizes(const xgr_call* call, const xgr_ints* list, uint32_
 /* Turns an axis that may count from the end into an index. */
 xgr_status xgr_resolve_axis(int64_t axis, uint32_t rank, uint32_t* out_axis, xgr_error* error);
 
+/* The same for an axis that has been checked. */
+static inline uint32_t xgr_axis_index(int64_t axis, uint32_t rank) { return (uint32_t)(axis < 0 ? axis + rank : axis); }
+
+/* Sets a bit for each axis. Fails if one is listed twice. */
+xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_mask, xgr_error* error);
+
 /* Adds the operator, its fields and its range to `digest`. */
 void xgr_call_describe(const xgr_call* call, xgr_digest* digest);
 

@@ -30,6 +30,9 @@ xgr_status xgr_call_infer(const xgr_call* call, xgr_error* error);
 xgr_status xgr_graph_infer_shapes(const xgr_graph* graph, const xgr_shape* inputs, xgr_shape* out_outputs,
                                   xgr_error* error);
 
+/* Checks what `infer` takes for granted: the arity, the lengths of lists, the range, and ids below `value_count`. */
+xgr_status xgr_node_check_form(const xgr_node* node, size_t value_count, xgr_error* error);
+
 /* Checks the whole graph from scratch: ids, order, arity, types and shapes. */
 xgr_status xgr_graph_verify(const xgr_graph* graph, xgr_error* error);
 

@@ -1,6 +1,6 @@
 /* Every operator, as XGR_OP(name). Its descriptor is xgr_op_<name>; operators.h has its inputs and parameters. */
 
-/* views.c */
+/* views.c, slice.c */
 XGR_OP(reshape)
 XGR_OP(transpose)
 XGR_OP(slice)

@@ -27,12 +27,13 @@ xgr_digest xgr_xnn_filter_key(const xgr_weight_store* store, const xgr_call* cal
 
 /* The cache of one XNNPACK runtime, which it must outlive without moving. */
 typedef struct xgr_xnn_cache {
-  struct xnn_weights_cache_provider provider; /* Pass its address to xnn_create_runtime_v4. */
+  struct xnn_weights_cache_provider provider;
   xgr_xnn_filter* filters;
   size_t filter_count;
   const xgr_load_context* load;
   xgr_allocator allocator;
   xgr_block reserved;
+  bool failed; /* XNNPACK does not look at what an insertion returns. */
   XGR_VECTOR(xgr_block) unlisted;
 } xgr_xnn_cache;
 
@@ -46,5 +47,9 @@ void xgr_xnn_cache_init_for_run(xgr_xnn_cache* cache, const xgr_xnn_filter* filt
 
 /* Accepts all zeros. */
 void xgr_xnn_cache_free(xgr_xnn_cache* cache);
+
+/* `context` is NULL for the runtime that is made at load only to pack the weights. */
+xgr_status xgr_xnn_create_runtime(xnn_subgraph_t subgraph, xgr_xnn_cache* cache, const xgr_run_context* context,
+                                  xnn_runtime_t* out_runtime, xgr_error* error);
 
 #endif

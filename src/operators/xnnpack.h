@@ -38,6 +38,10 @@ typedef struct xgr_xnn_lowering {
   bool takes_bfloat16;
 } xgr_xnn_lowering;
 
+/* A shape of XNNPACK's rank or less, as it is defined there: rank 0 is [1], and an unknown dim is 1. Returns the rank.
+ */
+size_t xgr_xnn_dims(const xgr_shape* shape, size_t out_dims[XNN_MAX_TENSOR_DIMS]);
+
 /* The kernel that runs `op` in XNNPACK, or NULL if there is none. It quantises per row itself: where input 0 is so
  * quantised, it never reads that, and takes the numbers that were converted from `inputs[input_count]`. */
 const xgr_kernel* xgr_xnn_kernel(const xgr_op* op);

@@ -35,18 +35,19 @@ typedef struct xgr_step {
   uint32_t partition;
   xgr_timing timing;
   uint32_t input_count;
-  const xgr_value_id* inputs; /* The node's, unless the kernel takes over the convert in front of it. */
+  const xgr_value_id* inputs; /* The node's, and then the source of a convert that the kernel takes over. */
   const void* shared;
+  uint32_t packed_inputs;
 } xgr_step;
 
 /* What the steps ask of one value. */
 typedef struct xgr_value_use {
   uint32_t last_step; /* That reads its contents; the one that makes it, if none does. */
-  bool is_output;
-  bool needs_dense;  /* Some reader cannot follow strides. */
-  bool needs_rows;   /* Some reader is slow unless the innermost dim is contiguous. */
-  bool is_over_read; /* XNNPACK reads it, or a view of it. */
-  bool is_kept;      /* It lives outside the arena: it is made early, or is read in a later stage. */
+  bool is_virtual;    /* Only its shape is used, so it has no memory. */
+  bool needs_dense;   /* Some reader cannot follow strides. */
+  bool needs_rows;    /* Some reader is slow unless the innermost dim is contiguous. */
+  bool is_over_read;  /* XNNPACK reads it, or a view of it. */
+  bool is_kept;       /* It lives outside the arena: it is made early, or is read in a later stage. */
 } xgr_value_use;
 
 typedef struct xgr_plan {

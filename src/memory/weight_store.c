@@ -1,0 +1,150 @@
+#include "memory/weight_store.h"
+
+#include "core/system.h"
+
+typedef struct entry {
+  xgr_weight_store* store;
+  xgr_block block; /* Empty once no region holds it. The entry stays, for its key's next use. */
+  size_t holder_count;
+} entry;
+
+struct xgr_weight_store {
+  xgr_mutex mutex;
+  xgr_region region; /* The entries. */
+  xgr_table index;
+  XGR_VECTOR(entry*) entries;
+  size_t reference_count; /* The creator's, and one for each hold on an entry. */
+  size_t size;
+  bool shared;
+};
+
+xgr_status xgr_weight_store_create(xgr_allocator allocator, bool shared, xgr_weight_store** out_store,
+                                   xgr_error* error) {
+  xgr_weight_store* store = xgr_allocate(allocator, 1, sizeof *store);
+  *out_store = store;
+  if (store == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  xgr_mutex_init(&store->mutex);
+  store->region.allocator = store->index.allocator = allocator;
+  store->reference_count = 1;
+  store->shared = shared;
+  return XGR_OK;
+}
+
+xgr_allocator xgr_weight_store_allocator(const xgr_weight_store* store) { return store->region.allocator; }
+
+void xgr_weight_store_release(xgr_weight_store* store) {
+  if (store == NULL) {
+    return;
+  }
+  xgr_mutex_lock(&store->mutex);
+  const bool is_last = --store->reference_count == 0;
+  xgr_mutex_unlock(&store->mutex);
+  if (is_last) {
+    const xgr_allocator allocator = xgr_weight_store_allocator(store);
+    xgr_free(allocator, store->entries.items);
+    xgr_table_free(&store->index);
+    xgr_region_free(&store->region);
+    xgr_mutex_destroy(&store->mutex);
+    xgr_free(allocator, store);
+  }
+}
+
+static void describe_quantization(const xgr_quantization* q, xgr_digest* key) {
+  const int64_t numbers[] = {q->kind, q->zero_point, q->axis, q->row_rank, q->block_size, q->scales_dtype};
+  xgr_digest_add(key, numbers, sizeof numbers);
+  xgr_digest_add(key, &q->scale, sizeof q->scale);
+  xgr_digest_add(key, q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype));
+}
+
+void xgr_weight_store_describe(const xgr_weight_store* store, const xgr_array* array, xgr_digest* key) {
+  xgr_digest_add_int(key, array->dtype);
+  if (array->quantization != NULL) {
+    describe_quantization(array->quantization, key);
+  }
+  if (!array->is_constant) {
+    return;
+  }
+  xgr_digest_add(key, array->shape.dims, array->shape.rank * sizeof array->shape.dims[0]);
+  if (!xgr_digest_is_none(array->identity)) {
+    xgr_digest_add(key, &array->identity, sizeof array->identity);
+  } else if (store->shared || !array->is_borrowed) {
+    /* The address of a constant that a graph owns is given out again once that constant has been packed. */
+    xgr_digest_add(key, array->data, xgr_array_size(array));
+  } else {
+    xgr_digest_add(key, &array->data, sizeof array->data);
+  }
+}
+
+static void let_go(void* object) {
+  entry* held = object;
+  xgr_weight_store* store = held->store;
+  xgr_mutex_lock(&store->mutex);
+  if (--held->holder_count == 0) {
+    store->size -= held->block.size;
+    xgr_block_free(xgr_weight_store_allocator(store), &held->block);
+  }
+  xgr_mutex_unlock(&store->mutex);
+  xgr_weight_store_release(store);
+}
+
+static entry* find_entry(const xgr_weight_store* store, xgr_digest key) {
+  size_t index = 0;
+  return xgr_table_find(&store->index, key, &index) ? store->entries.items[index] : NULL;
+}
+
+static entry* add_entry(xgr_weight_store* store, xgr_digest key) {
+  entry* added = xgr_region_allocate(&store->region, 1, sizeof *added);
+  if (added == NULL || !XGR_VECTOR_PUSH(xgr_weight_store_allocator(store), &store->entries, added) ||
+      !xgr_table_put(&store->index, key, store->entries.count - 1)) {
+    return NULL;
+  }
+  added->store = store;
+  return added;
+}
+
+/* Takes the mutex locked, and unlocks it. */
+static xgr_status hold(xgr_weight_store* store, entry* found, xgr_region* holder, const void** out_data,
+                       xgr_error* error) {
+  const void* data = found != NULL ? found->block.data : NULL;
+  if (data != NULL) {
+    found->holder_count++;
+    store->reference_count++;
+  }
+  xgr_mutex_unlock(&store->mutex);
+  *out_data = NULL;
+  if (data != NULL && !xgr_region_defer(holder, let_go, found)) {
+    return xgr_out_of_memory(error);
+  }
+  *out_data = data;
+  return XGR_OK;
+}
+
+xgr_status xgr_weight_store_find(xgr_weight_store* store, xgr_digest key, xgr_region* holder, const void** out_data,
+                                 xgr_error* error) {
+  xgr_mutex_lock(&store->mutex);
+  return hold(store, find_entry(store, key), holder, out_data, error);
+}
+
+xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_block* block, xgr_region* holder,
+                                   const void** out_data, xgr_error* error) {
+  xgr_mutex_lock(&store->mutex);
+  entry* found = find_entry(store, key);
+  found = found != NULL ? found : add_entry(store, key);
+  if (found != NULL && found->block.data == NULL) {
+    found->block = *block;
+    store->size += block->size;
+    *block = (xgr_block){0};
+  }
+  xgr_block_free(xgr_weight_store_allocator(store), block);
+  XGR_TRY(hold(store, found, holder, out_data, error));
+  return found != NULL ? XGR_OK : xgr_out_of_memory(error);
+}
+
+size_t xgr_weight_store_size(xgr_weight_store* store) {
+  xgr_mutex_lock(&store->mutex);
+  const size_t size = store->size;
+  xgr_mutex_unlock(&store->mutex);
+  return size;
+}
