@@ -1,0 +1,208 @@
+#include "flatbuffer/pte_slots.h"
+
+#include <inttypes.h>
+
+#include "core/numbers.h"
+#include "flatbuffer/pte_fields.h"
+
+const char* xgr_pte_kind_name(uint8_t kind) {
+  static const char* const names[] = {
+      [PTE_KernelTypes_Null] = "None",
+      [PTE_KernelTypes_Int] = "an int",
+      [PTE_KernelTypes_Bool] = "a bool",
+      [PTE_KernelTypes_Double] = "a float",
+      [PTE_KernelTypes_Tensor] = "a tensor",
+      [PTE_KernelTypes_String] = "a string",
+      [PTE_KernelTypes_IntList] = "a list of ints",
+      [PTE_KernelTypes_DoubleList] = "a list of floats",
+      [PTE_KernelTypes_BoolList] = "a list of bools",
+      [PTE_KernelTypes_TensorList] = "a list of tensors",
+      [PTE_KernelTypes_OptionalTensorList] = "a list of optional tensors",
+  };
+  return kind > 0 && kind < XGR_COUNT_OF(names) ? names[kind] : "of an unknown kind";
+}
+
+xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xgr_data_map* data, xgr_graph* graph,
+                              xgr_fb_vector values, xgr_error* error) {
+  const xgr_allocator allocator = xgr_graph_allocator(graph);
+  *slots =
+      (xgr_pte_slots){.file = file, .data = data, .emitter = {graph, error, XGR_OK}, .latest.allocator = allocator};
+  if (values.count > XGR_MAX_VALUES) {
+    return xgr_fail(error, XGR_LIMIT_EXCEEDED, "it has %" PRIu32 " values, and the limit is %u", values.count,
+                    XGR_MAX_VALUES);
+  }
+  slots->items = xgr_allocate(allocator, values.count, sizeof *slots->items);
+  if (slots->items == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  slots->count = values.count;
+  for (uint32_t i = 0; i < values.count; i++) {
+    const xgr_fb_table value = xgr_fb_table_at(values, i);
+    slots->items[i] =
+        (xgr_pte_slot){xgr_fb_u8(value, PTE_EValue_val_type), xgr_fb_table_field(value, PTE_EValue_val), XGR_NO_VALUE};
+  }
+  return xgr_pte_check(file, error);
+}
+
+void xgr_pte_slots_free(xgr_pte_slots* slots) {
+  xgr_free(slots->latest.allocator, slots->items);
+  xgr_table_free(&slots->latest);
+}
+
+xgr_status xgr_pte_slot_at(const xgr_pte_slots* slots, int64_t index, const xgr_pte_slot** out_slot) {
+  xgr_error* error = slots->emitter.error;
+  if (index < 0 || index >= slots->count) {
+    return xgr_fail(error, XGR_INVALID_MODEL, "there is no value %" PRId64 "; the method has %" PRIu32, index,
+                    slots->count);
+  }
+  const xgr_pte_slot* slot = &slots->items[index];
+  if (slot->kind == 0 || slot->kind > PTE_KernelTypes_OptionalTensorList) {
+    return xgr_fail(error, XGR_UNSUPPORTED, "value %" PRId64 " has the unknown tag %u", index, slot->kind);
+  }
+  if (slot->kind != PTE_KernelTypes_Null && !slot->table.present) {
+    return xgr_fail(error, XGR_INVALID_MODEL, "value %" PRId64 " is %s, but lacks its table", index,
+                    xgr_pte_kind_name(slot->kind));
+  }
+  *out_slot = slot;
+  return XGR_OK;
+}
+
+xgr_status xgr_pte_slot_tensor(const xgr_pte_slots* slots, int64_t index, xgr_pte_tensor* out_tensor) {
+  xgr_error* error = slots->emitter.error;
+  const xgr_pte_slot* slot = NULL;
+  XGR_TRY(xgr_pte_slot_at(slots, index, &slot));
+  if (slot->kind != PTE_KernelTypes_Tensor) {
+    return xgr_fail(error, XGR_INVALID_MODEL, "value %" PRId64 " is %s, where a tensor is needed", index,
+                    xgr_pte_kind_name(slot->kind));
+  }
+  XGR_TRY_IN(xgr_pte_tensor_decode(slot->table, out_tensor, error), error, "value %" PRId64, index);
+  return XGR_OK;
+}
+
+/* A view has its base's type and element count. With those in the key, an empty tensor or a faulty plan that puts
+ * something else at the same offset cannot hide the base. */
+static xgr_digest place_of(const xgr_pte_tensor* tensor) {
+  const int64_t parts[] = {tensor->memory_id, (int64_t)tensor->memory_offset, tensor->dtype,
+                           xgr_shape_count(&tensor->sizes)};
+  xgr_digest place = {0};
+  xgr_digest_add(&place, parts, sizeof parts);
+  return place;
+}
+
+static xgr_status emit_constant(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, xgr_value_id* out_value) {
+  xgr_emitter* emitter = &slots->emitter;
+  const xgr_dim_order order = xgr_pte_tensor_plain_order(tensor);
+  xgr_constant constant = {.type.dtype = tensor->dtype, .shape = xgr_shape_in_memory(&tensor->sizes, &order)};
+  if (xgr_shape_count(&tensor->sizes) > 0) {
+    XGR_TRY(xgr_pte_tensor_contents(tensor, slots->file, slots->data, &constant.bytes, emitter->error));
+    constant.borrow = true;
+  }
+  *out_value = xgr_pte_emit_to_logical(emitter, xgr_emit_constant(emitter, &constant), &order);
+  return emitter->status;
+}
+
+/* A tensor that nothing has written. The exporter calls every view contiguous, whatever the layout of its base, while
+ * PyTorch's result follows the base's logical order. So a view is a plain reshape, and no dim order plays a part. */
+static xgr_status emit_unwritten(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, xgr_value_id* out_value) {
+  const bool has_contents = xgr_pte_tensor_has_contents(tensor);
+  if (xgr_shape_count(&tensor->sizes) == 0 || (has_contents && !tensor->is_planned)) {
+    return emit_constant(slots, tensor, out_value);
+  }
+  size_t base = 0;
+  if (tensor->is_planned && !has_contents && xgr_table_find(&slots->latest, place_of(tensor), &base)) {
+    *out_value = xgr_pte_emit_reshape(&slots->emitter, slots->items[base].value, &tensor->sizes);
+    return slots->emitter.status;
+  }
+  return xgr_fail(slots->emitter.error, XGR_UNSUPPORTED,
+                  "the tensor %s%s is read before anything writes it; mutable buffers are not supported",
+                  xgr_dtype_name(tensor->dtype), xgr_shape_text(&tensor->sizes).text);
+}
+
+static xgr_value_id emit_string(xgr_emitter* emitter, xgr_fb_string string) {
+  return xgr_emit_constant(emitter, &(xgr_constant){.type.dtype = XGR_UINT8,
+                                                    .shape = {1, {(int64_t)string.size}},
+                                                    .bytes = {(const uint8_t*)string.text, string.size},
+                                                    .borrow = true});
+}
+
+static xgr_value_id emit_literal(xgr_emitter* emitter, const xgr_pte_slot* slot) {
+  switch (slot->kind) {
+    case PTE_KernelTypes_Int:
+      return xgr_emit_int(emitter, XGR_INT64, xgr_fb_int(slot->table, PTE_Int_int_val, sizeof(int64_t)));
+    case PTE_KernelTypes_Bool:
+      return xgr_emit_int(emitter, XGR_BOOL, xgr_fb_u8(slot->table, PTE_Bool_bool_val) != 0);
+    case PTE_KernelTypes_Double:
+      return xgr_emit_real(emitter, XGR_FLOAT64, xgr_fb_real(slot->table, PTE_Double_double_val, sizeof(double)));
+    case PTE_KernelTypes_String:
+      return emit_string(emitter, xgr_fb_string_field(slot->table, PTE_String_string_val));
+    default:
+      return xgr_emit_failure(emitter, XGR_UNSUPPORTED, "it is %s, where a tensor, a number or a string is needed",
+                              xgr_pte_kind_name(slot->kind));
+  }
+}
+
+static xgr_status emit_first_read(xgr_pte_slots* slots, xgr_pte_slot* slot) {
+  if (slot->kind != PTE_KernelTypes_Tensor) {
+    slot->value = emit_literal(&slots->emitter, slot);
+    XGR_TRY(xgr_pte_check(slots->file, slots->emitter.error));
+    return slots->emitter.status;
+  }
+  xgr_pte_tensor tensor;
+  XGR_TRY(xgr_pte_tensor_decode(slot->table, &tensor, slots->emitter.error));
+  return emit_unwritten(slots, &tensor, &slot->value);
+}
+
+xgr_status xgr_pte_slot_read(xgr_pte_slots* slots, int64_t index, xgr_value_id* out_value) {
+  const xgr_pte_slot* slot = NULL;
+  XGR_TRY(xgr_pte_slot_at(slots, index, &slot));
+  if (slot->value == XGR_NO_VALUE) {
+    XGR_TRY_IN(emit_first_read(slots, &slots->items[index]), slots->emitter.error, "value %" PRId64, index);
+  }
+  *out_value = slot->value;
+  return XGR_OK;
+}
+
+static xgr_status conform(xgr_emitter* emitter, const xgr_pte_tensor* tensor, xgr_value_id value) {
+  if (xgr_pte_tensor_has_contents(tensor) && !tensor->is_planned) {
+    return xgr_fail(emitter->error, XGR_INVALID_MODEL, "it is a constant, and cannot be written");
+  }
+  const xgr_array given = xgr_emitted(emitter, value);
+  if (given.dtype != tensor->dtype || given.shape.rank != tensor->sizes.rank ||
+      (tensor->is_static && !xgr_shapes_may_match(&given.shape, &tensor->sizes))) {
+    return xgr_fail(emitter->error, XGR_INVALID_MODEL, "it is declared as %s%s, but is given %s%s",
+                    xgr_dtype_name(tensor->dtype), xgr_shape_text(&tensor->sizes).text, xgr_dtype_name(given.dtype),
+                    xgr_shape_text(&given.shape).text);
+  }
+  return tensor->is_static ? xgr_graph_refine_shape(emitter->graph, value, &tensor->sizes, emitter->error) : XGR_OK;
+}
+
+xgr_status xgr_pte_slot_write(xgr_pte_slots* slots, int64_t index, xgr_value_id value) {
+  xgr_error* error = slots->emitter.error;
+  XGR_TRY(slots->emitter.status);
+  xgr_pte_tensor tensor;
+  XGR_TRY(xgr_pte_slot_tensor(slots, index, &tensor));
+  XGR_TRY_IN(conform(&slots->emitter, &tensor, value), error, "value %" PRId64, index);
+  slots->items[index].value = value;
+  if (tensor.is_planned && !xgr_table_put(&slots->latest, place_of(&tensor), (size_t)index)) {
+    return xgr_out_of_memory(error);
+  }
+  return XGR_OK;
+}
+
+xgr_status xgr_pte_slot_move(xgr_pte_slots* slots, int64_t from, int64_t to) {
+  const xgr_pte_slot* source = NULL;
+  const xgr_pte_slot* target = NULL;
+  XGR_TRY(xgr_pte_slot_at(slots, from, &source));
+  XGR_TRY(xgr_pte_slot_at(slots, to, &target));
+  xgr_value_id value = XGR_NO_VALUE;
+  if (source->kind == PTE_KernelTypes_Tensor || target->kind == PTE_KernelTypes_Tensor) {
+    xgr_pte_tensor tensor;
+    XGR_TRY(xgr_pte_slot_tensor(slots, from, &tensor));
+    XGR_TRY(xgr_pte_slot_read(slots, from, &value));
+  }
+  if (target->kind == PTE_KernelTypes_Tensor) {
+    return xgr_pte_slot_write(slots, to, value);
+  }
+  slots->items[to] = *source;
+  return XGR_OK;
+}

@@ -1,0 +1,49 @@
+/* The values of one method while its instructions are walked: what each holds at the current instruction.
+ *
+ * The file's values are variables that alias each other through planned memory. Here they become data flow. A tensor
+ * is an IR value in logical order. One that is written is known by its index alone, since the exporter reuses memory.
+ * A planned one that is read without having been written is a view of the latest tensor at its place. */
+#ifndef XGR_FLATBUFFER_PTE_SLOTS_H
+#define XGR_FLATBUFFER_PTE_SLOTS_H
+
+#include "flatbuffer/pte_tensor.h"
+
+typedef struct xgr_pte_slot {
+  uint8_t kind;       /* A member of KernelTypes. */
+  xgr_fb_table table; /* That member's table: a tensor's description, or a literal. */
+  xgr_value_id value; /* XGR_NO_VALUE until it is written or first read. A scalar's has rank 0. */
+} xgr_pte_slot;
+
+typedef struct xgr_pte_slots {
+  const xgr_pte_file* file;
+  xgr_data_map* data;
+  xgr_emitter emitter; /* Its `error` receives the failures of all functions here. */
+  xgr_pte_slot* items;
+  uint32_t count;
+  xgr_table latest; /* From a place in the exporter's arenas to the slot that was last written there. */
+} xgr_pte_slots;
+
+/* `values` is a vector of EValue. Free the slots even if this fails. */
+xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xgr_data_map* data, xgr_graph* graph,
+                              xgr_fb_vector values, xgr_error* error);
+void xgr_pte_slots_free(xgr_pte_slots* slots);
+
+/* Each of these checks `index`, and names it in a failure. */
+xgr_status xgr_pte_slot_at(const xgr_pte_slots* slots, int64_t index, const xgr_pte_slot** out_slot);
+
+/* Fails unless the slot is a tensor. */
+xgr_status xgr_pte_slot_tensor(const xgr_pte_slots* slots, int64_t index, xgr_pte_tensor* out_tensor);
+
+/* The contents of a tensor, a scalar or a string. Constants enter the graph at their first read. */
+xgr_status xgr_pte_slot_read(xgr_pte_slots* slots, int64_t index, xgr_value_id* out_value);
+
+/* Gives a tensor its contents, which must have its type and rank, and its sizes if it is static. */
+xgr_status xgr_pte_slot_write(xgr_pte_slots* slots, int64_t index, xgr_value_id value);
+
+/* Makes `to` hold what `from` does. */
+xgr_status xgr_pte_slot_move(xgr_pte_slots* slots, int64_t from, int64_t to);
+
+/* Such as "a list of ints". */
+const char* xgr_pte_kind_name(uint8_t kind);
+
+#endif

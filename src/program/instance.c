@@ -1,0 +1,142 @@
+/* An instance: one thread pool and one workspace, and an executor for each method of its program. */
+#include "executor/executor.h"
+#include "program/program.h"
+
+struct xgr_instance {
+  xgr_program* program;
+  atomic_bool is_busy;
+  pthreadpool_t pool;
+  xgr_workspace* workspace;
+  xgr_executor** executors; /* In the order of the program's methods. */
+};
+
+static xgr_status populate(xgr_instance* instance, const xgr_instance_options* options, xgr_error* error) {
+  const xgr_program* program = instance->program;
+  instance->executors = xgr_allocate(program->allocator, program->method_count, sizeof *instance->executors);
+  if (instance->executors == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  XGR_TRY(xgr_pool_create(options->thread_count, &instance->pool, error));
+  XGR_TRY(xgr_workspace_create(program->allocator, &instance->workspace, error));
+  const xgr_executor_options shared = {instance->workspace, instance->pool};
+  for (size_t i = 0; i < program->method_count; i++) {
+    const xgr_method* method = &program->methods[i];
+    XGR_TRY_IN(xgr_executor_create(method->plan, &shared, &instance->executors[i], error), error, "method %s",
+               method->name);
+  }
+  xgr_pool_rest(instance->pool);
+  return XGR_OK;
+}
+
+xgr_status xgr_instance_create(const xgr_program* program, const xgr_instance_options* options,
+                               xgr_instance** out_instance, xgr_error* error) {
+  XGR_REQUIRE_POINTER(out_instance, error);
+  *out_instance = NULL;
+  XGR_REQUIRE_POINTER(program, error);
+  xgr_instance_options ours;
+  XGR_TRY(xgr_read_sized(options, &ours, sizeof ours, "xgr_instance_options", error));
+  xgr_instance* instance = xgr_allocate(program->allocator, 1, sizeof *instance);
+  if (instance == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  instance->program = xgr_program_retain(program);
+  atomic_init(&instance->is_busy, false);
+  const xgr_status status = populate(instance, &ours, error);
+  if (status != XGR_OK) {
+    xgr_instance_destroy(instance);
+    return status;
+  }
+  *out_instance = instance;
+  return XGR_OK;
+}
+
+void xgr_instance_destroy(xgr_instance* instance) {
+  if (instance == NULL) {
+    return;
+  }
+  xgr_program* program = instance->program;
+  for (size_t i = 0; instance->executors != NULL && i < program->method_count; i++) {
+    xgr_executor_destroy(instance->executors[i]);
+  }
+  xgr_free(program->allocator, instance->executors);
+  xgr_workspace_destroy(instance->workspace);
+  xgr_pool_destroy(instance->pool);
+  xgr_free(program->allocator, instance);
+  xgr_program_destroy(program);
+}
+
+/* Takes the instance for one call. Unless it fails, `leave` must follow. The flag is no part of what `const` guards. */
+static xgr_status enter(const xgr_instance* instance, const xgr_method* method, xgr_executor** out_executor,
+                        xgr_error* error) {
+  XGR_REQUIRE_POINTER(instance, error);
+  XGR_REQUIRE_POINTER(method, error);
+  if (method->program != instance->program) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "method %.200s belongs to another program than the instance does",
+                    method->name);
+  }
+  if (atomic_exchange(&((xgr_instance*)instance)->is_busy, true)) {
+    return xgr_fail(error, XGR_BUSY, "the instance is serving another call; give each thread an instance of its own");
+  }
+  *out_executor = instance->executors[method - instance->program->methods];
+  return XGR_OK;
+}
+
+static xgr_status leave(const xgr_instance* instance, const xgr_method* method, xgr_status status, xgr_error* error) {
+  atomic_store(&((xgr_instance*)instance)->is_busy, false);
+  if (status != XGR_OK) {
+    xgr_error_prefix(error, "method %s", method->name);
+  }
+  return status;
+}
+
+xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                 size_t input_count, const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
+  if (output_count > 0) {
+    XGR_REQUIRE_POINTER(outputs, error);
+  }
+  xgr_executor* executor = NULL;
+  XGR_TRY(enter(instance, method, &executor, error));
+  const xgr_status status = xgr_executor_run(executor, inputs, input_count, outputs, output_count, error);
+  xgr_pool_rest(instance->pool);
+  return leave(instance, method, status, error);
+}
+
+xgr_status xgr_instance_run(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                            size_t input_count, xgr_error* error) {
+  return xgr_instance_run_into(instance, method, inputs, input_count, NULL, 0, error);
+}
+
+xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* method, size_t index,
+                               xgr_tensor* out_tensor, xgr_error* error) {
+  XGR_REQUIRE_POINTER(out_tensor, error);
+  xgr_executor* executor = NULL;
+  XGR_TRY(enter(instance, method, &executor, error));
+  return leave(instance, method, xgr_executor_output(executor, index, out_tensor, error), error);
+}
+
+static xgr_status describe_memory(const xgr_instance* instance, const xgr_executor* executor, xgr_memory_info* info,
+                                  xgr_error* error) {
+  xgr_memory_info ours = xgr_executor_memory(executor);
+  ours.packed_weights_size = xgr_weight_store_size(instance->program->weights);
+  return xgr_write_sized(info, &ours, sizeof ours, "xgr_memory_info", error);
+}
+
+xgr_status xgr_instance_measure(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                size_t input_count, xgr_memory_info* info, xgr_error* error) {
+  XGR_REQUIRE_POINTER(info, error);
+  xgr_executor* executor = NULL;
+  XGR_TRY(enter(instance, method, &executor, error));
+  xgr_status status = xgr_executor_measure(executor, inputs, input_count, error);
+  xgr_pool_rest(instance->pool);
+  if (status == XGR_OK) {
+    status = describe_memory(instance, executor, info, error);
+  }
+  return leave(instance, method, status, error);
+}
+
+xgr_status xgr_instance_memory(const xgr_instance* instance, const xgr_method* method, xgr_memory_info* info,
+                               xgr_error* error) {
+  xgr_executor* executor = NULL;
+  XGR_TRY(enter(instance, method, &executor, error));
+  return leave(instance, method, describe_memory(instance, executor, info, error), error);
+}

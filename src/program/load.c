@@ -1,0 +1,111 @@
+/* Programs loaded from a .pte file and its .ptd files. */
+#include "backend/xnnpack_call.h"
+#include "core/numbers.h"
+#include "core/system.h"
+#include "flatbuffer/pte_method.h"
+#include "flatbuffer/pte_support.h"
+#include "program/program.h"
+
+static xgr_status append_xnnpack_call(void* context, const xgr_delegate_call* call, xgr_error* error) {
+  xgr_method* method = context;
+  xgr_delegate_info info = {.struct_size = sizeof info};
+  XGR_TRY(xgr_xnnpack_call_append(call, &method->settings, &info, error));
+  return XGR_VECTOR_PUSH(method->program->allocator, &method->delegates, info) ? XGR_OK : xgr_out_of_memory(error);
+}
+
+static xgr_pte_backends backends_for(xgr_method* method) {
+  static const xgr_pte_backend backends[] = {{XGR_XNNPACK_BACKEND_ID, append_xnnpack_call}};
+  return (xgr_pte_backends){backends, XGR_COUNT_OF(backends), method};
+}
+
+static xgr_status open_source(xgr_program* program, const xgr_data_source* source, xgr_bytes* out_bytes,
+                              xgr_error* error) {
+  if (source->path == NULL) {
+    *out_bytes = (xgr_bytes){source->data, source->size};
+    return source->data != NULL ? XGR_OK : xgr_fail(error, XGR_INVALID_ARGUMENT, "a file's path and data are NULL");
+  }
+  if (!XGR_VECTOR_RESERVE(program->allocator, &program->mappings, program->mappings.count + 1)) {
+    return xgr_out_of_memory(error);
+  }
+  XGR_TRY(xgr_file_map(source->path, out_bytes, error));
+  program->mappings.items[program->mappings.count++] = *out_bytes;
+  return XGR_OK;
+}
+
+/* The .ptd files come first, so that their keys win. */
+static xgr_status gather_named_data(xgr_program* program, const xgr_pte_file* file, const xgr_program_options* options,
+                                    xgr_data_map* data, xgr_error* error) {
+  for (size_t i = 0; i < options->data_count; i++) {
+    const xgr_data_source* source = &options->data[i];
+    xgr_bytes bytes;
+    XGR_TRY(open_source(program, source, &bytes, error));
+    XGR_TRY_IN(xgr_data_map_add_ptd(data, bytes, error), error, "data file %zu (%s)", i,
+               source->path != NULL ? source->path : "in memory");
+  }
+  return xgr_data_map_add_list(data, &file->segments, file->named_data, error);
+}
+
+static xgr_status name_methods(xgr_program* program, const xgr_pte_file* file, xgr_error* error) {
+  XGR_TRY(xgr_program_allocate_methods(program, file->methods.count, error));
+  for (size_t i = 0; i < program->method_count; i++) {
+    const xgr_fb_string name = xgr_pte_method_name(file, i);
+    program->methods[i].name = xgr_region_copy_string(&program->region, name.text, name.size);
+    if (program->methods[i].name == NULL) {
+      return xgr_out_of_memory(error);
+    }
+  }
+  return xgr_pte_check(file, error);
+}
+
+static xgr_status load_method(xgr_program* program, const xgr_pte_file* file, size_t index, xgr_data_map* data,
+                              xgr_error* error) {
+  xgr_method* method = &program->methods[index];
+  const xgr_pte_backends backends = backends_for(method);
+  xgr_graph* graph = NULL;
+  XGR_TRY(xgr_graph_create(&program->allocator, &graph, error));
+  const xgr_status status = xgr_pte_decode_method(file, index, data, &backends, graph, error);
+  if (status != XGR_OK) {
+    xgr_graph_destroy(graph);
+    return status;
+  }
+  return xgr_program_plan_method(program, method, graph, error);
+}
+
+static xgr_status load_methods(xgr_program* program, xgr_bytes bytes, const xgr_program_options* options,
+                               xgr_data_map* data, xgr_error* error) {
+  xgr_pte_file file;
+  XGR_TRY(xgr_pte_open(&file, bytes, error));
+  const xgr_pte_backends backends = backends_for(NULL);
+  XGR_TRY(xgr_pte_check_support(&file, &backends, program->allocator, error));
+  XGR_TRY(name_methods(program, &file, error));
+  XGR_TRY(xgr_program_apply_options(program, options, error));
+  XGR_TRY(gather_named_data(program, &file, options, data, error));
+  for (size_t i = 0; i < program->method_count; i++) {
+    XGR_TRY_IN(load_method(program, &file, i, data, error), error, "method %s", program->methods[i].name);
+  }
+  return XGR_OK;
+}
+
+static xgr_status fill_from_pte(xgr_program* program, void* source, const xgr_program_options* options,
+                                xgr_error* error) {
+  const xgr_data_source* pte = source;
+  xgr_bytes bytes;
+  XGR_TRY(open_source(program, pte, &bytes, error));
+  xgr_data_map data = xgr_data_map_make(program->allocator);
+  const xgr_status status = load_methods(program, bytes, options, &data, error);
+  xgr_data_map_free(&data);
+  if (status != XGR_OK && pte->path != NULL) {
+    xgr_error_prefix(error, "%.200s", pte->path);
+  }
+  return status;
+}
+
+xgr_status xgr_program_load_file(const char* path, const xgr_program_options* options, xgr_program** out_program,
+                                 xgr_error* error) {
+  return xgr_program_create(fill_from_pte, &(xgr_data_source){.path = path}, options, out_program, error);
+}
+
+xgr_status xgr_program_load_memory(const void* data, size_t size, const xgr_program_options* options,
+                                   xgr_program** out_program, xgr_error* error) {
+  return xgr_program_create(fill_from_pte, &(xgr_data_source){.data = data, .size = size}, options, out_program, error);
+}

@@ -1,0 +1,149 @@
+/* A program's life, and its list of methods. */
+#include "program/program.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/numbers.h"
+#include "core/system.h"
+
+static xgr_status read_options(const xgr_program_options* theirs, xgr_program_options* options, xgr_error* error) {
+  XGR_TRY(xgr_read_sized(theirs, options, sizeof *options, "xgr_program_options", error));
+  if (options->data_count > 0) {
+    XGR_REQUIRE_POINTER(options->data, error);
+  }
+  if (options->option_count > 0) {
+    XGR_REQUIRE_POINTER(options->options, error);
+  }
+  for (size_t i = 0; i < options->option_count; i++) {
+    XGR_REQUIRE_POINTER(options->options[i].key, error);
+  }
+  return XGR_OK;
+}
+
+xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_program_options* options,
+                              xgr_program** out_program, xgr_error* error) {
+  XGR_REQUIRE_POINTER(out_program, error);
+  *out_program = NULL;
+  xgr_program_options ours;
+  XGR_TRY(read_options(options, &ours, error));
+  xgr_program* program = xgr_allocate(ours.allocator, 1, sizeof *program);
+  if (program == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  program->allocator = program->region.allocator = ours.allocator;
+  atomic_init(&program->references, 1);
+  xgr_status status = xgr_weight_store_create(ours.allocator, false, &program->weights, error);
+  if (status == XGR_OK) {
+    status = fill(program, source, &ours, error);
+  }
+  if (status != XGR_OK) {
+    xgr_program_destroy(program);
+    return status;
+  }
+  *out_program = program;
+  return XGR_OK;
+}
+
+xgr_program* xgr_program_retain(const xgr_program* program) {
+  xgr_program* counted = (xgr_program*)program;
+  atomic_fetch_add(&counted->references, 1);
+  return counted;
+}
+
+void xgr_program_destroy(xgr_program* program) {
+  if (program == NULL || atomic_fetch_sub(&program->references, 1) > 1) {
+    return;
+  }
+  for (size_t i = 0; i < program->method_count; i++) {
+    xgr_plan_destroy(program->methods[i].plan);
+    xgr_free(program->allocator, program->methods[i].delegates.items);
+  }
+  xgr_weight_store_release(program->weights);
+  for (size_t i = 0; i < program->mappings.count; i++) {
+    xgr_file_unmap(program->mappings.items[i]);
+  }
+  xgr_free(program->allocator, program->mappings.items);
+  xgr_region_free(&program->region);
+  xgr_free(program->allocator, program);
+}
+
+xgr_status xgr_program_allocate_methods(xgr_program* program, size_t count, xgr_error* error) {
+  program->methods = xgr_region_allocate(&program->region, count, sizeof *program->methods);
+  if (program->methods == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  program->method_count = count;
+  for (size_t i = 0; i < count; i++) {
+    program->methods[i].program = program;
+  }
+  return XGR_OK;
+}
+
+xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_options* options, xgr_error* error) {
+  xgr_settings common = xgr_settings_of_process();
+  common.use_graph_runtime = true;
+  for (size_t i = 0; i < options->option_count; i++) {
+    if (options->options[i].method == NULL) {
+      XGR_TRY(xgr_settings_apply(&common, &options->options[i], error));
+    }
+  }
+  for (size_t i = 0; i < program->method_count; i++) {
+    program->methods[i].settings = common;
+  }
+  for (size_t i = 0; i < options->option_count; i++) {
+    const xgr_option* option = &options->options[i];
+    if (option->method != NULL) {
+      const xgr_method* method = NULL;
+      XGR_TRY_IN(xgr_program_find_method(program, option->method, &method, error), error, "option %s", option->key);
+      XGR_TRY(xgr_settings_apply(&program->methods[method - program->methods].settings, option, error));
+    }
+  }
+  return XGR_OK;
+}
+
+/* Dropped pages come back from the file if they are read again, so it does no harm if another constant shares them. */
+static void drop_spent_pages(void* context, xgr_bytes bytes) {
+  const xgr_program* program = context;
+  for (size_t i = 0; i < program->mappings.count; i++) {
+    const xgr_bytes mapping = program->mappings.items[i];
+    if (xgr_range_fits((uintptr_t)bytes.data - (uintptr_t)mapping.data, bytes.size, mapping.size)) {
+      xgr_file_drop_pages(bytes);
+    }
+  }
+}
+
+xgr_status xgr_program_plan_method(xgr_program* program, xgr_method* method, xgr_graph* graph, xgr_error* error) {
+  const xgr_plan_options options = {.weights = program->weights,
+                                    .cpu = xgr_cpu_detect(),
+                                    .prefer_in_tree_kernel = method->settings.prefer_in_tree_kernel,
+                                    .constant_is_spent = drop_spent_pages,
+                                    .context = program};
+  return xgr_plan_create(graph, &options, &method->plan, error);
+}
+
+size_t xgr_program_method_count(const xgr_program* program) { return program != NULL ? program->method_count : 0; }
+
+const xgr_method* xgr_program_method(const xgr_program* program, size_t index) {
+  return index < xgr_program_method_count(program) ? &program->methods[index] : NULL;
+}
+
+xgr_status xgr_program_find_method(const xgr_program* program, const char* name, const xgr_method** out_method,
+                                   xgr_error* error) {
+  XGR_REQUIRE_POINTER(out_method, error);
+  *out_method = NULL;
+  XGR_REQUIRE_POINTER(program, error);
+  XGR_REQUIRE_POINTER(name, error);
+  for (size_t i = 0; i < program->method_count; i++) {
+    if (strcmp(program->methods[i].name, name) == 0) {
+      *out_method = &program->methods[i];
+      return XGR_OK;
+    }
+  }
+  char names[XGR_ERROR_SIZE] = "";
+  for (size_t i = 0, size = 0; i < program->method_count && size < sizeof names; i++) {
+    size +=
+        (size_t)snprintf(names + size, sizeof names - size, "%s%.200s", i > 0 ? ", " : "", program->methods[i].name);
+  }
+  return xgr_fail(error, XGR_NOT_FOUND, "the program has no method '%.200s'; it has: %s", name, names);
+}

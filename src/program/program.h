@@ -1,0 +1,57 @@
+/* The inside of a program, and the steps that every way of making one shares. */
+#ifndef XGR_PROGRAM_PROGRAM_H
+#define XGR_PROGRAM_PROGRAM_H
+
+#include <stdatomic.h>
+
+#include "backend/settings.h"
+#include "planning/plan.h"
+#include "xgr/inspect.h"
+
+struct xgr_method {
+  const xgr_program* program;
+  const char* name;
+  xgr_settings settings;
+  xgr_plan* plan;
+  XGR_VECTOR(xgr_delegate_info) delegates;
+};
+
+struct xgr_program {
+  xgr_allocator allocator;
+  atomic_size_t references; /* The caller's, and one for each instance. */
+  xgr_region region;
+  xgr_weight_store* weights;
+  xgr_method* methods;
+  size_t method_count;
+  XGR_VECTOR(xgr_bytes) mappings; /* Of the files that we opened. */
+};
+
+/* Fails with XGR_INVALID_ARGUMENT, naming the parameter, if it is NULL. */
+#define XGR_REQUIRE_POINTER(pointer, error)                                   \
+  do {                                                                        \
+    if ((pointer) == NULL) {                                                  \
+      return xgr_fail((error), XGR_INVALID_ARGUMENT, "%s is NULL", #pointer); \
+    }                                                                         \
+  } while (0)
+
+/* Gives a new program its methods from `source`. The options have been checked, and are of our own size. */
+typedef xgr_status xgr_program_filler(xgr_program* program, void* source, const xgr_program_options* options,
+                                      xgr_error* error);
+
+/* Makes a program and has it filled. On failure nothing is left, and `*out_program` is NULL. */
+xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_program_options* options,
+                              xgr_program** out_program, xgr_error* error);
+
+/* Makes room for the methods, which the filler then names. */
+xgr_status xgr_program_allocate_methods(xgr_program* program, size_t count, xgr_error* error);
+
+/* Works out the settings of every method. They must have their names. */
+xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_options* options, xgr_error* error);
+
+/* Gives the method its plan. It takes the graph over, even on failure. */
+xgr_status xgr_program_plan_method(xgr_program* program, xgr_method* method, xgr_graph* graph, xgr_error* error);
+
+/* Adds a reference, which xgr_program_destroy drops. */
+xgr_program* xgr_program_retain(const xgr_program* program);
+
+#endif

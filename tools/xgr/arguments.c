@@ -1,0 +1,183 @@
+#include "arguments.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+
+static const double default_seconds = 2;
+
+static call_arguments* current_call(arguments* parsed) { return &parsed->calls[parsed->call_count - 1]; }
+
+static bool set_once(const char** field, const char* flag_name, const char* value) {
+  if (*field != NULL) {
+    return FAIL("%s is given twice for one call", flag_name);
+  }
+  *field = value;
+  return true;
+}
+
+static bool take_data(arguments* parsed, char* value) {
+  parsed->data[parsed->data_count++].path = value;
+  return true;
+}
+
+static bool take_option(arguments* parsed, char* value) {
+  char* equals = strchr(value, '=');
+  if (equals == NULL) {
+    return FAIL("--option takes KEY=VALUE or METHOD:KEY=VALUE, not '%s'", value);
+  }
+  *equals = '\0';
+  char* colon = strrchr(value, ':');
+  if (colon != NULL) {
+    *colon = '\0';
+  }
+  xgr_option* option = &parsed->options[parsed->option_count++];
+  xgr_error error;
+  if (!succeeded(xgr_option_parse(colon != NULL ? colon + 1 : value, equals + 1, option, &error), &error)) {
+    return false;
+  }
+  option->method = colon != NULL ? value : NULL;
+  return colon != value || FAIL("--option lacks a method's name before its ':'");
+}
+
+static bool take_threads(arguments* parsed, char* value) {
+  char* end = NULL;
+  errno = 0;
+  const long count = strtol(value, &end, 10);
+  parsed->thread_count = (size_t)count;
+  return (errno == 0 && *end == '\0' && count >= 1) || FAIL("--threads takes a whole number from 1, not '%s'", value);
+}
+
+static bool take_method(arguments* parsed, char* value) {
+  return set_once(&current_call(parsed)->method, "--method", value);
+}
+
+static bool take_input(arguments* parsed, char* value) {
+  call_arguments* call = current_call(parsed);
+  call->inputs[call->input_count++] = value;
+  return true;
+}
+
+static bool take_output_dir(arguments* parsed, char* value) {
+  return set_once(&current_call(parsed)->output_dir, "--output-dir", value);
+}
+
+/* All calls' inputs lie in one array, each call's after the last one's. */
+static void start_call(arguments* parsed) {
+  const call_arguments* last = current_call(parsed);
+  parsed->calls[parsed->call_count++].inputs = last->inputs + last->input_count;
+}
+
+static bool take_seconds(arguments* parsed, char* value) {
+  char* end = NULL;
+  parsed->seconds = strtod(value, &end);
+  return (*end == '\0' && isfinite(parsed->seconds) && parsed->seconds >= 0) ||
+         FAIL("--seconds takes a number from 0, not '%s'", value);
+}
+
+static void choose_json(arguments* parsed) { parsed->json = true; }
+static void choose_help(arguments* parsed) { parsed->help = true; }
+
+/* Has `take` if it has a value, and `set` if not. */
+typedef struct flag {
+  const char* name;
+  unsigned bit; /* 0: every subcommand takes it. */
+  bool (*take)(arguments* parsed, char* value);
+  void (*set)(arguments* parsed);
+} flag;
+
+static const flag flags[] = {
+    {"--data", FLAG_DATA, take_data, NULL},
+    {"--option", FLAG_OPTION, take_option, NULL},
+    {"--threads", FLAG_THREADS, take_threads, NULL},
+    {"--method", FLAG_METHOD, take_method, NULL},
+    {"--input", FLAG_INPUT, take_input, NULL},
+    {"--output-dir", FLAG_OUTPUT_DIR, take_output_dir, NULL},
+    {"--seconds", FLAG_SECONDS, take_seconds, NULL},
+    {"--then", FLAG_THEN, NULL, start_call},
+    {"--json", FLAG_JSON, NULL, choose_json},
+    {"--help", 0, NULL, choose_help},
+    {"-h", 0, NULL, choose_help},
+};
+
+typedef struct parser {
+  const char* subcommand;
+  unsigned allowed_flags;
+  char** next;
+  char** end;
+} parser;
+
+static const flag* find_flag(const parser* state, const char* name) {
+  for (size_t i = 0; i < sizeof flags / sizeof flags[0]; i++) {
+    if (strcmp(flags[i].name, name) == 0 && (flags[i].bit & ~state->allowed_flags) == 0) {
+      return &flags[i];
+    }
+  }
+  return NULL;
+}
+
+/* Takes "--flag", "--flag VALUE" or "--flag=VALUE". */
+static bool parse_flag(parser* state, char* word, arguments* parsed) {
+  char* value = strchr(word, '=');
+  if (value != NULL) {
+    *value++ = '\0';
+  }
+  const flag* found = find_flag(state, word);
+  if (found == NULL) {
+    return FAIL("%s has no flag %s", state->subcommand, word);
+  }
+  if (found->take == NULL) {
+    found->set(parsed);
+    return value == NULL || FAIL("%s takes no value", word);
+  }
+  if (value == NULL && state->next != state->end && strncmp(*state->next, "--", 2) != 0) {
+    value = *state->next++;
+  }
+  return value != NULL && *value != '\0' ? found->take(parsed, value) : FAIL("%s needs a value", word);
+}
+
+static bool parse_words(parser* state, arguments* parsed) {
+  while (state->next != state->end && !parsed->help) {
+    char* word = *state->next++;
+    if (word[0] == '-') {
+      if (!parse_flag(state, word, parsed)) {
+        return false;
+      }
+    } else if (parsed->model == NULL) {
+      parsed->model = word;
+    } else {
+      return FAIL("%s takes one model, but '%s' follows '%s'", state->subcommand, word, parsed->model);
+    }
+  }
+  return parsed->help || parsed->model != NULL || FAIL("%s needs a model: a .pte file", state->subcommand);
+}
+
+int arguments_parse(const char* subcommand, unsigned allowed_flags, char** words, size_t word_count, arguments* out) {
+  const size_t most = word_count + 1;
+  *out = (arguments){.data = calloc(most, sizeof *out->data),
+                     .options = calloc(most, sizeof *out->options),
+                     .calls = calloc(most, sizeof *out->calls),
+                     .call_count = 1,
+                     .seconds = default_seconds};
+  if (out->calls != NULL) {
+    out->calls[0].inputs = calloc(most, sizeof *out->calls[0].inputs);
+  }
+  if (out->data == NULL || out->options == NULL || out->calls == NULL || out->calls[0].inputs == NULL) {
+    report("out of memory");
+    return EXIT_REFUSED;
+  }
+  parser state = {subcommand, allowed_flags, words, words + word_count};
+  return parse_words(&state, out) ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+void arguments_free(arguments* parsed) {
+  if (parsed->calls != NULL) {
+    free(parsed->calls[0].inputs);
+  }
+  free(parsed->calls);
+  free(parsed->options);
+  free(parsed->data);
+}

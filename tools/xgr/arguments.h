@@ -1,0 +1,49 @@
+/* The command line, parsed. */
+#ifndef XGR_TOOL_ARGUMENTS_H
+#define XGR_TOOL_ARGUMENTS_H
+
+#include "xgr/program.h"
+
+/* The flags, as bits: each subcommand says which it takes. */
+enum {
+  FLAG_DATA = 1U << 0,
+  FLAG_OPTION = 1U << 1,
+  FLAG_THREADS = 1U << 2,
+  FLAG_METHOD = 1U << 3,
+  FLAG_INPUT = 1U << 4,
+  FLAG_OUTPUT_DIR = 1U << 5,
+  FLAG_THEN = 1U << 6,
+  FLAG_SECONDS = 1U << 7,
+  FLAG_JSON = 1U << 8,
+  FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS,
+  FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
+};
+
+typedef struct call_arguments {
+  const char* method; /* NULL: the default one. */
+  const char** inputs;
+  size_t input_count;
+  const char* output_dir; /* May be NULL. */
+} call_arguments;
+
+/* The strings point into the command line. */
+typedef struct arguments {
+  const char* model;
+  xgr_data_source* data;
+  size_t data_count;
+  xgr_option* options;
+  size_t option_count;
+  size_t thread_count;   /* 0: the library's default. */
+  call_arguments* calls; /* At least one. */
+  size_t call_count;
+  double seconds;
+  bool json;
+  bool help;
+} arguments;
+
+/* Parses the words after the subcommand, cutting some of them in place. Returns an exit status, and reports the cause
+ * unless that is 0. Free the result either way. */
+int arguments_parse(const char* subcommand, unsigned allowed_flags, char** words, size_t word_count, arguments* out);
+void arguments_free(arguments* parsed);
+
+#endif

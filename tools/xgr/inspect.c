@@ -1,0 +1,70 @@
+/* xgr inspect: shows what xgr made of each method. */
+#include "inspect.h"
+
+#include "inputs.h"
+#include "report.h"
+
+xgr_step_info step_info(const xgr_method* method, size_t index) {
+  xgr_step_info info = {.struct_size = sizeof info};
+  (void)xgr_method_step_info(method, index, &info, NULL);
+  return info;
+}
+
+xgr_delegate_info delegate_info(const xgr_method* method, size_t index) {
+  xgr_delegate_info info = {.struct_size = sizeof info};
+  (void)xgr_method_delegate_info(method, index, &info, NULL);
+  return info;
+}
+
+size_t partition_end(const xgr_method* method, size_t begin) {
+  const size_t partition = step_info(method, begin).partition;
+  size_t end = begin + 1;
+  while (end < xgr_method_step_count(method) && step_info(method, end).partition == partition) {
+    end++;
+  }
+  return end;
+}
+
+const char* runner_name(xgr_runner runner) {
+  static const char* const names[] = {
+      [XGR_RUNNER_IN_TREE] = "in_tree", [XGR_RUNNER_XNNPACK] = "xnnpack", [XGR_RUNNER_DELEGATE] = "delegate"};
+  return names[runner];
+}
+
+const char* port_kind_name(xgr_port_kind kind) {
+  static const char* const names[] = {[XGR_PORT_TENSOR] = "tensor",
+                                      [XGR_PORT_NONE] = "none",
+                                      [XGR_PORT_SCALAR] = "scalar",
+                                      [XGR_PORT_STRING] = "string"};
+  return names[kind];
+}
+
+const char* delegate_path_name(const xgr_delegate_info* delegate) {
+  return delegate->uses_graph_runtime ? "graph_runtime" : "legacy";
+}
+
+static bool examine(const session* opened, size_t index, method_report* out) {
+  *out =
+      (method_report){.method = xgr_program_method(opened->program, index), .memory.struct_size = sizeof out->memory};
+  input_set inputs;
+  const bool ok = inputs_at_bounds(out->method, &inputs);
+  out->has_memory = ok && xgr_instance_measure(opened->instance, out->method, inputs.tensors, inputs.count,
+                                               &out->memory, &out->refusal) == XGR_OK;
+  inputs_free(&inputs);
+  return ok;
+}
+
+bool inspect_command(const session* opened, const arguments* parsed) {
+  const char* separator = parsed->json ? ",\n" : "\n";
+  fputs(parsed->json ? "{\"methods\": [\n" : "", stdout);
+  for (size_t i = 0; i < xgr_program_method_count(opened->program); i++) {
+    method_report found;
+    if (!examine(opened, i, &found)) {
+      return false;
+    }
+    fputs(i > 0 ? separator : "", stdout);
+    (parsed->json ? print_method_json : print_method_text)(&found);
+  }
+  fputs(parsed->json ? "\n]}\n" : "", stdout);
+  return true;
+}

@@ -1,0 +1,29 @@
+/* xgr inspect: what its two forms, text and JSON, share. */
+#ifndef XGR_TOOL_INSPECT_H
+#define XGR_TOOL_INSPECT_H
+
+#include "session.h"
+#include "xgr/inspect.h"
+
+typedef struct method_report {
+  const xgr_method* method;
+  bool has_memory;        /* False if the method refuses inputs that are all at their upper bounds. */
+  xgr_memory_info memory; /* At those bounds. */
+  xgr_error refusal;
+} method_report;
+
+/* These take an index that is within range, so they cannot fail. */
+xgr_step_info step_info(const xgr_method* method, size_t index);
+xgr_delegate_info delegate_info(const xgr_method* method, size_t index);
+
+/* The index after the last step of the partition that starts at step `begin`. */
+size_t partition_end(const xgr_method* method, size_t begin);
+
+const char* runner_name(xgr_runner runner);
+const char* port_kind_name(xgr_port_kind kind);
+const char* delegate_path_name(const xgr_delegate_info* delegate);
+
+void print_method_text(const method_report* found);
+void print_method_json(const method_report* found);
+
+#endif

@@ -1,0 +1,91 @@
+/* The xgr command. docs/command.md is its manual. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+#include "session.h"
+
+static const char help[] =
+    "Runs PyTorch models that ExecuTorch exported for XNNPACK.\n"
+    "\n"
+    "Usage:\n"
+    "  xgr run MODEL.pte [LOAD] CALL [--then CALL]...     make the calls in order, on one instance\n"
+    "  xgr bench MODEL.pte [LOAD] CALL [--seconds S] [--json]\n"
+    "                                                     time one call, for 2 seconds by default\n"
+    "  xgr inspect MODEL.pte [LOAD] [--json]              show methods, partitions and memory\n"
+    "  xgr --help | --version\n"
+    "\n"
+    "LOAD:\n"
+    "  --data F.ptd                  a file of weights that the model needs; may be repeated\n"
+    "  --threads N                   default: the cores that this process may use\n"
+    "  --option [METHOD:]KEY=VALUE   for every method, or for one; may be repeated\n"
+    "      use_graph_runtime         true (default), or false for the legacy compiler\n"
+    "      prefer_in_tree_kernel     true (default), or false to give XNNPACK all that it can run\n"
+    "\n"
+    "CALL:\n"
+    "  --method NAME                 default: forward, or the only method\n"
+    "  --input X.npy                 one for each tensor input, in order; bench can make them up\n"
+    "  --output-dir DIR              write DIR/output_<position>.npy; without it, run prints a summary\n"
+    "\n"
+    "Exit status: 0 on success, 1 for a refused file or call, 2 for wrong usage.\n";
+
+typedef struct subcommand {
+  const char* name;
+  unsigned flags;
+  bool (*perform)(const session* opened, const arguments* parsed);
+} subcommand;
+
+static const subcommand subcommands[] = {
+    {"run", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_THEN, run_command},
+    {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON, bench_command},
+    {"inspect", FLAGS_OF_A_LOAD | FLAG_JSON, inspect_command},
+};
+
+static int perform(const subcommand* chosen, char** words, size_t word_count) {
+  arguments parsed;
+  int status = arguments_parse(chosen->name, chosen->flags, words, word_count, &parsed);
+  if (status == EXIT_SUCCESS && parsed.help) {
+    fputs(help, stdout);
+  } else if (status == EXIT_SUCCESS) {
+    session opened;
+    status = session_open(&parsed, &opened) && chosen->perform(&opened, &parsed) ? EXIT_SUCCESS : EXIT_REFUSED;
+    session_close(&opened);
+  }
+  arguments_free(&parsed);
+  return status;
+}
+
+static int dispatch(int argc, char** argv) {
+  if (argc < 2) {
+    report("a subcommand is needed: run, bench or inspect");
+    return EXIT_USAGE;
+  }
+  if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    fputs(help, stdout);
+    return EXIT_SUCCESS;
+  }
+  if (strcmp(argv[1], "--version") == 0) {
+    printf("xgr %s\n", xgr_version());
+    return EXIT_SUCCESS;
+  }
+  for (size_t i = 0; i < sizeof subcommands / sizeof subcommands[0]; i++) {
+    if (strcmp(argv[1], subcommands[i].name) == 0) {
+      return perform(&subcommands[i], argv + 2, (size_t)argc - 2);
+    }
+  }
+  report("there is no subcommand '%s'", argv[1]);
+  return EXIT_USAGE;
+}
+
+int main(int argc, char** argv) {
+  const int status = dispatch(argc, argv);
+  if (status == EXIT_USAGE) {
+    fputs("Usage: xgr run|bench|inspect MODEL.pte [FLAG]...; see xgr --help\n", stderr);
+  }
+  if (fflush(stdout) != 0 || ferror(stdout)) {
+    report("cannot write to standard output: %s", strerror(errno));
+    return EXIT_REFUSED;
+  }
+  return status;
+}

@@ -1,0 +1,56 @@
+#define _POSIX_C_SOURCE 200809L
+
+#include "session.h"
+
+#include <time.h>
+
+#include "report.h"
+
+double now_in_seconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+bool session_open(const arguments* parsed, session* out) {
+  const xgr_program_options program_options = {.struct_size = sizeof program_options,
+                                               .data = parsed->data,
+                                               .data_count = parsed->data_count,
+                                               .options = parsed->options,
+                                               .option_count = parsed->option_count};
+  const xgr_instance_options instance_options = {sizeof instance_options, parsed->thread_count};
+  *out = (session){0};
+  xgr_error error;
+  const double start = now_in_seconds();
+  const bool ok = succeeded(xgr_program_load_file(parsed->model, &program_options, &out->program, &error), &error) &&
+                  succeeded(xgr_instance_create(out->program, &instance_options, &out->instance, &error), &error);
+  out->load_seconds = now_in_seconds() - start;
+  return ok;
+}
+
+void session_close(session* opened) {
+  xgr_instance_destroy(opened->instance);
+  xgr_program_destroy(opened->program);
+}
+
+bool session_find_method(const session* opened, const char* name, const xgr_method** out_method) {
+  if (name == NULL && xgr_program_method_count(opened->program) == 1) {
+    *out_method = xgr_program_method(opened->program, 0);
+    return true;
+  }
+  xgr_error error;
+  return succeeded(xgr_program_find_method(opened->program, name != NULL ? name : "forward", out_method, &error),
+                   &error);
+}
+
+xgr_port_info input_info(const xgr_method* method, size_t index) {
+  xgr_port_info info = {.struct_size = sizeof info};
+  (void)xgr_method_input_info(method, index, &info, NULL);
+  return info;
+}
+
+xgr_port_info output_info(const xgr_method* method, size_t index) {
+  xgr_port_info info = {.struct_size = sizeof info};
+  (void)xgr_method_output_info(method, index, &info, NULL);
+  return info;
+}

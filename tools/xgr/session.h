@@ -1,0 +1,32 @@
+/* A loaded program with one instance: what every subcommand works on. */
+#ifndef XGR_TOOL_SESSION_H
+#define XGR_TOOL_SESSION_H
+
+#include "arguments.h"
+
+typedef struct session {
+  xgr_program* program;
+  xgr_instance* instance;
+  double load_seconds; /* To load the program and create the instance. */
+} session;
+
+/* Close it even on failure. */
+bool session_open(const arguments* parsed, session* out);
+void session_close(session* opened);
+
+/* A `name` of NULL means the program's only method, or else "forward". */
+bool session_find_method(const session* opened, const char* name, const xgr_method** out_method);
+
+/* These take an index that is within range, so they cannot fail. */
+xgr_port_info input_info(const xgr_method* method, size_t index);
+xgr_port_info output_info(const xgr_method* method, size_t index);
+
+/* A monotonic clock. */
+double now_in_seconds(void);
+
+/* The subcommands. */
+bool run_command(const session* opened, const arguments* parsed);
+bool bench_command(const session* opened, const arguments* parsed);
+bool inspect_command(const session* opened, const arguments* parsed);
+
+#endif
