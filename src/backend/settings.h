@@ -17,4 +17,7 @@ xgr_settings xgr_settings_of_process(void);
  * type or value; `settings` is then unchanged. */
 xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, xgr_error* error);
 
+/* The same for a runtime spec of ExecuTorch's, which is ignored if its key is unknown or its type is wrong. */
+xgr_status xgr_settings_apply_spec(xgr_settings* settings, const xgr_option* option, xgr_error* error);
+
 #endif

@@ -1,0 +1,79 @@
+/* ExecuTorch's XnnpackBackend as a C API: runs the payload of one delegate call, for a host that has read the program
+ * around it. The options are those of xgr/options.h.
+ *
+ * Different delegates are independent, and may be used from different threads. One delegate serves one call at a time.
+ */
+#ifndef XGR_BACKEND_H
+#define XGR_BACKEND_H
+
+#include "xgr/inspect.h"
+#include "xgr/options.h"
+
+/* Sets process-wide options, which later loads start from, here and in xgr/program.h. Thread-safe.
+ * An unknown key is ignored. A wrong type or value fails with XGR_INVALID_ARGUMENT; the other options still apply. */
+XGR_API xgr_status xgr_backend_set_options(const xgr_option* options, size_t count, xgr_error* error);
+
+/* Reads a process-wide option. The key in the result lives forever. Thread-safe. Fails with XGR_NOT_FOUND. */
+XGR_API xgr_status xgr_backend_get_option(const char* key, xgr_option* out_option, xgr_error* error);
+
+typedef struct xgr_delegate xgr_delegate;
+
+/* Looks up named data: the weights that a .pte or .ptd file holds outside the payload. It is called only during
+ * xgr_delegate_init, on that thread, and perhaps several times for one key. `key` has `key_size` bytes and no NUL.
+ * The bytes may be used in place, so they must stay valid and unchanged while the delegate lives; they need no
+ * alignment or padding. Any status but XGR_OK fails the load with that status; use XGR_NOT_FOUND for an unknown key. */
+typedef xgr_status xgr_find_data(void* context, const char* key, size_t key_size, const void** out_data,
+                                 size_t* out_size);
+
+/* Nothing that it points to is used after xgr_delegate_init, except the allocator. */
+typedef struct xgr_delegate_options {
+  size_t struct_size;
+  xgr_allocator allocator;
+  /* These win over the process-wide options. As in ExecuTorch, one with an unknown key or a wrong type is ignored, and
+   * one with a wrong value fails the load. Their `method` is not read. */
+  const xgr_option* runtime_specs;
+  size_t runtime_spec_count;
+  xgr_find_data* find_data; /* NULL: there is no named data. */
+  void* find_data_context;
+  size_t thread_count; /* Includes the caller's thread. 0: what the affinity mask and the cgroup quota allow. */
+} xgr_delegate_options;
+
+/* Loads a payload and packs its weights. The payload may be freed afterwards, and `options` may be NULL.
+ * Fails with XGR_INVALID_MODEL for a damaged payload, XGR_UNSUPPORTED for one that needs what xgr lacks, and
+ * XGR_NOT_FOUND for missing named data; `*out_delegate` is then NULL. */
+XGR_API xgr_status xgr_delegate_init(const void* payload, size_t size, const xgr_delegate_options* options,
+                                     xgr_delegate** out_delegate, xgr_error* error);
+
+/* Accepts NULL. No call may be running. */
+XGR_API void xgr_delegate_destroy(xgr_delegate* delegate);
+
+/* One argument of the delegate call: a dense tensor of the caller's. The payload says which are inputs and which are
+ * outputs. One that it does not use, such as an integer, is never looked at and may be all zeros.
+ *
+ * A quantised tensor is its plain integers. Rank 0 stands for the payload's [1]. An output of indices may be int32 or
+ * int64. The layout of this struct never changes. */
+typedef struct xgr_argument {
+  xgr_dtype dtype;
+  size_t rank;
+  /* `rank` sizes, in PyTorch's order. An input's must be within the payload's bounds. An output's are overwritten. */
+  int64_t* dims;
+  /* The dims from outermost to innermost in memory, as at export. NULL: 0, 1, 2...
+   * Where dims of size 1 make a channels-last tensor contiguous too, the exporter describes it as contiguous. That is
+   * recognised from `dims`, so an output's should at first be its upper bounds, as they are in ExecuTorch. */
+  const uint8_t* dim_order;
+  void* data;      /* Needs no padding. An input's is never written. */
+  size_t capacity; /* Bytes at `data`. */
+} xgr_argument;
+
+/* Runs the payload on all the arguments of the call, in their order. They are borrowed for the call.
+ * Shapes may change from call to call, and a repeat with the same shapes allocates nothing.
+ * Fails with XGR_INVALID_ARGUMENT for a wrong type or shape or too small a capacity, and with XGR_BUSY during another
+ * call. After a failure the outputs hold nothing useful, but the delegate stays usable. */
+XGR_API xgr_status xgr_delegate_execute(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
+                                        xgr_error* error);
+
+/* Tells which path runs the payload, and why. Even with `use_graph_runtime` off, the graph runtime takes a payload
+ * that XNNPACK cannot run correctly. The strings live forever. May be called from any thread. */
+XGR_API xgr_status xgr_delegate_get_info(const xgr_delegate* delegate, xgr_delegate_info* info, xgr_error* error);
+
+#endif

@@ -1,0 +1,149 @@
+/* Loads and destroys a lone payload. */
+#include "backend/delegate.h"
+
+#include "backend/xnnpack_call.h"
+
+/* The host of the delegate call: each argument becomes an input or output of the graph. */
+typedef struct loader {
+  xgr_delegate* delegate;
+  const xgr_delegate_options* options;
+  xgr_graph* graph;
+} loader;
+
+static xgr_status find_data(void* context, xgr_fb_string key, xgr_bytes* out_bytes, xgr_error* error) {
+  const xgr_delegate_options* options = ((const loader*)context)->options;
+  const void* data = NULL;
+  size_t size = 0;
+  const xgr_status status = options->find_data != NULL
+                                ? options->find_data(options->find_data_context, key.text, key.size, &data, &size)
+                                : XGR_NOT_FOUND;
+  if (status != XGR_OK) {
+    return xgr_fail(error, status, "cannot get the named data '%.*s': %s", XGR_FB_TEXT(key), xgr_status_name(status));
+  }
+  *out_bytes = (xgr_bytes){data, data != NULL ? size : 0};
+  return XGR_OK;
+}
+
+static xgr_status add_binding(const loader* self, xgr_bindings* bindings, const xgr_delegate_port* port,
+                              xgr_error* error) {
+  return XGR_VECTOR_PUSH(self->delegate->allocator, bindings, (xgr_binding){.port = *port}) ? XGR_OK
+                                                                                            : xgr_out_of_memory(error);
+}
+
+static xgr_status read_argument(void* host, const xgr_delegate_port* port, xgr_value_id* out_value, xgr_error* error) {
+  const loader* self = host;
+  const xgr_port input = xgr_port_make(&port->bounds, false);
+  XGR_TRY(xgr_graph_append_input(self->graph, (xgr_type){port->dtype, NULL}, &input, out_value, error));
+  return add_binding(self, &self->delegate->inputs, port, error);
+}
+
+/* An output is bounded by its buffer alone. */
+static xgr_status write_argument(void* host, const xgr_delegate_port* port, xgr_value_id value, xgr_error* error) {
+  const loader* self = host;
+  xgr_port output = xgr_port_make(&port->bounds, false);
+  output.value = value;
+  for (uint32_t i = 0; i < output.rank; i++) {
+    output.max_dims[i] = XGR_UNKNOWN;
+  }
+  XGR_TRY(xgr_graph_append_output(self->graph, &output, error));
+  return add_binding(self, &self->delegate->outputs, port, error);
+}
+
+static xgr_status read_settings(const xgr_delegate_options* options, xgr_settings* out_settings, xgr_error* error) {
+  if (options->runtime_specs == NULL && options->runtime_spec_count > 0) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the list of %zu runtime specs is NULL", options->runtime_spec_count);
+  }
+  *out_settings = xgr_settings_of_process();
+  for (size_t i = 0; i < options->runtime_spec_count; i++) {
+    XGR_TRY(xgr_settings_apply_spec(out_settings, &options->runtime_specs[i], error));
+  }
+  return XGR_OK;
+}
+
+static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const xgr_delegate_options* options,
+                              xgr_error* error) {
+  xgr_settings settings;
+  loader self = {delegate, options, NULL};
+  XGR_TRY(read_settings(options, &settings, error));
+  XGR_TRY(xgr_weight_store_create(delegate->allocator, false, &delegate->weights, error));
+  XGR_TRY(xgr_graph_create(&delegate->allocator, &self.graph, error));
+  const xgr_delegate_call call = {.graph = self.graph,
+                                  .payload = payload,
+                                  .named_data = {&self, find_data},
+                                  .host = &self,
+                                  .read = read_argument,
+                                  .write = write_argument};
+  const xgr_status status = xgr_xnnpack_call_append(&call, &settings, &delegate->info, error);
+  if (status != XGR_OK) {
+    xgr_graph_destroy(self.graph);
+    return status;
+  }
+  const xgr_plan_options plan_options = {
+      .weights = delegate->weights, .cpu = xgr_cpu_detect(), .prefer_in_tree_kernel = settings.prefer_in_tree_kernel};
+  return xgr_plan_create(self.graph, &plan_options, &delegate->plan, error);
+}
+
+static xgr_status create_executor(xgr_delegate* delegate, size_t thread_count, xgr_error* error) {
+  delegate->tensors = xgr_allocate(delegate->allocator, delegate->inputs.count, sizeof *delegate->tensors);
+  delegate->buffers = xgr_allocate(delegate->allocator, delegate->outputs.count, sizeof *delegate->buffers);
+  if (delegate->tensors == NULL || delegate->buffers == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  XGR_TRY(xgr_workspace_create(delegate->allocator, &delegate->workspace, error));
+  XGR_TRY(xgr_pool_create(thread_count, &delegate->pool, error));
+  const xgr_executor_options options = {.workspace = delegate->workspace, .pool = delegate->pool};
+  return xgr_executor_create(delegate->plan, &options, &delegate->executor, error);
+}
+
+xgr_status xgr_delegate_init(const void* payload, size_t size, const xgr_delegate_options* options,
+                             xgr_delegate** out_delegate, xgr_error* error) {
+  if (out_delegate == NULL) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "xgr_delegate_init needs a place for the delegate");
+  }
+  *out_delegate = NULL;
+  if (payload == NULL && size > 0) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the payload of %zu bytes is NULL", size);
+  }
+  xgr_delegate_options known;
+  XGR_TRY(xgr_read_sized(options, &known, sizeof known, "xgr_delegate_options", error));
+  xgr_delegate* delegate = xgr_allocate(known.allocator, 1, sizeof *delegate);
+  if (delegate == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  delegate->allocator = known.allocator;
+  atomic_init(&delegate->is_busy, false);
+  xgr_status status = create_plan(delegate, (xgr_bytes){payload, size}, &known, error);
+  if (status == XGR_OK) {
+    status = create_executor(delegate, known.thread_count, error);
+  }
+  if (status != XGR_OK) {
+    xgr_delegate_destroy(delegate);
+    return status;
+  }
+  *out_delegate = delegate;
+  return XGR_OK;
+}
+
+void xgr_delegate_destroy(xgr_delegate* delegate) {
+  if (delegate == NULL) {
+    return;
+  }
+  const xgr_allocator allocator = delegate->allocator;
+  xgr_executor_destroy(delegate->executor);
+  xgr_pool_destroy(delegate->pool);
+  xgr_workspace_destroy(delegate->workspace);
+  xgr_plan_destroy(delegate->plan);
+  xgr_weight_store_release(delegate->weights);
+  xgr_free(allocator, delegate->buffers);
+  xgr_free(allocator, delegate->tensors);
+  xgr_free(allocator, delegate->outputs.items);
+  xgr_free(allocator, delegate->inputs.items);
+  xgr_free(allocator, delegate);
+}
+
+xgr_status xgr_delegate_get_info(const xgr_delegate* delegate, xgr_delegate_info* info, xgr_error* error) {
+  if (delegate == NULL) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the delegate is NULL");
+  }
+  return xgr_write_sized(info, &delegate->info, sizeof delegate->info, "xgr_delegate_info", error);
+}
