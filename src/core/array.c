@@ -84,6 +84,17 @@ bool xgr_types_equal(xgr_type a, xgr_type b) {
          x->row_rank == y->row_rank && x->block_size == y->block_size && x->scales == y->scales;
 }
 
+void xgr_type_describe(xgr_type type, xgr_digest* digest) {
+  const xgr_quantization* q = type.quantization;
+  xgr_digest_add_int(digest, type.dtype);
+  if (q != NULL) {
+    const int64_t numbers[] = {q->kind,     q->zero_point, xgr_float_bits(q->scale), q->axis,
+                               q->row_rank, q->block_size, q->scales_dtype};
+    xgr_digest_add(digest, numbers, sizeof numbers);
+    xgr_digest_add(digest, q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype));
+  }
+}
+
 float xgr_quantization_scale(const xgr_quantization* quantization, size_t index) {
   return quantization->scales_dtype == XGR_BFLOAT16 ? xgr_from_bfloat16(((const uint16_t*)quantization->scales)[index])
                                                     : ((const float*)quantization->scales)[index];

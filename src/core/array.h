@@ -50,6 +50,9 @@ size_t xgr_array_size(const xgr_array* array);
 /* Equal dtypes and equal quantisation. */
 bool xgr_types_equal(xgr_type a, xgr_type b);
 
+/* Adds the dtype and the quantisation, with every scale, to `digest`. */
+void xgr_type_describe(xgr_type type, xgr_digest* digest);
+
 /* Checks that the quantisation suits the type and the shape, and that every scale is a positive normal number. */
 xgr_status xgr_array_check_quantization(const xgr_array* array, xgr_error* error);
 

@@ -68,7 +68,7 @@ struct xgr_kernel {
   xgr_status (*prepare)(xgr_invocation* step, xgr_error* error);
   xgr_status (*reshape)(xgr_invocation* step, xgr_error* error);
   xgr_status (*execute)(xgr_invocation* step, xgr_error* error);
-  void (*release)(xgr_invocation* step); /* Also called if `prepare` failed or never ran. */
+  void (*release)(xgr_invocation* step); /* Also called if `prepare` failed. */
 };
 
 #endif

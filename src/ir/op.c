@@ -73,6 +73,14 @@ xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_m
   return XGR_OK;
 }
 
+bool xgr_call_is_idle(const xgr_call* call) {
+  bool is_idle = (call->op->flags & XGR_OP_HAS_EFFECT) == 0;
+  for (uint32_t i = 0; is_idle && i < call->output_count; i++) {
+    is_idle = xgr_array_count(call->outputs[i]) == 0;
+  }
+  return is_idle;
+}
+
 void xgr_call_describe(const xgr_call* call, xgr_digest* digest) {
   xgr_digest_add_string(digest, call->op->name);
   xgr_digest_add(digest, &call->range, sizeof call->range);

@@ -99,8 +99,8 @@ struct xgr_op {
    * its checks. Fails with XGR_INVALID_ARGUMENT or XGR_UNSUPPORTED; callers name the node, and check the limits. */
   xgr_status (*infer)(const xgr_call* call, xgr_error* error);
 
-  /* Only for operators whose one output is input 0 seen differently. Returns false if strides cannot express the
-   * output, which then has the input's elements in row-major order. */
+  /* Only for operators whose one output is input 0 seen differently. It is asked only if that is not empty. Returns
+   * false if strides cannot express the output, which then has the input's elements in row-major order. */
   bool (*view)(const xgr_call* call, xgr_layout* out_layout);
 
   const xgr_kernel* plain;        /* Takes every node that `infer` accepts. */
@@ -145,6 +145,9 @@ static inline uint32_t xgr_axis_index(int64_t axis, uint32_t rank) { return (uin
 
 /* Sets a bit for each axis. Fails if one is listed twice. */
 xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_mask, xgr_error* error);
+
+/* Whether there is nothing to do: every output is empty, and the operator has no effect. */
+bool xgr_call_is_idle(const xgr_call* call);
 
 /* Adds the operator, its fields and its range to `digest`. */
 void xgr_call_describe(const xgr_call* call, xgr_digest* digest);

@@ -28,7 +28,7 @@ typedef struct placer {
 } placer;
 
 static size_t padded_size(const xgr_interval* interval) {
-  return xgr_round_up(interval->size + XGR_OVERREAD, XGR_ALIGNMENT);
+  return interval->size > 0 ? xgr_round_up(interval->size + XGR_OVERREAD, XGR_ALIGNMENT) : 0;
 }
 
 static int compare_ranked(const void* left, const void* right) {

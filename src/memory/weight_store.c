@@ -51,18 +51,8 @@ void xgr_weight_store_release(xgr_weight_store* store) {
   }
 }
 
-static void describe_quantization(const xgr_quantization* q, xgr_digest* key) {
-  const int64_t numbers[] = {q->kind, q->zero_point, q->axis, q->row_rank, q->block_size, q->scales_dtype};
-  xgr_digest_add(key, numbers, sizeof numbers);
-  xgr_digest_add(key, &q->scale, sizeof q->scale);
-  xgr_digest_add(key, q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype));
-}
-
 void xgr_weight_store_describe(const xgr_weight_store* store, const xgr_array* array, xgr_digest* key) {
-  xgr_digest_add_int(key, array->dtype);
-  if (array->quantization != NULL) {
-    describe_quantization(array->quantization, key);
-  }
+  xgr_type_describe(xgr_array_type(array), key);
   if (!array->is_constant) {
     return;
   }

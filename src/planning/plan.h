@@ -21,7 +21,7 @@ typedef struct xgr_plan_options {
   void* context;
 } xgr_plan_options;
 
-/* When a step runs. */
+/* When a step runs, from the latest to the earliest. */
 typedef enum xgr_timing {
   XGR_TIMING_RUN,       /* In its turn, over the arena. */
   XGR_TIMING_EARLY,     /* While shapes are worked out, since they depend on it. */
@@ -69,8 +69,30 @@ xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xg
 /* Accepts NULL. */
 void xgr_plan_destroy(xgr_plan* plan);
 
+static inline uint32_t xgr_stage_start(const xgr_plan* plan, uint32_t stage) {
+  return stage > 0 ? plan->stage_ends[stage - 1] : 0;
+}
+
 static inline xgr_runner xgr_step_runner(const xgr_step* step) {
   return step->kernel->runner != 0 ? step->kernel->runner : XGR_RUNNER_IN_TREE;
+}
+
+/* Whether the step reads the contents of its input `index`, and not merely its shape. */
+static inline bool xgr_step_reads(const xgr_step* step, uint32_t index) {
+  const bool is_replaced = index == 0 && step->input_count > step->node->input_count;
+  return step->inputs[index] != XGR_NO_VALUE && !is_replaced && (step->node->op->flags & XGR_OP_SHAPE_ONLY) == 0;
+}
+
+/* Whether the step's output shapes depend on the contents of its input `index`. */
+static inline bool xgr_step_is_sized_by(const xgr_step* step, uint32_t index) {
+  const xgr_op* op = step->node->op;
+  return (op->flags & XGR_OP_READS_SIZES) != 0 && index >= op->first_size_input && index < step->node->input_count &&
+         step->inputs[index] != XGR_NO_VALUE;
+}
+
+/* Whether its output can be its input's memory, seen through other strides. */
+static inline bool xgr_step_may_alias(const xgr_step* step) {
+  return step->node->op->view != NULL && xgr_step_runner(step) == XGR_RUNNER_IN_TREE;
 }
 
 /* Prints the steps under their partitions, each with its kernel and the reason for it. */

@@ -1,0 +1,158 @@
+#include "core/numbers.h"
+#include "executor/state.h"
+
+xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error* error) {
+  const size_t size = xgr_array_size(&executor->arrays[value]);
+  const bool has_room = xgr_block_reserve(executor->context.allocator, &executor->blocks[value], size);
+  executor->arrays[value].data = executor->blocks[value].data;
+  return has_room ? XGR_OK : xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for a tensor of %zu bytes", size);
+}
+
+xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* error) {
+  xgr_step_state* state = &executor->steps[step];
+  const xgr_call* call = &state->invocation.call;
+  if (executor->needs[step].is_view) {
+    call->outputs[0]->data = (char*)call->inputs[0]->data + state->view_offset;
+  } else if (!executor->needs[step].is_idle) {
+    XGR_TRY_IN(executor->plan->steps[step].kernel->execute(&state->invocation, error), error, "%s", call->op->name);
+  }
+  return XGR_OK;
+}
+
+static xgr_status plan_stage(xgr_executor* executor, uint32_t stage, xgr_error* error) {
+  xgr_stage_state* state = &executor->stages[stage];
+  XGR_TRY(xgr_resolve_stage(executor, stage, error));
+  if (!state->is_planned) {
+    const xgr_memory_subject subject = {executor->plan, executor->arrays, executor->needs, executor->homes};
+    XGR_TRY(xgr_plan_memory(&subject, stage, &state->memory, error));
+    state->is_planned = true;
+  }
+  return XGR_OK;
+}
+
+static xgr_status house_value(xgr_executor* executor, const xgr_step* step, xgr_value_id value,
+                              const xgr_interval* intervals, xgr_error* error) {
+  const xgr_home* home = &executor->homes[value];
+  void** data = &executor->arrays[value].data;
+  switch (home->kind) {
+    case XGR_HOME_ARENA:
+      *data = xgr_arena_at(&executor->workspace->arena, intervals[home->index].offset);
+      break;
+    case XGR_HOME_KEPT:
+      return xgr_keep_value(executor, value, error);
+    case XGR_HOME_OUTPUT:
+      *data = executor->outputs[home->index].direct;
+      break;
+    case XGR_HOME_INPUT:
+      *data = executor->arrays[step->inputs[home->index]].data;
+      break;
+    case XGR_HOME_NONE:
+      *data = xgr_arena_at(&executor->workspace->arena, 0); /* Never read, but kernels may do arithmetic on it. */
+      break;
+    case XGR_HOME_VIEW:
+      break;
+  }
+  return XGR_OK;
+}
+
+static xgr_status run_step(xgr_executor* executor, uint32_t s, const xgr_interval* intervals, xgr_error* error) {
+  const xgr_step* step = &executor->plan->steps[s];
+  const xgr_step_needs* needs = &executor->needs[s];
+  for (uint32_t i = 0; i < step->node->output_count; i++) {
+    XGR_TRY(house_value(executor, step, step->node->outputs[i], intervals, error));
+  }
+  executor->steps[s].invocation.scratch = xgr_arena_at(
+      &executor->workspace->arena, needs->scratch_size > 0 ? intervals[needs->scratch_interval].offset : 0);
+  return xgr_execute_step(executor, s, error);
+}
+
+static xgr_status run_stage(xgr_executor* executor, uint32_t stage, xgr_error* error) {
+  const xgr_plan* plan = executor->plan;
+  const xgr_memory_plan* memory = &executor->stages[stage].memory;
+  XGR_TRY(plan_stage(executor, stage, error));
+  if (stage + 1 == plan->stage_count) {
+    XGR_TRY(xgr_prepare_outputs(executor, error));
+  }
+  XGR_TRY(xgr_arena_reserve(&executor->workspace->arena, memory->placement.size, error));
+  for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
+    if (plan->steps[s].timing == XGR_TIMING_RUN) {
+      XGR_TRY(run_step(executor, s, memory->intervals.items, error));
+    }
+  }
+  return XGR_OK;
+}
+
+static xgr_status start(xgr_executor* executor, const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
+  executor->clock++;
+  executor->has_outputs = false;
+  return xgr_bind_outputs(executor, outputs, output_count, error);
+}
+
+xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
+                            const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
+  XGR_TRY(start(executor, outputs, output_count, error));
+  XGR_TRY(xgr_bind_inputs(executor, inputs, input_count, false, error));
+  for (uint32_t stage = 0; stage < executor->plan->stage_count; stage++) {
+    XGR_TRY(run_stage(executor, stage, error));
+  }
+  xgr_deliver_outputs(executor);
+  executor->has_outputs = true;
+  return XGR_OK;
+}
+
+xgr_status xgr_executor_measure(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
+                                xgr_error* error) {
+  XGR_TRY(start(executor, NULL, 0, error));
+  XGR_TRY(xgr_bind_inputs(executor, inputs, input_count, true, error));
+  executor->stages[0].is_planned = false;
+  executor->stages[0].memory.intervals.count = 0; /* Slots left from larger shapes would count too much. */
+  return plan_stage(executor, 0, error);
+}
+
+static size_t kept_size(const xgr_executor* executor, uint32_t s) {
+  const xgr_step* step = &executor->plan->steps[s];
+  size_t size = 0;
+  for (uint32_t i = 0;
+       executor->steps[s].resolved_at != 0 && !executor->needs[s].is_view && i < step->node->output_count; i++) {
+    const xgr_value_id value = step->node->outputs[i];
+    size += executor->plan->uses[value].is_kept ? xgr_array_size(&executor->arrays[value]) : 0;
+  }
+  return size;
+}
+
+static size_t output_size(const xgr_executor* executor, size_t index) {
+  const xgr_graph* graph = executor->plan->graph;
+  const xgr_value_id value = graph->outputs.items[index].value;
+  if (value == XGR_NO_VALUE || executor->outputs[index].wanted.data != NULL) {
+    return 0;
+  }
+  const xgr_value* source = &graph->values.items[value];
+  const bool is_resolved = source->kind != XGR_VALUE_COMPUTED || executor->steps[source->source].resolved_at != 0;
+  return is_resolved && xgr_shape_is_known(&executor->arrays[value].shape) ? xgr_array_size(&executor->arrays[value])
+                                                                           : 0;
+}
+
+xgr_memory_info xgr_executor_memory(const xgr_executor* executor) {
+  const xgr_plan* plan = executor->plan;
+  xgr_memory_info info = {.struct_size = sizeof info};
+  for (uint32_t stage = 0; stage < plan->stage_count; stage++) {
+    const xgr_placement* placement = &executor->stages[stage].memory.placement;
+    info.arena_size = xgr_max_size(info.arena_size, placement->size);
+    info.arena_lower_bound = xgr_max_size(info.arena_lower_bound, placement->lower_bound);
+  }
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    info.buffer_size += kept_size(executor, s);
+  }
+  for (size_t i = 0; i < plan->graph->outputs.count; i++) {
+    info.buffer_size += output_size(executor, i);
+  }
+  return info;
+}
+
+xgr_executor_counters xgr_executor_count(const xgr_executor* executor) {
+  xgr_executor_counters counters = {.step_reshapes = executor->step_reshapes};
+  for (uint32_t stage = 0; stage < executor->plan->stage_count; stage++) {
+    counters.memory_plans += executor->stages[stage].memory.placement_count;
+  }
+  return counters;
+}

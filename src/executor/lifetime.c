@@ -1,0 +1,99 @@
+/* Creates and destroys executors. */
+#include "executor/state.h"
+
+static bool allocate_tables(xgr_executor* executor) {
+  const xgr_plan* plan = executor->plan;
+  const xgr_graph* graph = plan->graph;
+  xgr_region* region = &executor->region;
+#define ALLOCATE(table, count) \
+  ((executor->table = xgr_region_allocate(region, (count), sizeof *executor->table)) != NULL)
+  return ALLOCATE(symbols, graph->symbols.count) && ALLOCATE(arrays, graph->values.count) &&
+         ALLOCATE(times, graph->values.count) && ALLOCATE(homes, graph->values.count) &&
+         ALLOCATE(blocks, graph->values.count) && ALLOCATE(steps, plan->step_count) &&
+         ALLOCATE(needs, plan->step_count) && ALLOCATE(stages, plan->stage_count) &&
+         ALLOCATE(outputs, graph->outputs.count);
+#undef ALLOCATE
+}
+
+static xgr_status prepare_step(xgr_executor* executor, uint32_t s, xgr_error* error) {
+  const xgr_step* step = &executor->plan->steps[s];
+  xgr_array** inputs =
+      xgr_region_allocate(&executor->region, step->input_count + step->node->output_count, sizeof(xgr_array*));
+  if (inputs == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  xgr_array** outputs = inputs + step->input_count;
+  for (uint32_t i = 0; i < step->input_count; i++) {
+    inputs[i] = step->inputs[i] != XGR_NO_VALUE ? &executor->arrays[step->inputs[i]] : NULL;
+  }
+  for (uint32_t i = 0; i < step->node->output_count; i++) {
+    outputs[i] = &executor->arrays[step->node->outputs[i]];
+  }
+  xgr_invocation* invocation = &executor->steps[s].invocation;
+  *invocation = (xgr_invocation){
+      .call = xgr_node_call(step->node, inputs, outputs), .context = &executor->context, .shared = step->shared};
+  return step->kernel->prepare != NULL ? step->kernel->prepare(invocation, error) : XGR_OK;
+}
+
+static xgr_status initialize(xgr_executor* executor, xgr_error* error) {
+  const xgr_plan* plan = executor->plan;
+  if (!allocate_tables(executor)) {
+    return xgr_out_of_memory(error);
+  }
+  for (xgr_value_id id = 0; id < plan->graph->values.count; id++) {
+    executor->arrays[id] = *xgr_graph_array(plan->graph, id);
+    executor->homes[id].root = XGR_NO_VALUE;
+  }
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    XGR_TRY_IN(prepare_step(executor, s, error), error, "%s", plan->steps[s].node->op->name);
+  }
+  return XGR_OK;
+}
+
+xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options* options, xgr_executor** out_executor,
+                               xgr_error* error) {
+  const xgr_allocator allocator = plan->region.allocator;
+  xgr_executor* executor = xgr_allocate(allocator, 1, sizeof *executor);
+  *out_executor = NULL;
+  if (executor == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  *executor = (xgr_executor){.plan = plan,
+                             .workspace = options->workspace,
+                             .context = {allocator, options->pool, options->workspace->xnnpack},
+                             .region = {allocator}};
+  const xgr_status status = initialize(executor, error);
+  if (status != XGR_OK) {
+    xgr_executor_destroy(executor);
+    return status;
+  }
+  *out_executor = executor;
+  return XGR_OK;
+}
+
+void xgr_executor_destroy(xgr_executor* executor) {
+  if (executor == NULL) {
+    return;
+  }
+  const xgr_plan* plan = executor->plan;
+  const xgr_allocator allocator = executor->context.allocator;
+  /* Latest first: XNNPACK finds a runtime in its workspace by walking from the latest. */
+  for (uint32_t s = plan->step_count; executor->steps != NULL && s-- > 0;) {
+    xgr_step_state* state = &executor->steps[s];
+    if (state->invocation.context != NULL && plan->steps[s].kernel->release != NULL) {
+      plan->steps[s].kernel->release(&state->invocation);
+    }
+    xgr_block_free(allocator, &state->scratch);
+  }
+  for (size_t id = 0; executor->blocks != NULL && id < plan->graph->values.count; id++) {
+    xgr_block_free(allocator, &executor->blocks[id]);
+  }
+  for (uint32_t stage = 0; executor->stages != NULL && stage < plan->stage_count; stage++) {
+    xgr_memory_plan_free(allocator, &executor->stages[stage].memory);
+  }
+  for (size_t i = 0; executor->outputs != NULL && i < plan->graph->outputs.count; i++) {
+    xgr_block_free(allocator, &executor->outputs[i].own);
+  }
+  xgr_region_free(&executor->region);
+  xgr_free(allocator, executor);
+}

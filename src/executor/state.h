@@ -1,0 +1,93 @@
+/* The inside of an executor, shared by the files that make up a run:
+ *
+ *   ports.c     binds the inputs, and delivers the outputs
+ *   resolve.c   works out shapes, and runs the early steps
+ *   executor.c  plans memory, and runs the other steps
+ *
+ * Changes are tracked with a clock that ticks once a run. A step is resolved again only if something that it depends on
+ * has changed since it last was, which also holds across a run that failed half-way. */
+#ifndef XGR_EXECUTOR_STATE_H
+#define XGR_EXECUTOR_STATE_H
+
+#include "executor/executor.h"
+#include "memory/arena.h"
+#include "planning/memory_plan.h"
+
+struct xgr_workspace {
+  xgr_arena arena;
+  struct xnn_workspace* xnnpack;
+};
+
+typedef struct xgr_value_times {
+  uint64_t layout;   /* When its shape or strides last changed. */
+  uint64_t contents; /* When its contents last did. Constants have 0. */
+} xgr_value_times;
+
+typedef struct xgr_step_state {
+  xgr_invocation invocation;
+  uint64_t resolved_at; /* 0: never, or it failed. */
+  int64_t view_offset;  /* In bytes. */
+  xgr_block scratch;    /* Of a step that does not run over the arena. */
+} xgr_step_state;
+
+typedef struct xgr_stage_state {
+  xgr_memory_plan memory;
+  bool is_planned;
+} xgr_stage_state;
+
+typedef struct xgr_output_state {
+  xgr_buffer wanted; /* The caller's, or all zeros. */
+  xgr_block own;
+  void* direct; /* Where the step that makes it writes, if its home is the output. */
+  xgr_shape shape;
+  uint8_t dim_order[XGR_MAX_RANK];
+  xgr_array delivered; /* In memory order. */
+} xgr_output_state;
+
+struct xgr_executor {
+  const xgr_plan* plan;
+  xgr_workspace* workspace;
+  xgr_run_context context;
+  xgr_region region;
+  uint64_t clock;
+  uint64_t step_reshapes;
+  bool has_outputs;
+  int64_t* symbols;
+
+  /* One for each value. A block holds a kept value, or the copy of an input. */
+  xgr_array* arrays;
+  xgr_value_times* times;
+  xgr_home* homes;
+  xgr_block* blocks;
+
+  /* One for each step. */
+  xgr_step_state* steps;
+  xgr_step_needs* needs;
+
+  xgr_stage_state* stages;
+  xgr_output_state* outputs;
+};
+
+/* With `shapes_only`, an input may have no data. */
+xgr_status xgr_bind_inputs(xgr_executor* executor, const xgr_tensor* inputs, size_t count, bool shapes_only,
+                           xgr_error* error);
+
+/* Notes the caller's buffers, before the inputs are bound. */
+xgr_status xgr_bind_outputs(xgr_executor* executor, const xgr_buffer* outputs, size_t count, xgr_error* error);
+
+/* Checks the outputs' shapes, and finds them memory, before the last stage runs. */
+xgr_status xgr_prepare_outputs(xgr_executor* executor, xgr_error* error);
+
+/* Copies the outputs that were not written in their place. */
+void xgr_deliver_outputs(xgr_executor* executor);
+
+/* Brings the stage's shapes up to date, and clears `is_planned` if its memory plan may no longer hold. */
+xgr_status xgr_resolve_stage(xgr_executor* executor, uint32_t stage, xgr_error* error);
+
+/* Gives the value a block of its own at its current size. */
+xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error* error);
+
+/* Runs a step whose outputs and scratch have been given memory, or points its view at its input. */
+xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+#endif

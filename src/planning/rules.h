@@ -1,0 +1,23 @@
+/* The rewrite rules. They may use ranks, types, constants and known dims, and never upper bounds. */
+#ifndef XGR_PLANNING_RULES_H
+#define XGR_PLANNING_RULES_H
+
+#include "planning/rewriter.h"
+
+/* simplify.c */
+xgr_rule xgr_drop_identity;     /* A view, convert or clamp that changes nothing. */
+xgr_rule xgr_merge_transposes;  /* Two in a row become one, or none. */
+xgr_rule xgr_merge_reshapes;    /* A reshape needs none of the views in the same order before it. */
+xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. */
+
+/* constants.c */
+xgr_rule xgr_fold_constants;
+
+/* epilogues.c */
+xgr_rule xgr_fold_clamp; /* Into the range of the node before it. */
+xgr_rule xgr_fold_pad;   /* Into the window of the convolution after it. */
+
+/* Runs every pass in order. After a failure the graph can only be destroyed. */
+xgr_status xgr_rewrite(xgr_graph* graph, xgr_error* error);
+
+#endif

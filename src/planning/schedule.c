@@ -1,0 +1,140 @@
+#include "planning/schedule.h"
+
+#include "planning/partitioner.h"
+
+/* Only a value this small is worth computing outside the arena so that sizes can be read from it early. */
+enum { LARGEST_EARLY_COUNT = 64 };
+
+/* NULL unless the value is computed. */
+static xgr_step* maker(const xgr_plan* plan, xgr_value_id id) {
+  const xgr_value* value = &plan->graph->values.items[id];
+  return value->kind == XGR_VALUE_COMPUTED ? &plan->steps[value->source] : NULL;
+}
+
+static xgr_timing timing_of(const xgr_plan* plan, xgr_value_id id) {
+  const xgr_step* step = maker(plan, id);
+  if (step != NULL) {
+    return step->timing;
+  }
+  const xgr_value_kind kind = plan->graph->values.items[id].kind;
+  return kind == XGR_VALUE_CONSTANT ? XGR_TIMING_PER_SHAPE
+         : kind == XGR_VALUE_INPUT  ? XGR_TIMING_EARLY
+                                    : XGR_TIMING_RUN;
+}
+
+static bool has_small_outputs(const xgr_plan* plan, const xgr_node* node) {
+  for (uint32_t i = 0; i < node->output_count; i++) {
+    const int64_t count = xgr_array_count(xgr_graph_array(plan->graph, node->outputs[i]));
+    if (count == XGR_UNKNOWN || count > LARGEST_EARLY_COUNT) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static xgr_timing earliest_timing(const xgr_plan* plan, const xgr_step* step) {
+  xgr_timing timing =
+      (step->node->op->flags & (XGR_OP_HAS_EFFECT | XGR_OP_OPAQUE)) != 0 ? XGR_TIMING_RUN : XGR_TIMING_PER_SHAPE;
+  for (uint32_t i = 0; i < step->input_count; i++) {
+    if (xgr_step_reads(step, i) && timing_of(plan, step->inputs[i]) < timing) {
+      timing = timing_of(plan, step->inputs[i]);
+    }
+  }
+  return timing == XGR_TIMING_EARLY && !has_small_outputs(plan, step->node) ? XGR_TIMING_RUN : timing;
+}
+
+/* A step that could run early does so only if a size depends on it. */
+static xgr_status assign_timings(xgr_plan* plan, xgr_error* error) {
+  bool* is_wanted = xgr_allocate(plan->region.allocator, plan->step_count, sizeof *is_wanted);
+  if (is_wanted == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    plan->steps[s].timing = earliest_timing(plan, &plan->steps[s]);
+  }
+  for (uint32_t s = plan->step_count; s-- > 0;) {
+    xgr_step* step = &plan->steps[s];
+    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s]) {
+      step->timing = XGR_TIMING_RUN;
+    }
+    for (uint32_t i = 0; i < step->input_count; i++) {
+      const bool is_needed_early =
+          xgr_step_is_sized_by(step, i) || (step->timing == XGR_TIMING_EARLY && xgr_step_reads(step, i));
+      if (is_needed_early && maker(plan, step->inputs[i]) != NULL) {
+        is_wanted[maker(plan, step->inputs[i]) - plan->steps] = true;
+      }
+    }
+  }
+  xgr_free(plan->region.allocator, is_wanted);
+  return XGR_OK;
+}
+
+static bool is_made_in_turn_since(const xgr_plan* plan, xgr_value_id id, uint32_t first_step) {
+  const xgr_step* step = maker(plan, id);
+  return step != NULL && step->timing == XGR_TIMING_RUN && step >= plan->steps + first_step;
+}
+
+static void cut_stages(xgr_plan* plan) {
+  uint32_t start = 0;
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    const xgr_step* step = &plan->steps[s];
+    for (uint32_t i = 0; i < step->input_count; i++) {
+      if (xgr_step_is_sized_by(step, i) && is_made_in_turn_since(plan, step->inputs[i], start)) {
+        plan->stage_ends[plan->stage_count++] = start = s;
+      }
+    }
+  }
+  plan->stage_ends[plan->stage_count++] = plan->step_count;
+}
+
+static void note_reader(xgr_plan* plan, uint32_t s, uint32_t input) {
+  const xgr_step* step = &plan->steps[s];
+  xgr_value_use* use = &plan->uses[step->inputs[input]];
+  use->last_step = s > use->last_step ? s : use->last_step;
+  use->needs_dense |= !xgr_input_in_mask(step->kernel->strided_inputs, input);
+  use->needs_rows |= step->node->op->view == NULL;
+  use->is_over_read |= xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
+}
+
+/* Backwards, so that what is asked of a view is known when its input is reached. */
+static void note_uses(xgr_plan* plan) {
+  const xgr_graph* graph = plan->graph;
+  for (size_t i = 0; i < graph->outputs.count; i++) {
+    if (graph->outputs.items[i].value != XGR_NO_VALUE) {
+      plan->uses[graph->outputs.items[i].value].last_step = plan->step_count;
+    }
+  }
+  uint32_t stage = plan->stage_count - 1;
+  for (uint32_t s = plan->step_count; s-- > 0;) {
+    const xgr_step* step = &plan->steps[s];
+    stage -= stage > 0 && s < plan->stage_ends[stage - 1];
+    for (uint32_t i = 0; i < step->node->output_count; i++) {
+      xgr_value_use* use = &plan->uses[step->node->outputs[i]];
+      use->last_step = s > use->last_step ? s : use->last_step;
+      use->is_virtual = step->kernel == &xgr_absorbed_kernel;
+      use->is_kept |= step->timing != XGR_TIMING_RUN ||
+                      (stage + 1 < plan->stage_count && use->last_step >= plan->stage_ends[stage]);
+    }
+    for (uint32_t i = 0; i < step->input_count; i++) {
+      if (xgr_step_reads(step, i)) {
+        note_reader(plan, s, i);
+      }
+    }
+    if (xgr_step_may_alias(step)) {
+      plan->uses[step->inputs[0]].is_kept |= plan->uses[step->node->outputs[0]].is_kept;
+      plan->uses[step->inputs[0]].is_over_read |= plan->uses[step->node->outputs[0]].is_over_read;
+    }
+  }
+}
+
+xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
+  plan->uses = xgr_region_allocate(&plan->region, plan->graph->values.count, sizeof *plan->uses);
+  plan->stage_ends = xgr_region_allocate(&plan->region, (size_t)plan->step_count + 1, sizeof *plan->stage_ends);
+  if (plan->uses == NULL || plan->stage_ends == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  XGR_TRY(assign_timings(plan, error));
+  cut_stages(plan);
+  note_uses(plan);
+  return XGR_OK;
+}

@@ -1,0 +1,10 @@
+/* Works out when each step runs, and what the steps ask of each value. Linear in the graph's size. */
+#ifndef XGR_PLANNING_SCHEDULE_H
+#define XGR_PLANNING_SCHEDULE_H
+
+#include "planning/plan.h"
+
+/* Fills in the steps' timings, and the plan's stages and uses. */
+xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error);
+
+#endif

@@ -1,0 +1,17 @@
+/* An allocator that counts its blocks, and can be made to fail. */
+#ifndef XGR_TESTS_SUPPORT_HEAP_H
+#define XGR_TESTS_SUPPORT_HEAP_H
+
+#include "xgr/types.h"
+
+typedef struct xgr_test_heap {
+  size_t fail_at;     /* The allocation that fails, counting from 1. 0: none does. */
+  bool keeps_failing; /* Every later one fails too. */
+  size_t allocations;
+  size_t live_blocks;
+  bool did_fail;
+} xgr_test_heap;
+
+xgr_allocator xgr_test_allocator(xgr_test_heap* heap);
+
+#endif
