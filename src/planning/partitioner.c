@@ -146,7 +146,8 @@ xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_er
   if (plan->steps == NULL) {
     return xgr_out_of_memory(error);
   }
-  partitioner p = {plan, options, {&plan->region, options->weights, options->cpu}, {plan->region.allocator}, error};
+  partitioner p = {
+      plan, options, {&plan->region, options->weights, options->cpu}, {.allocator = plan->region.allocator}, error};
   const xgr_status status = choose_kernels(&p);
   xgr_call_frame_free(&p.frame);
   XGR_TRY(status);

@@ -54,7 +54,7 @@ static bool find_needed_constants(const xgr_plan* plan, const xgr_plan_options* 
 /* A spent constant keeps its address, by which its packed form is found, but nothing may read there. */
 static xgr_status release_spent_constants(xgr_plan* plan, const byte_ranges* borrowed, const xgr_plan_options* options,
                                           xgr_error* error) {
-  xgr_table needed = {plan->region.allocator};
+  xgr_table needed = {.allocator = plan->region.allocator};
   const bool ok = find_needed_constants(plan, options, &needed);
   size_t unused = 0;
   for (size_t i = 0; ok && i < plan->graph->blocks.count; i++) {
