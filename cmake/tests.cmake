@@ -18,7 +18,11 @@ function(xgr_add_payloads)
       DEPENDS ${schema} ${source} COMMENT "Compiling payload ${name}" VERBATIM)
     list(APPEND payloads ${xgr_payloads_dir}/${name}.bin)
   endforeach()
-  add_custom_target(xgr_payloads ALL DEPENDS ${payloads})
+  set(reflection ${xgr_payloads_dir}/xnnpack_graph.bfbs)
+  add_custom_command(OUTPUT ${reflection}
+    COMMAND ${XGR_FLATC} --binary --schema -o ${xgr_payloads_dir} ${schema}
+    DEPENDS ${schema} COMMENT "Compiling the payloads' schema" VERBATIM)
+  add_custom_target(xgr_payloads ALL DEPENDS ${payloads} ${reflection})
 endfunction()
 
 function(xgr_add_test_support)

@@ -12,20 +12,35 @@ static xgr_port unbounded_port(uint32_t rank) {
 }
 
 static xgr_status expose(xgr_graph* guard, xgr_value_id value, xgr_error* error) {
+  /* An output cannot be quantised per row, but what was converted has the same shape. */
+  while (xgr_array_is_quantized(xgr_graph_array(guard, value), XGR_QUANTIZED_PER_ROW)) {
+    value = xgr_graph_producer(guard, value)->inputs[0];
+  }
   xgr_port port = unbounded_port(xgr_graph_array(guard, value)->shape.rank);
   port.value = value;
   return xgr_graph_append_output(guard, &port, error);
 }
 
-/* Inference reports only outputs, so every value that is used becomes one. */
+/* Entry `index` of what xgr_legacy_infer gives. */
+static xgr_value_id listed_value(const xgr_legacy* legacy, size_t index) {
+  const size_t value_count = legacy->payload.value_count;
+  return index < value_count ? legacy->in_guard.values[index] : legacy->in_guard.outputs[index - value_count];
+}
+
+static size_t listed_count(const xgr_legacy* legacy) {
+  return (size_t)legacy->payload.value_count + legacy->payload.outputs.count;
+}
+
+static bool varies(const xgr_graph* guard, xgr_value_id value) {
+  return value != XGR_NO_VALUE && !xgr_shape_is_known(&xgr_graph_array(guard, value)->shape);
+}
+
+/* Inference reports only outputs, so every value whose shape varies becomes one. */
 static xgr_status expose_values(xgr_legacy* legacy, xgr_error* error) {
-  for (uint32_t i = 0; i < legacy->payload.value_count; i++) {
-    if (legacy->in_guard.values[i] != XGR_NO_VALUE) {
-      XGR_TRY(expose(legacy->guard, legacy->in_guard.values[i], error));
+  for (size_t i = 0; i < listed_count(legacy); i++) {
+    if (varies(legacy->guard, listed_value(legacy, i))) {
+      XGR_TRY(expose(legacy->guard, listed_value(legacy, i), error));
     }
-  }
-  for (uint32_t i = 0; i < legacy->payload.outputs.count; i++) {
-    XGR_TRY(expose(legacy->guard, legacy->in_guard.outputs[i], error));
   }
   return XGR_OK;
 }
@@ -75,21 +90,30 @@ void xgr_legacy_destroy(xgr_legacy* legacy) {
 xgr_status xgr_legacy_infer(const xgr_legacy* legacy, const xgr_array* const* inputs, xgr_region* region,
                             xgr_shape** out_shapes, xgr_error* error) {
   const xgr_payload* payload = &legacy->payload;
-  const size_t count = (size_t)payload->value_count + payload->outputs.count;
+  const size_t count = listed_count(legacy);
   xgr_shape* input_shapes = xgr_region_allocate(region, payload->inputs.count, sizeof *input_shapes);
   xgr_shape* shapes = xgr_region_allocate(region, count, sizeof *shapes);
   if (input_shapes == NULL || shapes == NULL) {
     return xgr_out_of_memory(error);
   }
   for (uint32_t i = 0; i < payload->inputs.count; i++) {
+    const xgr_shape* needed = &xgr_graph_array(legacy->guard, legacy->guard->inputs.items[i].value)->shape;
     input_shapes[i] = inputs[i]->shape;
+    if (!xgr_shapes_may_match(&input_shapes[i], needed)) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %u is %s, but must be %s", i,
+                      xgr_shape_text(&input_shapes[i]).text, xgr_shape_text(needed).text);
+    }
   }
   XGR_TRY(xgr_graph_infer_shapes(legacy->guard, input_shapes, shapes, error));
-  /* Spreads them out, leaving gaps for the values that are not used. */
+  /* Spreads them out, and fills the gaps. */
   size_t exposed = legacy->guard->outputs.count;
   for (size_t i = count; i-- > 0;) {
-    const bool is_used = i >= payload->value_count || legacy->in_guard.values[i] != XGR_NO_VALUE;
-    shapes[i] = is_used ? shapes[--exposed] : (xgr_shape){0};
+    const xgr_value_id value = listed_value(legacy, i);
+    if (varies(legacy->guard, value)) {
+      shapes[i] = shapes[--exposed];
+    } else {
+      shapes[i] = value != XGR_NO_VALUE ? xgr_graph_array(legacy->guard, value)->shape : (xgr_shape){0};
+    }
   }
   *out_shapes = shapes;
   return XGR_OK;

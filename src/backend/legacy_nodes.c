@@ -141,9 +141,6 @@ static enum xnn_status define_deconvolution(const xgr_legacy_node* at) {
 
 static enum xnn_status define_depthwise(const xgr_legacy_node* at) {
   const xgr_payload_node* node = at->node;
-  if (node->group_input_channels == 0 || xgr_shape_back(input_shape(at), 1) != node->groups) {
-    return xnn_status_invalid_parameter;
-  }
   return xnn_define_depthwise_convolution_2d(
       at->subgraph, PADS(node), WINDOW(node), DILATION(node), node->group_output_channels / node->group_input_channels,
       node->groups, RANGE(node), at->inputs[0], at->inputs[1], at->inputs[2], at->outputs[0], 0);

@@ -179,8 +179,11 @@ static void translate_convolution(translator* self) {
 
 static void translate_depthwise(translator* self) {
   const xgr_payload_node* node = self->node;
-  const uint32_t multiplier =
-      node->group_input_channels > 0 ? node->group_output_channels / node->group_input_channels : 0;
+  if (node->group_input_channels == 0) {
+    (void)xgr_emit_failure(&self->emitter, XGR_INVALID_MODEL, "group_input_channels is 0");
+    return;
+  }
+  const uint32_t multiplier = node->group_output_channels / node->group_input_channels;
   const xgr_shape filter = {IMAGE_RANK, {1, node->size_height, node->size_width, times_groups(node, multiplier)}};
   /* The operator would take any number of channels that divides the filter's. */
   const xgr_shape image = {IMAGE_RANK, {XGR_UNKNOWN, XGR_UNKNOWN, XGR_UNKNOWN, node->groups}};
