@@ -94,21 +94,35 @@ static const char* xnnpack_declines_nibbles(const xgr_call* call, xgr_cpu_featur
   return NULL;
 }
 
-static const char* xnnpack_declines_linear(const xgr_call* call, xgr_cpu_features cpu) {
-  const xgr_array* weight = call->inputs[1];
+static bool is_packed_in_each_run(const xgr_call* call) {
   const xgr_array* bias = xgr_call_input(call, 2);
-  if ((!weight->is_constant || (bias != NULL && !bias->is_constant)) &&
-      (call->inputs[0]->dtype != XGR_FLOAT32 || weight->dtype != XGR_FLOAT32)) {
+  return !call->inputs[1]->is_constant || (bias != NULL && !bias->is_constant);
+}
+
+static const char* xnnpack_declines_linear(const xgr_call* call, xgr_cpu_features cpu) {
+  const xgr_array* input = call->inputs[0];
+  const xgr_array* weight = call->inputs[1];
+  if (is_packed_in_each_run(call) && (input->dtype != XGR_FLOAT32 || weight->dtype != XGR_FLOAT32)) {
     return "XNNPACK takes a weight or bias that is not a constant only in float32";
+  }
+  if (input->quantization == NULL && weight->quantization != NULL && xgr_call_input(call, 2) != NULL) {
+    return "with a float input, XNNPACK would multiply the bias by the weight's scales";
   }
   const char* reason = weight->dtype == XGR_UINT4 ? xnnpack_declines_nibbles(call, cpu) : NULL;
   return reason != NULL ? reason : xgr_xnn_declines_filter(call, channel_axis(call), 1);
 }
 
 static enum xnn_status define_linear(const xgr_call* call, const xgr_xnn_node* node) {
+  const bool input_major = channel_axis(call) == 1;
+  const bool swaps = input_major && is_packed_in_each_run(call);
+  uint32_t weight = node->inputs[1];
+  const enum xnn_status status = swaps ? xgr_xnn_define_swapped_matrix(call, node, &weight) : xnn_status_success;
+  if (status != xnn_status_success) {
+    return status;
+  }
   return xnn_define_fully_connected(node->subgraph, (float)call->range.min, (float)call->range.max, node->inputs[0],
-                                    node->inputs[1], node->inputs[2], node->outputs[0],
-                                    channel_axis(call) == 1 ? XNN_FLAG_TRANSPOSE_WEIGHTS : 0);
+                                    weight, node->inputs[2], node->outputs[0],
+                                    input_major && !swaps ? XNN_FLAG_TRANSPOSE_WEIGHTS : 0);
 }
 
 static const xgr_field linear_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL)};

@@ -111,8 +111,14 @@ static const char* xnnpack_declines_matmul(const xgr_call* call, xgr_cpu_feature
 }
 
 static enum xnn_status define_matmul(const xgr_call* call, const xgr_xnn_node* node) {
-  (void)call;
-  return xnn_define_batch_matrix_multiply(node->subgraph, node->inputs[0], node->inputs[1], node->outputs[0], 0);
+  const bool swaps = call->inputs[1]->dtype == XGR_FLOAT32 && !call->inputs[1]->is_constant;
+  uint32_t b = node->inputs[1];
+  const enum xnn_status status = swaps ? xgr_xnn_define_swapped_matrix(call, node, &b) : xnn_status_success;
+  if (status != xnn_status_success) {
+    return status;
+  }
+  return xnn_define_batch_matrix_multiply(node->subgraph, node->inputs[0], b, node->outputs[0],
+                                          swaps ? XNN_FLAG_TRANSPOSE_B : 0);
 }
 
 const xgr_op xgr_op_matmul = {

@@ -73,23 +73,10 @@ static const reduce_variant mean_variant = {
 
 /* Shapes. */
 
-static xgr_status check_axes(const xgr_ints* axes, const xgr_shape* shape, xgr_error* error) {
-  bool seen[XGR_MAX_RANK] = {false};
-  for (uint32_t i = 0; i < axes->count; i++) {
-    uint32_t axis = 0;
-    XGR_TRY_IN(xgr_resolve_axis(axes->values[i], shape->rank, &axis, error), error, "%s", xgr_shape_text(shape).text);
-    if (seen[axis]) {
-      return xgr_fail(error, XGR_INVALID_ARGUMENT, "axis %u of %s is listed twice", axis, xgr_shape_text(shape).text);
-    }
-    seen[axis] = true;
-  }
-  return XGR_OK;
-}
-
 static bool is_reduced(const xgr_call* call, uint32_t axis) {
   const xgr_ints* axes = &((const xgr_reduce_params*)call->params)->axes;
   for (uint32_t i = 0; i < axes->count; i++) {
-    if (axes->values[i] == axis || axes->values[i] + call->inputs[0]->shape.rank == axis) {
+    if (xgr_axis_index(axes->values[i], call->inputs[0]->shape.rank) == axis) {
       return true;
     }
   }
@@ -99,10 +86,11 @@ static bool is_reduced(const xgr_call* call, uint32_t axis) {
 static xgr_status infer_reduce(const xgr_call* call, xgr_error* error) {
   const xgr_reduce_params* params = call->params;
   const xgr_shape* input = &call->inputs[0]->shape;
-  XGR_TRY(check_axes(&params->axes, input, error));
+  uint32_t reduced = 0;
+  XGR_TRY_IN(xgr_resolve_axes(&params->axes, input->rank, &reduced, error), error, "%s", xgr_shape_text(input).text);
   xgr_shape shape = {.rank = 0};
   for (uint32_t axis = 0; axis < input->rank; axis++) {
-    if (!is_reduced(call, axis)) {
+    if ((reduced >> axis & 1U) == 0) {
       shape.dims[shape.rank++] = input->dims[axis];
     } else if (params->keep_dims) {
       shape.dims[shape.rank++] = 1;

@@ -1,5 +1,7 @@
 #include "operators/xnn_rules.h"
 
+#include "operators/xnn_values.h"
+
 static bool is_plain(const xgr_array* array, xgr_dtype dtype) {
   return array->dtype == dtype && array->quantization == NULL;
 }
@@ -75,4 +77,19 @@ const char* xgr_xnn_declines_filter(const xgr_call* call, uint32_t channel_axis,
 
 bool xgr_xnn_sum_may_overflow(const xgr_call* call, int64_t count) {
   return call->inputs[0]->quantization != NULL && count > INT32_MAX / UINT8_MAX;
+}
+
+enum xnn_status xgr_xnn_define_swapped_matrix(const xgr_call* call, const xgr_xnn_node* node, uint32_t* out_id) {
+  const xgr_array* matrix = call->inputs[1];
+  const uint32_t rank = matrix->shape.rank;
+  xgr_array swapped = {.dtype = matrix->dtype, .shape.rank = rank};
+  size_t order[XGR_MAX_RANK];
+  for (uint32_t i = 0; i < rank; i++) {
+    order[i] = i == rank - 1 ? i - 1 : i == rank - 2 ? i + 1 : i;
+    swapped.shape.dims[i] = matrix->shape.dims[order[i]];
+  }
+  const enum xnn_status status = xgr_xnn_define_value(node->subgraph, &swapped, XNN_INVALID_VALUE_ID, 0, out_id);
+  return status != xnn_status_success
+             ? status
+             : xnn_define_static_transpose(node->subgraph, rank, order, node->inputs[1], *out_id, 0);
 }

@@ -1,4 +1,4 @@
-/* Reasons to keep a node from XNNPACK that several operators share. Each gives NULL, or the reason in words. */
+/* What several lowerings need to stay clear of XNNPACK's faults. Each "declines" gives NULL, or a reason in words. */
 #ifndef XGR_OPERATORS_XNN_RULES_H
 #define XGR_OPERATORS_XNN_RULES_H
 
@@ -17,5 +17,9 @@ const char* xgr_xnn_declines_filter(const xgr_call* call, uint32_t channel_axis,
 
 /* Whether a sum of `count` elements of input 0 could overflow XNNPACK's accumulator. */
 bool xgr_xnn_sum_may_overflow(const xgr_call* call, int64_t count);
+
+/* Defines input 1 with its last two dims swapped. When XNNPACK packs a float32 [K, N] matrix in a run, it leaves the
+ * padding of K as it found it in its workspace, and some of its kernels multiply by that. It pads [N, K] with zeros. */
+enum xnn_status xgr_xnn_define_swapped_matrix(const xgr_call* call, const xgr_xnn_node* node, uint32_t* out_id);
 
 #endif
