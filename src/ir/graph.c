@@ -206,6 +206,25 @@ xgr_status xgr_graph_append_constant(xgr_graph* graph, const xgr_constant* const
   return XGR_OK;
 }
 
+/* An input is checked in a run through its port. `shape` is in memory order. */
+static xgr_status narrow_port(xgr_port* port, const xgr_shape* shape, xgr_error* error) {
+  xgr_port narrow = *port;
+  for (uint32_t i = 0; i < shape->rank; i++) {
+    const uint8_t axis = port->dim_order[i];
+    const int64_t dim = shape->dims[i];
+    if (dim == XGR_UNKNOWN) {
+      continue;
+    }
+    if (dim < port->min_dims[axis] || (port->max_dims[axis] != XGR_UNKNOWN && dim > port->max_dims[axis])) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "dim %u of an input must be %" PRId64 ", which its bounds rule out",
+                      axis, dim);
+    }
+    narrow.min_dims[axis] = narrow.max_dims[axis] = dim;
+  }
+  *port = narrow;
+  return XGR_OK;
+}
+
 xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xgr_shape* shape, xgr_error* error) {
   xgr_array refined = *xgr_graph_array(graph, value);
   if (!xgr_shapes_may_match(&refined.shape, shape)) {
@@ -217,6 +236,9 @@ xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xg
   }
   xgr_array_make_dense(&refined);
   XGR_TRY(xgr_array_check_limits(&refined, error));
+  if (graph->values.items[value].kind == XGR_VALUE_INPUT) {
+    XGR_TRY(narrow_port(&graph->inputs.items[graph->values.items[value].source], shape, error));
+  }
   graph->values.items[value].array = refined;
   return XGR_OK;
 }
