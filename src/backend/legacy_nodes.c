@@ -1,4 +1,6 @@
 /* Defines each kind of a payload's nodes in XNNPACK. */
+#include <float.h>
+
 #include "backend/legacy_subgraph.h"
 #include "core/elements.h"
 #include "core/numbers.h"
@@ -94,16 +96,36 @@ static enum xnn_status define_clamp(const xgr_legacy_node* at) {
   return xnn_define_binary(at->subgraph, xnn_binary_minimum, NULL, raised, max, at->outputs[0], 0);
 }
 
-/* XNNPACK's own fp32 kernel gives NaN for 0. */
+/* XNNPACK's fp32 root of infinity is NaN. So it gets a finite number, and what was cut off is added back. */
+static enum xnn_status root_to(const xgr_legacy_node* at, uint32_t output) {
+  uint32_t largest = 0;
+  uint32_t finite = 0;
+  uint32_t excess = 0;
+  uint32_t root = 0;
+  XNN_TRY(define_number(at, FLT_MAX, &largest));
+  XNN_TRY(define_like_output(at, &finite));
+  XNN_TRY(define_like_output(at, &excess));
+  XNN_TRY(define_like_output(at, &root));
+  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_minimum, NULL, at->inputs[0], largest, finite, 0));
+  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_subtract, NULL, at->inputs[0], finite, excess, 0));
+  XNN_TRY(xnn_define_unary(at->subgraph, xnn_unary_square_root, NULL, finite, root, 0));
+  return xnn_define_binary(at->subgraph, xnn_binary_add, NULL, root, excess, output, 0);
+}
+
+static enum xnn_status define_root(const xgr_legacy_node* at) {
+  return output_type(at).dtype == XGR_FLOAT32 ? root_to(at, at->outputs[0]) : define_unary(at);
+}
+
+/* XNNPACK's own fp32 kernel gives NaN for 0 and for infinity. */
 static enum xnn_status define_reciprocal_root(const xgr_legacy_node* at) {
   if (output_type(at).dtype != XGR_FLOAT32) {
     return define_unary(at);
   }
-  uint32_t root = 0;
   uint32_t one = 0;
-  XNN_TRY(define_like_output(at, &root));
+  uint32_t root = 0;
   XNN_TRY(define_number(at, 1, &one));
-  XNN_TRY(xnn_define_unary(at->subgraph, xnn_unary_square_root, NULL, at->inputs[0], root, 0));
+  XNN_TRY(define_like_output(at, &root));
+  XNN_TRY(root_to(at, root));
   return xnn_define_binary(at->subgraph, xnn_binary_divide, NULL, one, root, at->outputs[0], 0);
 }
 
@@ -260,7 +282,7 @@ static const definition definitions[XGR_TAG_LIMIT] = {
     [XGR_TAG_Sigmoid] = {define_unary, .variant = xnn_unary_sigmoid},
     [XGR_TAG_Sin] = {define_unary, .variant = xnn_unary_sine},
     [XGR_TAG_Square] = {define_unary, .variant = xnn_unary_square},
-    [XGR_TAG_SquareRoot] = {define_unary, .variant = xnn_unary_square_root},
+    [XGR_TAG_SquareRoot] = {define_root, .variant = xnn_unary_square_root},
     [XGR_TAG_Tanh] = {define_unary, .variant = xnn_unary_tanh},
     [XGR_TAG_ReciprocalSquareRoot] = {define_reciprocal_root, .variant = xnn_unary_reciprocal_square_root},
     [XGR_TAG_LeakyReLU] = {.define = define_leaky_relu},

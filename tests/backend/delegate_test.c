@@ -113,6 +113,21 @@ static void inconsistent_shapes_never_reach_xnnpack(void** state) {
   xgr_delegate_destroy(delegate);
 }
 
+static void a_depthwise_convolution_takes_only_its_own_channel_count(void** state) {
+  xgr_delegate* delegate = load("plain_depthwise", state, NULL);
+  float data[2][2] = {{3, 5}};
+  int64_t dims[2][4] = {{1, 1, 1, 2}};
+  const xgr_argument arguments[] = {{XGR_FLOAT32, 4, dims[0], NULL, data[0], sizeof data[0]},
+                                    {XGR_FLOAT32, 4, dims[1], NULL, data[1], sizeof data[1]}};
+  assert_int_equal(xgr_delegate_execute(delegate, arguments, 2, NULL), XGR_OK);
+  assert_true(data[1][0] == 3 && data[1][1] == 10);
+  dims[0][3] = 1;
+  xgr_error error;
+  xgr_test_expect_failure(xgr_delegate_execute(delegate, arguments, 2, &error), &error, XGR_INVALID_ARGUMENT,
+                          "input 0");
+  xgr_delegate_destroy(delegate);
+}
+
 /* The header, the flatbuffer, and a constant region of three floats. */
 static xgr_test_file put_behind_header(const char* name) {
   static const float constants[] = {0, 100, 200};
@@ -227,6 +242,7 @@ int main(void) {
       ON_BOTH_PATHS(a_wrong_call_is_refused_and_the_next_one_works),
       ON_BOTH_PATHS(dims_follow_the_dim_order_unless_the_exporter_ignored_it),
       ON_BOTH_PATHS(inconsistent_shapes_never_reach_xnnpack),
+      ON_BOTH_PATHS(a_depthwise_convolution_takes_only_its_own_channel_count),
       ON_BOTH_PATHS(constants_come_from_named_data_and_the_constant_region),
       ON_BOTH_PATHS(a_repeat_call_allocates_nothing),
       ON_BOTH_PATHS(any_failed_allocation_is_reported_without_a_leak),

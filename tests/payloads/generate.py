@@ -250,7 +250,7 @@ def empty_inputs(w: Writer, rows: int) -> None:
 
 
 def special(w: Writer, tag: str, function: Callable[[Tensor], Tensor]) -> None:
-    w.output(unary(w, tag, function, w.given(torch.tensor([0, 0.25, 3, -1, math.nan] * 4))))
+    w.output(unary(w, tag, function, w.given(torch.tensor([0, 0.25, 3, -1, math.nan, math.inf] * 4))))
 
 
 def single_pixel_pool(w: Writer, batch: int) -> None:
@@ -296,9 +296,10 @@ CASES: list[tuple[str, str, tuple[int, ...], Callable[[Writer, int], None]]] = [
     ("broadcast_grows", "legacy", (4, 1), broadcast_grows),
     ("empty_inputs", "legacy", (2, 0), empty_inputs),
     ("reciprocal_root_of_zero", "legacy", (0,), lambda w, _: special(w, "ReciprocalSquareRoot", torch.rsqrt)),
+    ("root_of_infinity", "legacy", (0,), lambda w, _: special(w, "SquareRoot", torch.sqrt)),
     ("exp_of_nan", "legacy", (0,), lambda w, _: special(w, "Exp", torch.exp)),
     ("log_of_nan", "graph", (0,), lambda w, _: special(w, "Log", torch.log)),
-    ("tanh_gelu", "graph", (0,), lambda w, _: special(w, "ApproxGelu", torch.nn.GELU("tanh"))),
+    ("tanh_gelu", "graph", (0,), lambda w, _: w.output(unary(w, "ApproxGelu", torch.nn.GELU("tanh"), w.input(9)))),
     ("dilated_padded_pool", "graph", (1,), lambda w, n: w.output(max_pool(w, w.input(n, 3, 5, 2), 2))),
     ("single_pixel_pool", "graph", (1,), single_pixel_pool),
     ("deconvolution_below_stride", "graph", (2, 1), below_stride),
