@@ -108,6 +108,11 @@ static const char* xnn_declines(const xgr_call* call, xgr_cpu_features cpu) {
   if (quantizes_rows(call)) {
     return "an in-tree kernel reads the quantised rows";
   }
+  const xgr_quantization* from = call->inputs[0]->quantization;
+  const xgr_quantization* to = call->outputs[0]->quantization;
+  if (from != NULL && to != NULL && (from->scale < to->scale / 256 || from->scale > to->scale * 128)) {
+    return "the ratio of the scales is outside XNNPACK's fixed-point range";
+  }
   if (call->outputs[0]->dtype == XGR_BFLOAT16) {
     return "XNNPACK truncates to bfloat16 rather than rounding";
   }

@@ -20,9 +20,23 @@ enum {
 static inline int64_t negated(int64_t x) { return (int64_t)(0 - (uint64_t)x); }
 static inline int64_t squared(int64_t x) { return (int64_t)((uint64_t)x * (uint64_t)x); }
 
+/* XNNPACK's quantised leaky_relu holds both of its slopes in fixed point, and does not check that they fit. */
+static bool slopes_fit(const xgr_call* call) {
+  const xgr_quantization* from = call->inputs[0]->quantization;
+  const xgr_quantization* to = call->outputs[0]->quantization;
+  if (call->op != &xgr_op_leaky_relu || from == NULL || to == NULL) {
+    return true;
+  }
+  const double slope = (double)from->scale / to->scale;
+  return slope >= 0x1p-8 && slope <= 128 && fabs(slope * ((const xgr_unary_params*)call->params)->alpha) <= 127;
+}
+
 static const char* xnn_declines(const xgr_call* call, xgr_cpu_features cpu) {
   if ((((const xgr_elementwise*)call->op->variant)->flags & XNN_IS_WRONG) != 0) {
     return "XNNPACK is wrong at zero, infinity or NaN";
+  }
+  if (!slopes_fit(call)) {
+    return "the ratio of the scales is outside XNNPACK's fixed-point range";
   }
   return call->range.min > call->range.max ? "XNNPACK needs min <= max" : xgr_xnn_declines_elementwise(call, cpu);
 }

@@ -8,7 +8,7 @@ XGR_UNARY(negate,     INTEGERS,          XNN(negate),      -x,                  
 XGR_UNARY(square,     INTEGERS,          XNN(square),      x * x,                                      squared(x))
 XGR_UNARY(floor,      INTEGERS,          XNN(floor),       floor(x),                                   x)
 XGR_UNARY(ceil,       INTEGERS,          XNN(ceiling),     ceil(x),                                    x)
-XGR_UNARY(sqrt,       0,                 XNN(square_root), sqrt(x),                                    0)
+XGR_UNARY(sqrt,       XNN_IS_WRONG,      NO_XNN,           sqrt(x),                                    0)
 XGR_UNARY(rsqrt,      XNN_IS_WRONG,      NO_XNN,           1 / sqrt(x),                                0)
 XGR_UNARY(exp,        XNN_IS_WRONG,      NO_XNN,           exp(x),                                     0)
 XGR_UNARY(log,        XNN_IS_WRONG,      NO_XNN,           log(x),                                     0)
