@@ -62,7 +62,9 @@ def convolution(w: Writer, tag: str, x: Value, weight: Value, bias: Value, group
     if tag == "ConvTranspose2d":
         fields |= pair("adjustment", 1, 0)
         swapped = filters.unflatten(0, (groups, -1)).transpose(1, 2).flatten(0, 1)
-        real = on_image(lambda t: functional.conv_transpose2d(t, swapped, bias.real, (2, 1), 0, (1, 0), groups, (1, 2)), x)
+        real = on_image(
+            lambda t: functional.conv_transpose2d(t, swapped, bias.real, (2, 1), 0, (1, 0), groups, (1, 2)), x
+        )
         real = real[:, 1:, 1:-2]
     else:
         real = on_image(lambda t: functional.conv2d(padded(t), filters, bias.real, (2, 1), 0, (1, 2), groups), x)
@@ -90,7 +92,9 @@ def resize(w: Writer, x: Value, corners: bool) -> Value:
 
 def pad(w: Writer, x: Value, kind: Type) -> Value:
     real = functional.pad(x.real, (0, 2, 1, 0), value=0.5)
-    return w.node("StaticConstantPad", real, kind, input_id=x, pre_paddings=[1, 0], post_paddings=[0, 2], padding_value=0.5)
+    return w.node(
+        "StaticConstantPad", real, kind, input_id=x, pre_paddings=[1, 0], post_paddings=[0, 2], padding_value=0.5
+    )
 
 
 def concatenate(w: Writer, axis: int, parts: list[Value], kind: Type) -> Value:
@@ -188,7 +192,9 @@ def dynamic_linear(w: Writer, rows: int) -> None:
 
 def dynamic_convolution(w: Writer, batch: int) -> None:
     x = quantize_rows(w, lossless_rows(w, batch, 3, 2, 2), 3)
-    w.output(convolution(w, "Conv2d", x, w.scaled("qcint8", w.integers((2, 3, 2, 2), 8), scales(2)), w.constant(2), 1, FP32))
+    w.output(
+        convolution(w, "Conv2d", x, w.scaled("qcint8", w.integers((2, 3, 2, 2), 8), scales(2)), w.constant(2), 1, FP32)
+    )
 
 
 def dq_datatype(w: Writer, rows: int, width: int, name: str) -> None:
@@ -222,8 +228,12 @@ def maximum_over_width(w: Writer, width: int) -> None:
     window = pair("pooling", 1, 5)
     values, indices = w.value(maxima, FP32), w.value(places.float(), INDEX)
     w.add_node("ArgMaxPooling2d", {"input_id": x, "output_value_id": values, "output_index_id": indices, **window})
-    w.output(values, unary(w, "StaticTranspose", lambda t: t.permute(0, 3, 1, 2), indices, num_dims=4, perm=[0, 3, 1, 2]))
-    w.output(w.node("MaxPooling2d", maxima, FP32, input_id=x, **window, **pair("stride", 1, 1), **pair("dilation", 1, 1)))
+    w.output(
+        values, unary(w, "StaticTranspose", lambda t: t.permute(0, 3, 1, 2), indices, num_dims=4, perm=[0, 3, 1, 2])
+    )
+    w.output(
+        w.node("MaxPooling2d", maxima, FP32, input_id=x, **window, **pair("stride", 1, 1), **pair("dilation", 1, 1))
+    )
 
 
 def clamps_off_zero(w: Writer, batch: int) -> None:

@@ -123,7 +123,9 @@ class Writer:
             stored = (nibbles[:, 0::2] + 16 * nibbles[:, 1::2]).to(torch.uint8)
         else:
             stored = integers.to(torch.int32 if name == "qcint32" else torch.int8)
-        value = self.value(real, Type(name, torch.float32, 0), ("PerGroup" if name == "qbint4" else "PerChannel", fields))
+        value = self.value(
+            real, Type(name, torch.float32, 0), ("PerGroup" if name == "qbint4" else "PerChannel", fields)
+        )
         value.table["constant_buffer_idx"] = self.buffer(stored)
         return value
 
@@ -133,7 +135,9 @@ class Writer:
         if limits:
             self.nodes[-1]["output_min_max"] = {"output_min": limits[0], "output_max": limits[1]}
 
-    def node(self, tag: str, real: Tensor, kind: Type, limits: tuple[float, float] | None = None, **fields: Any) -> Value:
+    def node(
+        self, tag: str, real: Tensor, kind: Type, limits: tuple[float, float] | None = None, **fields: Any
+    ) -> Value:
         result = self.value(real.clamp(*limits) if limits else real, kind)
         self.add_node(tag, {**fields, "output_id": result}, limits)
         return result
