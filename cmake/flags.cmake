@@ -3,11 +3,12 @@
 # Gives TARGET the language, warnings and code generation of this project.
 function(xgr_set_flags target)
   set_target_properties(${target} PROPERTIES
-    C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden)
+    C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden
+    CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)
   # Contraction is off so that a result does not depend on where the compiler chose to fuse a multiply and an add.
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $<$<BOOL:${XGR_WERROR}>:-Werror>
-    -fno-math-errno -ffp-contract=off)
+    -Wall -Wextra -Wshadow -Wvla "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+    $<$<BOOL:${XGR_WERROR}>:-Werror> -fno-math-errno -ffp-contract=off)
   if(XGR_SANITIZE)
     target_compile_options(${target} PRIVATE
       -O1 -g1 -UNDEBUG -fno-omit-frame-pointer -fsanitize=${XGR_SANITIZE} -fno-sanitize-recover=all)
