@@ -1,7 +1,8 @@
 /* ExecuTorch's XnnpackBackend as a C API: runs the payload of one delegate call, for a host that has read the program
  * around it. The options are those of xgr/options.h.
  *
- * Different delegates are independent, and may be used from different threads. One delegate serves one call at a time.
+ * Different delegates may be used from different threads; those that share an arena or a pool wait for each other.
+ * One delegate serves one call at a time.
  */
 #ifndef XGR_BACKEND_H
 #define XGR_BACKEND_H
@@ -10,10 +11,12 @@
 #include "xgr/options.h"
 
 /* Sets process-wide options, which later loads start from, here and in xgr/program.h. Thread-safe.
- * An unknown key is ignored. A wrong type or value fails with XGR_INVALID_ARGUMENT; the other options still apply. */
+ * An unknown key is ignored. A wrong type or value fails with XGR_INVALID_ARGUMENT; the other options still apply.
+ * `save_weight_cache_on_disk` fails with XGR_IO_ERROR if a file cannot be written, or is not one of xgr's. */
 XGR_API xgr_status xgr_backend_set_options(const xgr_option* options, size_t count, xgr_error* error);
 
-/* Reads a process-wide option. The key in the result lives forever. Thread-safe. Fails with XGR_NOT_FOUND. */
+/* Reads a process-wide option. The key in the result lives forever, and a string until this thread's next call.
+ * Thread-safe. Fails with XGR_NOT_FOUND. */
 XGR_API xgr_status xgr_backend_get_option(const char* key, xgr_option* out_option, xgr_error* error);
 
 typedef struct xgr_delegate xgr_delegate;
@@ -36,6 +39,15 @@ typedef struct xgr_delegate_options {
   xgr_find_data* find_data; /* NULL: there is no named data. */
   void* find_data_context;
   size_t thread_count; /* Includes the caller's thread. 0: what the affinity mask and the cgroup quota allow. */
+  /* True: use the one pool of `thread_count` threads that all such delegates share, rather than a pool of its own. */
+  bool shares_threads;
+  /* True: workers spin for some milliseconds after a call, ready for the next delegate, rather than sleep at once. */
+  bool keeps_workers_spinning;
+  /* Any address that stands for the model. With `workspace_sharing_mode` 1, delegates with the same share an arena. */
+  const void* model;
+  /* Optional. Before a successful init returns, it is called with `find_data_context` once for each address from
+   * `find_data` whose bytes have been packed or copied, and which the host may now free. */
+  void (*release_data)(void* context, const void* data);
 } xgr_delegate_options;
 
 /* Loads a payload and packs its weights. The payload may be freed afterwards, and `options` may be NULL.
@@ -71,6 +83,10 @@ typedef struct xgr_argument {
  * call. After a failure the outputs hold nothing useful, but the delegate stays usable. */
 XGR_API xgr_status xgr_delegate_execute(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
                                         xgr_error* error);
+
+/* The same, telling `observer` of each step. On the legacy path the whole payload is one step. It may be NULL. */
+XGR_API xgr_status xgr_delegate_execute_observed(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
+                                                 const xgr_observer* observer, xgr_error* error);
 
 /* Tells which path runs the payload, and why. Even with `use_graph_runtime` off, the graph runtime takes a payload
  * that XNNPACK cannot run correctly. The strings live forever. May be called from any thread. */

@@ -19,7 +19,16 @@ typedef struct xgr_step_info {
   xgr_runner runner;
   const char* reason; /* Why it went to that runner. */
   size_t partition;   /* Neighbouring steps with one runner share a number, counting from 0. */
+  size_t index;       /* Among the steps of its method or delegate. */
 } xgr_step_info;
+
+/* Told of each step that a run executes, on the caller's thread. Either function may be NULL. Neither may call into the
+ * object that is running, and `step` lasts only for the call. */
+typedef struct xgr_observer {
+  void* context;
+  void (*before_step)(void* context, const xgr_step_info* step);
+  void (*after_step)(void* context, const xgr_step_info* step);
+} xgr_observer;
 
 XGR_API size_t xgr_method_step_count(const xgr_method* method);
 XGR_API xgr_status xgr_method_step_info(const xgr_method* method, size_t index, xgr_step_info* info, xgr_error* error);

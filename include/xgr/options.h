@@ -4,6 +4,14 @@
  *                                Off by default in xgr/backend.h, on by default in xgr/program.h.
  *   prefer_in_tree_kernel  bool  True (the default): a node goes to xgr's kernel wherever that is the faster.
  *                                False: XNNPACK gets every node that it computes correctly.
+ *   workspace_sharing_mode  int  Which delegates of xgr/backend.h share an arena, and so take turns to run.
+ *                                0: none. 1: those of one model. 2 (the default): all. Programs ignore it.
+ *   weight_cache_enabled   bool  Share packed weights with every other load that has it on. Off by default.
+ *   packed_cache_path    string  A file of packed weights, which spares the next load the packing. Loads ignore the
+ *                                process-wide value. A delegate needs weight_cache_enabled with it, and the file is
+ *                                written by the next option. A program needs neither: loading writes the file.
+ *   save_weight_cache_on_disk
+ *                          bool  Process-wide only, and an action: true writes the file of every cache in use.
  */
 #ifndef XGR_OPTIONS_H
 #define XGR_OPTIONS_H

@@ -1,28 +1,14 @@
 /* Loads and destroys a lone payload. */
 #include "backend/delegate.h"
 
+#include "backend/named_data.h"
 #include "backend/xnnpack_call.h"
 
 /* The host of the delegate call: each argument becomes an input or output of the graph. */
 typedef struct loader {
   xgr_delegate* delegate;
-  const xgr_delegate_options* options;
   xgr_graph* graph;
 } loader;
-
-static xgr_status find_data(void* context, xgr_fb_string key, xgr_bytes* out_bytes, xgr_error* error) {
-  const xgr_delegate_options* options = ((const loader*)context)->options;
-  const void* data = NULL;
-  size_t size = 0;
-  const xgr_status status = options->find_data != NULL
-                                ? options->find_data(options->find_data_context, key.text, key.size, &data, &size)
-                                : XGR_NOT_FOUND;
-  if (status != XGR_OK) {
-    return xgr_fail(error, status, "cannot get the named data '%.*s': %s", XGR_FB_TEXT(key), xgr_status_name(status));
-  }
-  *out_bytes = (xgr_bytes){data, data != NULL ? size : 0};
-  return XGR_OK;
-}
 
 static xgr_status add_binding(const loader* self, xgr_bindings* bindings, const xgr_delegate_port* port,
                               xgr_error* error) {
@@ -57,42 +43,65 @@ static xgr_status read_settings(const xgr_delegate_options* options, xgr_setting
   for (size_t i = 0; i < options->runtime_spec_count; i++) {
     XGR_TRY(xgr_settings_apply_spec(out_settings, &options->runtime_specs[i], error));
   }
+  if (!out_settings->weight_cache_enabled) {
+    out_settings->packed_cache_path[0] = 0;
+  }
   return XGR_OK;
 }
 
-static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const xgr_delegate_options* options,
-                              xgr_error* error) {
-  xgr_settings settings;
-  loader self = {delegate, options, NULL};
-  XGR_TRY(read_settings(options, &settings, error));
-  XGR_TRY(xgr_weight_store_create(delegate->allocator, false, &delegate->weights, error));
+static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const xgr_settings* settings,
+                              xgr_host_data* data, xgr_error* error) {
+  loader self = {delegate, NULL};
+  XGR_TRY(xgr_hold_weights(settings, delegate->allocator, &delegate->weights, error));
   XGR_TRY(xgr_graph_create(&delegate->allocator, &self.graph, error));
   const xgr_delegate_call call = {.graph = self.graph,
                                   .payload = payload,
-                                  .named_data = {&self, find_data},
+                                  .named_data = xgr_host_data_source(data),
                                   .host = &self,
                                   .read = read_argument,
                                   .write = write_argument};
-  const xgr_status status = xgr_xnnpack_call_append(&call, &settings, &delegate->info, error);
+  const xgr_status status = xgr_xnnpack_call_append(&call, settings, &delegate->info, error);
   if (status != XGR_OK) {
     xgr_graph_destroy(self.graph);
     return status;
   }
-  const xgr_plan_options plan_options = {
-      .weights = delegate->weights, .cpu = xgr_cpu_detect(), .prefer_in_tree_kernel = settings.prefer_in_tree_kernel};
+  const xgr_plan_options plan_options = {.weights = delegate->weights->weights,
+                                         .cpu = xgr_cpu_detect(),
+                                         .prefer_in_tree_kernel = settings->prefer_in_tree_kernel,
+                                         .listener = xgr_host_data_listener(data)};
   return xgr_plan_create(self.graph, &plan_options, &delegate->plan, error);
 }
 
-static xgr_status create_executor(xgr_delegate* delegate, size_t thread_count, xgr_error* error) {
+static xgr_status create_executor(xgr_delegate* delegate, const xgr_settings* settings,
+                                  const xgr_delegate_options* options, xgr_error* error) {
   delegate->tensors = xgr_allocate(delegate->allocator, delegate->inputs.count, sizeof *delegate->tensors);
   delegate->buffers = xgr_allocate(delegate->allocator, delegate->outputs.count, sizeof *delegate->buffers);
   if (delegate->tensors == NULL || delegate->buffers == NULL) {
     return xgr_out_of_memory(error);
   }
-  XGR_TRY(xgr_workspace_create(delegate->allocator, &delegate->workspace, error));
-  XGR_TRY(xgr_pool_create(thread_count, &delegate->pool, error));
-  const xgr_executor_options options = {.workspace = delegate->workspace, .pool = delegate->pool};
-  return xgr_executor_create(delegate->plan, &options, &delegate->executor, error);
+  XGR_TRY(xgr_hold_workspace(settings, options->model, delegate->allocator, &delegate->workspace, error));
+  XGR_TRY(
+      xgr_hold_pool(options->thread_count, options->shares_threads, delegate->allocator, &delegate->threads, error));
+  delegate->keeps_workers_spinning = options->keeps_workers_spinning;
+  const xgr_executor_options executor_options = {.workspace = delegate->workspace->workspace,
+                                                 .pool = delegate->threads->pool};
+  xgr_mutex_lock(&delegate->workspace->turn);
+  const xgr_status status = xgr_executor_create(delegate->plan, &executor_options, &delegate->executor, error);
+  xgr_mutex_unlock(&delegate->workspace->turn);
+  return status;
+}
+
+static xgr_status load(xgr_delegate* delegate, xgr_bytes payload, const xgr_delegate_options* options,
+                       xgr_error* error) {
+  xgr_settings settings;
+  XGR_TRY(read_settings(options, &settings, error));
+  xgr_host_data data = {.options = options};
+  xgr_status status = create_plan(delegate, payload, &settings, &data, error);
+  if (status == XGR_OK) {
+    status = create_executor(delegate, &settings, options, error);
+  }
+  xgr_host_data_finish(&data, status == XGR_OK);
+  return status;
 }
 
 xgr_status xgr_delegate_init(const void* payload, size_t size, const xgr_delegate_options* options,
@@ -112,10 +121,7 @@ xgr_status xgr_delegate_init(const void* payload, size_t size, const xgr_delegat
   }
   delegate->allocator = known.allocator;
   atomic_init(&delegate->is_busy, false);
-  xgr_status status = create_plan(delegate, (xgr_bytes){payload, size}, &known, error);
-  if (status == XGR_OK) {
-    status = create_executor(delegate, known.thread_count, error);
-  }
+  const xgr_status status = load(delegate, (xgr_bytes){payload, size}, &known, error);
   if (status != XGR_OK) {
     xgr_delegate_destroy(delegate);
     return status;
@@ -129,11 +135,15 @@ void xgr_delegate_destroy(xgr_delegate* delegate) {
     return;
   }
   const xgr_allocator allocator = delegate->allocator;
-  xgr_executor_destroy(delegate->executor);
-  xgr_pool_destroy(delegate->pool);
-  xgr_workspace_destroy(delegate->workspace);
+  if (delegate->executor != NULL) {
+    xgr_mutex_lock(&delegate->workspace->turn);
+    xgr_executor_destroy(delegate->executor);
+    xgr_mutex_unlock(&delegate->workspace->turn);
+  }
+  xgr_resource_release(delegate->threads);
+  xgr_resource_release(delegate->workspace);
   xgr_plan_destroy(delegate->plan);
-  xgr_weight_store_release(delegate->weights);
+  xgr_resource_release(delegate->weights);
   xgr_free(allocator, delegate->buffers);
   xgr_free(allocator, delegate->tensors);
   xgr_free(allocator, delegate->outputs.items);

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "executor/executor.h"
+#include "backend/shared.h"
 #include "flatbuffer/delegate_call.h"
 #include "xgr/backend.h"
 
@@ -27,10 +27,11 @@ struct xgr_delegate {
   xgr_bindings outputs;
   xgr_tensor* tensors; /* One for each input. */
   xgr_buffer* buffers; /* One for each output. */
-  xgr_weight_store* weights;
+  xgr_resource* weights;
+  xgr_resource* workspace;
+  xgr_resource* threads;
+  bool keeps_workers_spinning;
   xgr_plan* plan;
-  xgr_workspace* workspace;
-  pthreadpool_t pool;
   xgr_executor* executor;
   atomic_bool is_busy;
 };

@@ -137,9 +137,13 @@ static xgr_status execute(xgr_delegate* delegate, const xgr_argument* arguments,
     XGR_TRY(find_argument(&delegate->outputs.items[i], arguments, count, true, &argument, error));
     delegate->buffers[i] = output_buffer(&delegate->outputs.items[i], argument);
   }
+  xgr_mutex_lock(&delegate->workspace->turn);
   const xgr_status status = xgr_executor_run(delegate->executor, delegate->tensors, delegate->inputs.count,
                                              delegate->buffers, delegate->outputs.count, error);
-  xgr_pool_rest(delegate->pool);
+  xgr_mutex_unlock(&delegate->workspace->turn);
+  if (!delegate->keeps_workers_spinning) {
+    xgr_pool_rest(delegate->threads->pool);
+  }
   XGR_TRY(status);
   for (size_t i = 0; i < delegate->outputs.count; i++) {
     XGR_TRY(finish_output(delegate, i, arguments, error));
@@ -148,12 +152,18 @@ static xgr_status execute(xgr_delegate* delegate, const xgr_argument* arguments,
 }
 
 xgr_status xgr_delegate_execute(xgr_delegate* delegate, const xgr_argument* arguments, size_t count, xgr_error* error) {
+  return xgr_delegate_execute_observed(delegate, arguments, count, NULL, error);
+}
+
+xgr_status xgr_delegate_execute_observed(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
+                                         const xgr_observer* observer, xgr_error* error) {
   if (delegate == NULL || (arguments == NULL && count > 0)) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the delegate or its arguments are NULL");
   }
   if (atomic_exchange(&delegate->is_busy, true)) {
     return xgr_fail(error, XGR_BUSY, "the delegate is serving another call");
   }
+  xgr_executor_observe(delegate->executor, observer);
   const xgr_status status = execute(delegate, arguments, count, error);
   atomic_store(&delegate->is_busy, false);
   return status;

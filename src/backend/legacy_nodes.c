@@ -138,14 +138,48 @@ static enum xnn_status define_softmax(const xgr_legacy_node* at) {
   return xnn_define_softmax(at->subgraph, at->inputs[0], at->outputs[0], 0);
 }
 
+/* When XNNPACK packs a [K, N] matrix in a run, it leaves the padding of K as it found it in its workspace, and some
+ * kernels multiply by that. It pads [N, K] with zeros. */
+static bool has_stale_padding(const xgr_legacy_node* at, bool is_packed_at_load) {
+  return !is_packed_at_load && xgr_shape_back(&at->target->shapes[at->node->inputs[1]], 2) % 4 != 0;
+}
+
+static enum xnn_status define_swapped_matrix(const xgr_legacy_node* at, uint32_t* out_id) {
+  const xgr_shape* given = &at->target->shapes[at->node->inputs[1]];
+  xgr_shape shape = *given;
+  size_t order[XGR_MAX_RANK];
+  for (uint32_t i = 0; i < shape.rank; i++) {
+    order[i] = i + 2 < shape.rank ? i : 2 * shape.rank - 3 - i;
+    shape.dims[i] = given->dims[order[i]];
+  }
+  XNN_TRY(xgr_legacy_define_tensor(at->subgraph, at->payload->values[at->node->inputs[1]].type, &shape, NULL, out_id));
+  return xnn_define_static_transpose(at->subgraph, shape.rank, order, at->inputs[1], *out_id, 0);
+}
+
+static bool is_constant(const xgr_legacy_node* at, uint32_t input) {
+  return input >= at->node->input_count || at->payload->values[at->node->inputs[input]].is_constant;
+}
+
 static enum xnn_status define_fully_connected(const xgr_legacy_node* at) {
   const xgr_payload_node* node = at->node;
-  return xnn_define_fully_connected(at->subgraph, RANGE(node), at->inputs[0], at->inputs[1], at->inputs[2],
-                                    at->outputs[0], node->flags);
+  const bool swaps = (node->flags & XGR_PAYLOAD_TRANSPOSE_WEIGHTS) != 0 &&
+                     has_stale_padding(at, is_constant(at, 1) && is_constant(at, 2));
+  uint32_t filter = at->inputs[1];
+  if (swaps) {
+    XNN_TRY(define_swapped_matrix(at, &filter));
+  }
+  return xnn_define_fully_connected(at->subgraph, RANGE(node), at->inputs[0], filter, at->inputs[2], at->outputs[0],
+                                    swaps ? 0 : node->flags);
 }
 
 static enum xnn_status define_matrix_multiply(const xgr_legacy_node* at) {
-  return xnn_define_batch_matrix_multiply(at->subgraph, at->inputs[0], at->inputs[1], at->outputs[0], 0);
+  const bool swaps = has_stale_padding(at, is_constant(at, 1));
+  uint32_t right = at->inputs[1];
+  if (swaps) {
+    XNN_TRY(define_swapped_matrix(at, &right));
+  }
+  return xnn_define_batch_matrix_multiply(at->subgraph, at->inputs[0], right, at->outputs[0],
+                                          swaps ? XNN_FLAG_TRANSPOSE_B : 0);
 }
 
 static enum xnn_status define_convolution(const xgr_legacy_node* at) {

@@ -125,6 +125,15 @@ static const char* check_argmax_pool(const survey* at) {
                                          : NULL;
 }
 
+static const char* check_scale_ratio(const survey* at) {
+  const xgr_quantization* from = input_of(at, 0)->quantization;
+  const xgr_quantization* to = xgr_legacy_array(at->legacy, at->node->outputs[0])->quantization;
+  const float ratio = from != NULL && to != NULL ? from->scale / to->scale : 1;
+  return ratio >= 0x1p-8F && ratio <= 128 && fabsf(ratio * at->node->real) <= 127
+             ? NULL
+             : "the ratio of two scales is outside XNNPACK's fixed-point range";
+}
+
 static const char* check_log(const survey* at) {
   return letter_of(input_of(at, 0)) == 'f' ? "XNNPACK's fp32 logarithm loses NaN" : NULL;
 }
@@ -138,13 +147,15 @@ static const char* check_tanh_gelu(const survey* at) {
   { "f h s u i", true, NULL }
 #define FILTERED "ffff hhhh hhff sssS sscC uuuS"
 
+/* With a float input, XNNPACK would multiply a bias by the filter's scales, so "ffc" and "ffn" have none. */
 static const rule rules[XGR_TAG_LIMIT] = {
-    [XGR_TAG_FullyConnected] = {FILTERED " ffcf ffnf fdcf fdnf fdbf hdcf hdnf hdbf", false, check_fully_connected},
+    [XGR_TAG_FullyConnected] = {FILTERED " ffc ffn fdcf fdnf fdbf hdcf hdnf hdbf", false, check_fully_connected},
     [XGR_TAG_Conv2d] = {FILTERED " fdcf hdcf", false, check_convolution},
     [XGR_TAG_DepthwiseConv2d] = {FILTERED, false, check_depthwise},
     [XGR_TAG_ConvTranspose2d] = {FILTERED " fdcf", false, check_deconvolution},
     [XGR_TAG_BatchMatrixMultiply] = {.signatures = "fff hhh"},
-    [XGR_TAG_Convert] = {.signatures = "fh hf sf fs uf fu sh ss uu df dh"},
+    [XGR_TAG_Convert] = {"fh hf sf fs uf fu sh ss uu df dh", false, check_scale_ratio},
+    [XGR_TAG_LeakyReLU] = {.check = check_scale_ratio},
     [XGR_TAG_Softmax] = {.signatures = "ff hh"},
     [XGR_TAG_AvgPooling2d] = {.signatures = "ff hh"},
     [XGR_TAG_MaxPooling2d] = {"f h s u", true, check_max_pool},

@@ -86,8 +86,7 @@ static xgr_status key_of_node(lister* self, uint32_t index, xgr_digest* out_key,
 static xgr_status add_slot(lister* self, const xgr_array* filter, xgr_digest key, xgr_error* error) {
   const size_t slot = self->weights->filter_count;
   const void* source = filter->data;
-  xgr_digest address = {0};
-  xgr_digest_add(&address, &source, sizeof source);
+  const xgr_digest address = xgr_digest_of_address(source);
   size_t earlier = 0;
   if (xgr_table_find(&self->slot_of_address, address, &earlier)) {
     void* copy = xgr_region_allocate_tensor(self->context->region, xgr_array_size(filter));
@@ -118,6 +117,26 @@ static xgr_status list_filters(lister* self, xgr_error* error) {
   return XGR_OK;
 }
 
+static bool is_never_reread(const xgr_legacy_weights* weights, const void* source) {
+  for (size_t i = 0; i < weights->filter_count; i++) {
+    if (weights->filters[i].source == source) {
+      return weights->filters[i].is_never_reread;
+    }
+  }
+  return false;
+}
+
+static void report_constants(const xgr_legacy* legacy, const xgr_legacy_weights* weights,
+                             const xgr_constant_listener* listener) {
+  const xgr_payload* payload = &legacy->payload;
+  for (uint32_t i = 0; i < payload->node_count; i++) {
+    for (uint32_t k = 0; k < payload->nodes[i].input_count; k++) {
+      const bool is_spent = k == 1 && weights->sources[i] != NULL && is_never_reread(weights, weights->sources[i]);
+      xgr_report_constant(listener, xgr_legacy_array(legacy, payload->nodes[i].inputs[k]), is_spent);
+    }
+  }
+}
+
 xgr_status xgr_legacy_pack(const xgr_legacy* legacy, const xgr_shape* shapes, const xgr_load_context* context,
                            xgr_legacy_weights* out_weights, xgr_error* error) {
   const xgr_allocator allocator = legacy->region.allocator;
@@ -138,10 +157,12 @@ xgr_status xgr_legacy_pack(const xgr_legacy* legacy, const xgr_shape* shapes, co
   xgr_table_free(&self.slot_of_key);
   xgr_table_free(&self.slot_of_address);
   xgr_call_frame_free(&self.frame);
-  if (status != XGR_OK || out_weights->filter_count == 0) {
-    return status;
+  XGR_TRY(status);
+  if (out_weights->filter_count > 0) {
+    xgr_xnn_cache cache;
+    xgr_xnn_cache_init_for_load(&cache, out_weights->filters, out_weights->filter_count, context);
+    XGR_TRY(compile_and_drop(legacy, shapes, out_weights->sources, &cache, error));
   }
-  xgr_xnn_cache cache;
-  xgr_xnn_cache_init_for_load(&cache, out_weights->filters, out_weights->filter_count, context);
-  return compile_and_drop(legacy, shapes, out_weights->sources, &cache, error);
+  report_constants(legacy, out_weights, &context->listener);
+  return XGR_OK;
 }

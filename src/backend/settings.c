@@ -1,28 +1,34 @@
 #include "backend/settings.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "backend/shared.h"
 #include "core/numbers.h"
-#include "core/system.h"
 #include "xgr/backend.h"
 
-/* Every option is a bool, and is named after its member. */
+/* An option is named after its member. */
 typedef struct setting {
   const char* key;
   size_t offset;
+  xgr_option_type type;
+  int64_t largest; /* Value, or length of a string. */
 } setting;
 
-#define SETTING(member) \
-  { #member, offsetof(xgr_settings, member) }
-static const setting table[] = {SETTING(use_graph_runtime), SETTING(prefer_in_tree_kernel)};
+#define SETTING(member, type, largest) \
+  { #member, offsetof(xgr_settings, member), XGR_OPTION_##type, largest }
+static const setting table[] = {
+    SETTING(use_graph_runtime, BOOL, 1),
+    SETTING(prefer_in_tree_kernel, BOOL, 1),
+    SETTING(workspace_sharing_mode, INT, XGR_SHARE_PER_PROCESS),
+    SETTING(weight_cache_enabled, BOOL, 1),
+    SETTING(packed_cache_path, STRING, XGR_MAX_PATH),
+    SETTING(save_weight_cache_on_disk, BOOL, 1),
+};
 
 static xgr_mutex process_mutex = XGR_MUTEX_INITIALIZER;
-static xgr_settings process_settings = {.use_graph_runtime = false, .prefer_in_tree_kernel = true};
-
-static bool* member_of(xgr_settings* settings, const setting* entry) {
-  return (bool*)((char*)settings + entry->offset);
-}
+static xgr_settings process_settings = {.prefer_in_tree_kernel = true, .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
 
 static xgr_status find_setting(const char* key, const setting** out_entry, xgr_error* error) {
   if (key == NULL) {
@@ -37,47 +43,93 @@ static xgr_status find_setting(const char* key, const setting** out_entry, xgr_e
   return xgr_fail(error, XGR_NOT_FOUND, "there is no option '%s'", key);
 }
 
+static xgr_status check_value(const setting* entry, const xgr_option* option, xgr_error* error) {
+  static const char* const types[] = {
+      [XGR_OPTION_BOOL] = "a bool", [XGR_OPTION_INT] = "an int", [XGR_OPTION_STRING] = "a string"};
+  if (option->type != entry->type || (option->type == XGR_OPTION_STRING && option->string == NULL)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes %s", entry->key, types[entry->type]);
+  }
+  const bool is_string = entry->type == XGR_OPTION_STRING;
+  const int64_t value = is_string ? (int64_t)strlen(option->string) : option->number;
+  if (value < 0 || value > entry->largest) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes 0 %s %" PRId64 "%s, not %" PRId64, entry->key,
+                    entry->largest == 1 ? "or" : "to", entry->largest, is_string ? " bytes" : "", value);
+  }
+  return XGR_OK;
+}
+
+static bool parse_number(const setting* entry, const char* text, int64_t* out_number) {
+  if (entry->type == XGR_OPTION_BOOL) {
+    *out_number = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
+    return *out_number != 0 || strcmp(text, "false") == 0 || strcmp(text, "0") == 0;
+  }
+  char* end = NULL;
+  *out_number = strtoll(text, &end, 10);
+  return end != text && *end == 0;
+}
+
 xgr_status xgr_option_parse(const char* key, const char* text, xgr_option* out_option, xgr_error* error) {
   if (text == NULL || out_option == NULL) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "xgr_option_parse needs a text and a place for the option");
   }
   const setting* entry = NULL;
   XGR_TRY(find_setting(key, &entry, error));
-  const bool is_true = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
-  if (!is_true && strcmp(text, "false") != 0 && strcmp(text, "0") != 0) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes true or false, not '%s'", key, text);
+  xgr_option option = {.key = key, .type = entry->type, .string = entry->type == XGR_OPTION_STRING ? text : NULL};
+  if (entry->type != XGR_OPTION_STRING && !parse_number(entry, text, &option.number)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes %s, not '%s'", key,
+                    entry->type == XGR_OPTION_BOOL ? "true or false" : "a whole number", text);
   }
-  *out_option = (xgr_option){.key = key, .type = XGR_OPTION_BOOL, .number = is_true};
+  XGR_TRY(check_value(entry, &option, error));
+  *out_option = option;
   return XGR_OK;
 }
 
-xgr_settings xgr_settings_of_process(void) {
+static xgr_settings copy_of_process_settings(void) {
   xgr_mutex_lock(&process_mutex);
   const xgr_settings copy = process_settings;
   xgr_mutex_unlock(&process_mutex);
   return copy;
 }
 
+xgr_settings xgr_settings_of_process(void) {
+  xgr_settings settings = copy_of_process_settings();
+  settings.packed_cache_path[0] = 0;
+  return settings;
+}
+
 xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, xgr_error* error) {
   const setting* entry = NULL;
   XGR_TRY(find_setting(option->key, &entry, error));
-  if (option->type != XGR_OPTION_BOOL) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes a bool", entry->key);
+  XGR_TRY(check_value(entry, option, error));
+  void* member = (char*)settings + entry->offset;
+  if (entry->type == XGR_OPTION_BOOL) {
+    *(bool*)member = option->number != 0;
+  } else if (entry->type == XGR_OPTION_INT) {
+    *(int64_t*)member = option->number;
+  } else {
+    memcpy(member, option->string, strlen(option->string) + 1);
   }
-  if (option->number != 0 && option->number != 1) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes 0 or 1, not %" PRId64, entry->key, option->number);
-  }
-  *member_of(settings, entry) = option->number != 0;
   return XGR_OK;
 }
 
-static bool is_unknown(const xgr_option* option) {
+xgr_status xgr_settings_apply_spec(xgr_settings* settings, const xgr_option* option, xgr_error* error) {
   const setting* entry = NULL;
-  return find_setting(option->key, &entry, NULL) == XGR_NOT_FOUND;
+  const xgr_status found = find_setting(option->key, &entry, NULL);
+  const bool is_ignored = found == XGR_NOT_FOUND || (found == XGR_OK && option->type != entry->type);
+  return is_ignored ? XGR_OK : xgr_settings_apply(settings, option, error);
 }
 
-xgr_status xgr_settings_apply_spec(xgr_settings* settings, const xgr_option* option, xgr_error* error) {
-  return is_unknown(option) || option->type != XGR_OPTION_BOOL ? XGR_OK : xgr_settings_apply(settings, option, error);
+static xgr_status set_option(const xgr_option* option, xgr_error* error) {
+  const setting* entry = NULL;
+  if (find_setting(option->key, &entry, NULL) == XGR_NOT_FOUND) {
+    return XGR_OK;
+  }
+  xgr_mutex_lock(&process_mutex);
+  const xgr_status status = xgr_settings_apply(&process_settings, option, error);
+  const bool saves = process_settings.save_weight_cache_on_disk;
+  process_settings.save_weight_cache_on_disk = false;
+  xgr_mutex_unlock(&process_mutex);
+  return saves ? xgr_save_shared_weights(error) : status;
 }
 
 xgr_status xgr_backend_set_options(const xgr_option* options, size_t count, xgr_error* error) {
@@ -85,15 +137,10 @@ xgr_status xgr_backend_set_options(const xgr_option* options, size_t count, xgr_
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the list of %zu options is NULL", count);
   }
   xgr_status first_failure = XGR_OK;
-  xgr_mutex_lock(&process_mutex);
   for (size_t i = 0; i < count; i++) {
-    if (!is_unknown(&options[i])) {
-      const xgr_status status =
-          xgr_settings_apply(&process_settings, &options[i], first_failure == XGR_OK ? error : NULL);
-      first_failure = first_failure == XGR_OK ? status : first_failure;
-    }
+    const xgr_status status = set_option(&options[i], first_failure == XGR_OK ? error : NULL);
+    first_failure = first_failure == XGR_OK ? status : first_failure;
   }
-  xgr_mutex_unlock(&process_mutex);
   return first_failure;
 }
 
@@ -103,7 +150,14 @@ xgr_status xgr_backend_get_option(const char* key, xgr_option* out_option, xgr_e
   }
   const setting* entry = NULL;
   XGR_TRY(find_setting(key, &entry, error));
-  xgr_settings settings = xgr_settings_of_process();
-  *out_option = (xgr_option){.key = entry->key, .type = XGR_OPTION_BOOL, .number = *member_of(&settings, entry)};
+  static _Thread_local char string[XGR_MAX_PATH + 1];
+  const xgr_settings settings = copy_of_process_settings();
+  const void* member = (const char*)&settings + entry->offset;
+  *out_option = (xgr_option){.key = entry->key, .type = entry->type};
+  if (entry->type == XGR_OPTION_STRING) {
+    out_option->string = memcpy(string, member, sizeof string);
+  } else {
+    out_option->number = entry->type == XGR_OPTION_BOOL ? *(const bool*)member : *(const int64_t*)member;
+  }
   return XGR_OK;
 }

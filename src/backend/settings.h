@@ -2,15 +2,22 @@
 #ifndef XGR_BACKEND_SETTINGS_H
 #define XGR_BACKEND_SETTINGS_H
 
+#include "core/limits.h"
 #include "core/status.h"
 #include "xgr/options.h"
+
+enum { XGR_SHARE_NOTHING, XGR_SHARE_PER_MODEL, XGR_SHARE_PER_PROCESS };
 
 typedef struct xgr_settings {
   bool use_graph_runtime;
   bool prefer_in_tree_kernel;
+  int64_t workspace_sharing_mode;
+  bool weight_cache_enabled;
+  char packed_cache_path[XGR_MAX_PATH + 1];
+  bool save_weight_cache_on_disk; /* An action, which loads ignore. */
 } xgr_settings;
 
-/* A copy of the process-wide values. Thread-safe. */
+/* The process-wide values that a load starts from, which have no `packed_cache_path`. Thread-safe. */
 xgr_settings xgr_settings_of_process(void);
 
 /* Ignores `option->method`. Fails with XGR_NOT_FOUND for an unknown key, and with XGR_INVALID_ARGUMENT for a wrong

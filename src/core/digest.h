@@ -14,6 +14,12 @@ void xgr_digest_add(xgr_digest* digest, const void* data, size_t size);
 void xgr_digest_add_int(xgr_digest* digest, int64_t number);
 void xgr_digest_add_string(xgr_digest* digest, const char* text);
 
+static inline xgr_digest xgr_digest_of_address(const void* address) {
+  xgr_digest digest = {0};
+  xgr_digest_add(&digest, &address, sizeof address);
+  return digest;
+}
+
 static inline bool xgr_digests_equal(xgr_digest a, xgr_digest b) { return a.low == b.low && a.high == b.high; }
 static inline bool xgr_digest_is_none(xgr_digest digest) { return digest.low == 0 && digest.high == 0; }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/limits.h"
 #include "core/numbers.h"
 
 static xgr_status io_failure(const char* verb, const char* path, xgr_error* error) {
@@ -44,6 +46,43 @@ xgr_status xgr_file_map(const char* path, xgr_bytes* out_mapping, xgr_error* err
   }
   const xgr_status status = map_open_file(file, path, out_mapping, error);
   close(file);
+  return status;
+}
+
+bool xgr_file_exists(const char* path) {
+  struct stat facts;
+  return lstat(path, &facts) == 0 || errno != ENOENT;
+}
+
+static bool write_all(int file, xgr_bytes bytes) {
+  while (bytes.size > 0) {
+    const ssize_t written = write(file, bytes.data, bytes.size);
+    if (written < 0 && errno != EINTR) {
+      return false;
+    }
+    bytes = written > 0 ? (xgr_bytes){bytes.data + written, bytes.size - (size_t)written} : bytes;
+  }
+  return true;
+}
+
+xgr_status xgr_file_replace(const char* path, const xgr_bytes* pieces, size_t count, xgr_error* error) {
+  char temporary[XGR_MAX_PATH + 64];
+  (void)snprintf(temporary, sizeof temporary, "%s.%ld-%llx.part", path, (long)getpid(),
+                 (unsigned long long)xgr_system_nanoseconds());
+  const int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) {
+    return io_failure("create", path, error);
+  }
+  bool ok = true;
+  for (size_t i = 0; ok && i < count; i++) {
+    ok = write_all(file, pieces[i]);
+  }
+  const xgr_status status =
+      ok && fsync(file) == 0 && rename(temporary, path) == 0 ? XGR_OK : io_failure("write", path, error);
+  close(file);
+  if (status != XGR_OK) {
+    unlink(temporary);
+  }
   return status;
 }
 

@@ -9,6 +9,12 @@
 /* Maps a file read-only. An empty file gives no bytes. Fails with XGR_IO_ERROR, naming the path. */
 xgr_status xgr_file_map(const char* path, xgr_bytes* out_mapping, xgr_error* error);
 
+/* True unless it is certain that nothing has that name. */
+bool xgr_file_exists(const char* path);
+
+/* Writes the pieces under a temporary name, syncs them, and renames them to `path`. A failure leaves nothing behind. */
+xgr_status xgr_file_replace(const char* path, const xgr_bytes* pieces, size_t count, xgr_error* error);
+
 /* Accepts all zeros. */
 void xgr_file_unmap(xgr_bytes mapping);
 

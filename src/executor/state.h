@@ -49,6 +49,7 @@ struct xgr_executor {
   xgr_workspace* workspace;
   xgr_run_context context;
   xgr_region region;
+  xgr_observer observer;
   uint64_t clock;
   uint64_t step_reshapes;
   bool has_outputs;

@@ -16,11 +16,22 @@
 #include "memory/weight_store.h"
 #include "xgr/inspect.h"
 
+/* Told which borrowed bytes (constants and scales) a plan goes on reading. Either function may be NULL. */
+typedef struct xgr_constant_listener {
+  void* context;
+  void (*is_spent)(void* context, xgr_bytes bytes);  /* By one user; another may still need them. */
+  void (*is_needed)(void* context, xgr_bytes bytes); /* Whatever this is never told of is not read after loading. */
+} xgr_constant_listener;
+
+/* Tells the listener of a constant's bytes, and that its scales are needed. Ignores any other array. */
+void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent);
+
 /* What a kernel may use at load. */
 typedef struct xgr_load_context {
   xgr_region* region; /* Lives as long as the model. */
   xgr_weight_store* weights;
   xgr_cpu_features cpu;
+  xgr_constant_listener listener; /* For a kernel that has constants of its own, beside its inputs. */
 } xgr_load_context;
 
 /* What `set_up` hands back. */

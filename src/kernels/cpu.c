@@ -11,3 +11,15 @@ xgr_cpu_features xgr_cpu_detect(void) {
   return (avx2 ? XGR_CPU_AVX2 : 0U) | (cpuinfo_has_x86_avx512f() ? XGR_CPU_AVX512 : 0U) | (vnni ? XGR_CPU_VNNI : 0U) |
          (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) | (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U);
 }
+
+void xgr_cpu_describe(xgr_digest* digest) {
+  if (!cpuinfo_initialize()) {
+    return;
+  }
+#if CPUINFO_ARCH_X86_64 || CPUINFO_ARCH_ARM64
+  xgr_digest_add(digest, &cpuinfo_isa, sizeof cpuinfo_isa);
+#endif
+  for (uint32_t i = 0; i < cpuinfo_get_uarchs_count(); i++) {
+    xgr_digest_add_int(digest, cpuinfo_get_uarch(i)->uarch);
+  }
+}

@@ -2,8 +2,7 @@
 #ifndef XGR_KERNELS_CPU_H
 #define XGR_KERNELS_CPU_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/digest.h"
 
 typedef uint32_t xgr_cpu_features;
 
@@ -16,6 +15,9 @@ enum {
 };
 
 xgr_cpu_features xgr_cpu_detect(void);
+
+/* Adds all that XNNPACK chooses its kernels by: every extension of the instruction set, and the kinds of core. */
+void xgr_cpu_describe(xgr_digest* digest);
 
 static inline bool xgr_cpu_has(xgr_cpu_features features, xgr_cpu_features needed) {
   return (features & needed) == needed;

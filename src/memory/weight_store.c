@@ -1,11 +1,19 @@
 #include "memory/weight_store.h"
 
+#include <string.h>
+
+#include "core/numbers.h"
 #include "core/system.h"
+#include "memory/packed_file.h"
+
+enum { SAMPLE_SIZE = 64 };
 
 typedef struct entry {
   xgr_weight_store* store;
-  xgr_block block; /* Empty once no region holds it. The entry stays, for its key's next use. */
+  xgr_packed_entry packed; /* Its bytes are in the block, or in the file. */
+  xgr_block block;         /* Goes, with the bytes, once no region holds it. The entry stays, for its key's next use. */
   size_t holder_count;
+  bool was_held;
 } entry;
 
 struct xgr_weight_store {
@@ -16,6 +24,11 @@ struct xgr_weight_store {
   size_t reference_count; /* The creator's, and one for each hold on an entry. */
   size_t size;
   bool shared;
+
+  const char* path; /* NULL: it has no file. */
+  xgr_digest build;
+  xgr_bytes mapping;
+  bool file_is_behind;
 };
 
 xgr_status xgr_weight_store_create(xgr_allocator allocator, bool shared, xgr_weight_store** out_store,
@@ -44,6 +57,7 @@ void xgr_weight_store_release(xgr_weight_store* store) {
   if (is_last) {
     const xgr_allocator allocator = xgr_weight_store_allocator(store);
     xgr_free(allocator, store->entries.items);
+    xgr_file_unmap(store->mapping);
     xgr_table_free(&store->index);
     xgr_region_free(&store->region);
     xgr_mutex_destroy(&store->mutex);
@@ -58,7 +72,12 @@ void xgr_weight_store_describe(const xgr_weight_store* store, const xgr_array* a
   }
   xgr_digest_add(key, array->shape.dims, array->shape.rank * sizeof array->shape.dims[0]);
   if (!xgr_digest_is_none(array->identity)) {
+    /* A name is the exporter's hash of the bytes. Their two ends catch a file that was edited under the same names. */
+    const size_t size = xgr_array_size(array);
+    const size_t sample = xgr_min_size(size, SAMPLE_SIZE);
     xgr_digest_add(key, &array->identity, sizeof array->identity);
+    xgr_digest_add(key, array->data, sample);
+    xgr_digest_add(key, (const uint8_t*)array->data + size - sample, sample);
   } else if (store->shared || !array->is_borrowed) {
     /* The address of a constant that a graph owns is given out again once that constant has been packed. */
     xgr_digest_add(key, array->data, xgr_array_size(array));
@@ -72,7 +91,8 @@ static void let_go(void* object) {
   xgr_weight_store* store = held->store;
   xgr_mutex_lock(&store->mutex);
   if (--held->holder_count == 0) {
-    store->size -= held->block.size;
+    store->size -= held->packed.bytes.size;
+    held->packed.bytes = held->block.data != NULL ? (xgr_bytes){0} : held->packed.bytes;
     xgr_block_free(xgr_weight_store_allocator(store), &held->block);
   }
   xgr_mutex_unlock(&store->mutex);
@@ -90,16 +110,17 @@ static entry* add_entry(xgr_weight_store* store, xgr_digest key) {
       !xgr_table_put(&store->index, key, store->entries.count - 1)) {
     return NULL;
   }
-  added->store = store;
+  *added = (entry){.store = store, .packed.key = key};
   return added;
 }
 
 /* Takes the mutex locked, and unlocks it. */
 static xgr_status hold(xgr_weight_store* store, entry* found, xgr_region* holder, const void** out_data,
                        xgr_error* error) {
-  const void* data = found != NULL ? found->block.data : NULL;
+  const void* data = found != NULL ? found->packed.bytes.data : NULL;
   if (data != NULL) {
-    found->holder_count++;
+    store->size += found->holder_count++ == 0 ? found->packed.bytes.size : 0;
+    found->was_held = true;
     store->reference_count++;
   }
   xgr_mutex_unlock(&store->mutex);
@@ -122,9 +143,10 @@ xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_
   xgr_mutex_lock(&store->mutex);
   entry* found = find_entry(store, key);
   found = found != NULL ? found : add_entry(store, key);
-  if (found != NULL && found->block.data == NULL) {
+  if (found != NULL && found->packed.bytes.data == NULL) {
     found->block = *block;
-    store->size += block->size;
+    found->packed.bytes = (xgr_bytes){block->data, block->size};
+    store->file_is_behind = store->path != NULL;
     *block = (xgr_block){0};
   }
   xgr_block_free(xgr_weight_store_allocator(store), block);
@@ -137,4 +159,46 @@ size_t xgr_weight_store_size(xgr_weight_store* store) {
   const size_t size = store->size;
   xgr_mutex_unlock(&store->mutex);
   return size;
+}
+
+xgr_status xgr_weight_store_attach(xgr_weight_store* store, const char* path, xgr_digest build, xgr_error* error) {
+  store->path = xgr_region_copy_string(&store->region, path, strlen(path));
+  store->build = build;
+  (void)xgr_file_map(path, &store->mapping, NULL);
+  const size_t count = xgr_packed_file_count(store->mapping, build);
+  for (size_t i = 0; i < count; i++) {
+    const xgr_packed_entry stored = xgr_packed_file_entry(store->mapping, i);
+    entry* added = add_entry(store, stored.key);
+    if (added == NULL) {
+      return xgr_out_of_memory(error);
+    }
+    added->packed = stored;
+  }
+  return store->path != NULL ? XGR_OK : xgr_out_of_memory(error);
+}
+
+static xgr_status write_file(xgr_weight_store* store, xgr_error* error) {
+  const xgr_allocator allocator = xgr_weight_store_allocator(store);
+  xgr_packed_entry* wanted = xgr_allocate(allocator, store->entries.count, sizeof *wanted);
+  if (wanted == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  size_t count = 0;
+  for (size_t i = 0; i < store->entries.count; i++) {
+    const entry* each = store->entries.items[i];
+    if (each->was_held && each->packed.bytes.data != NULL) {
+      wanted[count++] = each->packed;
+    }
+  }
+  const xgr_status status = xgr_packed_file_write(store->path, store->build, wanted, count, allocator, error);
+  xgr_free(allocator, wanted);
+  store->file_is_behind = status != XGR_OK;
+  return status;
+}
+
+xgr_status xgr_weight_store_save(xgr_weight_store* store, xgr_error* error) {
+  xgr_mutex_lock(&store->mutex);
+  const xgr_status status = store->file_is_behind ? write_file(store, error) : XGR_OK;
+  xgr_mutex_unlock(&store->mutex);
+  return status;
 }

@@ -40,6 +40,11 @@ static xgr_status offer(partitioner* p, const xgr_call* call, const xgr_kernel* 
   step->kernel = kernel;
   step->shared = result.shared;
   step->packed_inputs = result.packed_inputs;
+  for (uint32_t i = 0; i < call->input_count; i++) {
+    if (xgr_input_in_mask(result.packed_inputs, i)) {
+      xgr_report_constant(&p->options->listener, call->inputs[i], true); /* At once, to keep the peak low. */
+    }
+  }
   return XGR_OK;
 }
 
@@ -146,8 +151,11 @@ xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_er
   if (plan->steps == NULL) {
     return xgr_out_of_memory(error);
   }
-  partitioner p = {
-      plan, options, {&plan->region, options->weights, options->cpu}, {.allocator = plan->region.allocator}, error};
+  partitioner p = {plan,
+                   options,
+                   {&plan->region, options->weights, options->cpu, options->listener},
+                   {.allocator = plan->region.allocator},
+                   error};
   const xgr_status status = choose_kernels(&p);
   xgr_call_frame_free(&p.frame);
   XGR_TRY(status);

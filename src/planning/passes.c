@@ -15,8 +15,8 @@ static const pass passes[] = {
     {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad)},
 };
 
-static xgr_status run_pass(xgr_graph* graph, const pass* p, xgr_error* error) {
-  XGR_TRY(xgr_apply_rules(graph, p->rules, error));
+static xgr_status run_pass(xgr_graph* graph, const pass* p, const xgr_constant_listener* listener, xgr_error* error) {
+  XGR_TRY(xgr_apply_rules(graph, p->rules, listener, error));
   XGR_TRY(xgr_remove_dead_code(graph, error));
 #ifndef NDEBUG
   XGR_TRY_IN(xgr_graph_verify(graph, error), error, "after the pass \"%s\"", p->name);
@@ -24,10 +24,10 @@ static xgr_status run_pass(xgr_graph* graph, const pass* p, xgr_error* error) {
   return XGR_OK;
 }
 
-xgr_status xgr_rewrite(xgr_graph* graph, xgr_error* error) {
+xgr_status xgr_rewrite(xgr_graph* graph, const xgr_constant_listener* listener, xgr_error* error) {
   XGR_TRY(xgr_remove_dead_code(graph, error));
   for (size_t i = 0; i < XGR_COUNT_OF(passes); i++) {
-    XGR_TRY(run_pass(graph, &passes[i], error));
+    XGR_TRY(run_pass(graph, &passes[i], listener, error));
   }
   return XGR_OK;
 }

@@ -6,79 +6,51 @@
 #include "planning/rules.h"
 #include "planning/schedule.h"
 
-typedef XGR_VECTOR(xgr_bytes) byte_ranges;
-
-static xgr_bytes bytes_of(const xgr_array* array) { return (xgr_bytes){array->data, xgr_array_size(array)}; }
-
-static xgr_digest address_key(const void* data) {
-  xgr_digest key = {0};
-  xgr_digest_add(&key, &data, sizeof data);
-  return key;
-}
-
-static xgr_status list_borrowed(const xgr_graph* graph, byte_ranges* out_list, xgr_error* error) {
-  for (xgr_value_id id = 0; id < graph->values.count; id++) {
-    const xgr_array* array = xgr_graph_array(graph, id);
-    if (array->is_borrowed && !XGR_VECTOR_PUSH(xgr_graph_allocator(graph), out_list, bytes_of(array))) {
-      return xgr_out_of_memory(error);
-    }
-  }
-  return XGR_OK;
-}
-
-static bool note_needed(const xgr_graph* graph, xgr_value_id id, const xgr_plan_options* options, xgr_table* needed) {
+static bool note_constant(const xgr_graph* graph, xgr_value_id id, bool is_spent, const xgr_constant_listener* listener,
+                          xgr_table* needed) {
   const xgr_array* array = xgr_graph_array(graph, id);
-  if (array->is_borrowed && options->constant_is_needed != NULL) {
-    options->constant_is_needed(options->context, bytes_of(array));
-  }
-  return !array->is_constant || xgr_table_put(needed, address_key(array->data), 0);
+  xgr_report_constant(listener, array, is_spent);
+  return is_spent || !array->is_constant || xgr_table_put(needed, xgr_digest_of_address(array->data), 0);
 }
 
-static bool find_needed_constants(const xgr_plan* plan, const xgr_plan_options* options, xgr_table* needed) {
+static bool find_needed_constants(const xgr_plan* plan, const xgr_constant_listener* listener, xgr_table* needed) {
   const xgr_graph* graph = plan->graph;
   bool ok = true;
   for (uint32_t s = 0; s < plan->step_count; s++) {
     const xgr_step* step = &plan->steps[s];
     for (uint32_t i = 0; ok && i < step->input_count; i++) {
-      ok = !xgr_step_reads(step, i) || xgr_input_in_mask(step->packed_inputs, i) ||
-           note_needed(graph, step->inputs[i], options, needed);
+      ok = !xgr_step_reads(step, i) ||
+           note_constant(graph, step->inputs[i], xgr_input_in_mask(step->packed_inputs, i), listener, needed);
     }
   }
   for (size_t i = 0; ok && i < graph->outputs.count; i++) {
-    ok = graph->outputs.items[i].value == XGR_NO_VALUE ||
-         note_needed(graph, graph->outputs.items[i].value, options, needed);
+    const xgr_value_id value = graph->outputs.items[i].value;
+    ok = value == XGR_NO_VALUE || note_constant(graph, value, false, listener, needed);
   }
   return ok;
 }
 
 /* A spent constant keeps its address, by which its packed form is found, but nothing may read there. */
-static xgr_status release_spent_constants(xgr_plan* plan, const byte_ranges* borrowed, const xgr_plan_options* options,
-                                          xgr_error* error) {
+static xgr_status release_spent_constants(xgr_plan* plan, const xgr_constant_listener* listener, xgr_error* error) {
   xgr_table needed = {.allocator = plan->region.allocator};
-  const bool ok = find_needed_constants(plan, options, &needed);
+  const bool ok = find_needed_constants(plan, listener, &needed);
   size_t unused = 0;
   for (size_t i = 0; ok && i < plan->graph->blocks.count; i++) {
     xgr_block* block = &plan->graph->blocks.items[i];
-    if (!xgr_table_find(&needed, address_key(block->data), &unused)) {
+    if (!xgr_table_find(&needed, xgr_digest_of_address(block->data), &unused)) {
       xgr_block_free(plan->region.allocator, block);
-    }
-  }
-  for (size_t i = 0; ok && options->constant_is_spent != NULL && i < borrowed->count; i++) {
-    if (!xgr_table_find(&needed, address_key(borrowed->items[i].data), &unused)) {
-      options->constant_is_spent(options->context, borrowed->items[i]);
     }
   }
   xgr_table_free(&needed);
   return ok ? XGR_OK : xgr_out_of_memory(error);
 }
 
-static xgr_status build(xgr_plan* plan, const xgr_plan_options* options, byte_ranges* borrowed, xgr_error* error) {
+static xgr_status build(xgr_plan* plan, const xgr_plan_options* options, xgr_error* error) {
   XGR_TRY(xgr_graph_verify(plan->graph, error));
-  XGR_TRY(list_borrowed(plan->graph, borrowed, error));
-  XGR_TRY(xgr_rewrite(plan->graph, error));
+  XGR_TRY(xgr_rewrite(plan->graph, &options->listener, error));
   XGR_TRY(xgr_partition(plan, options, error));
   XGR_TRY(xgr_schedule(plan, error));
-  return release_spent_constants(plan, borrowed, options, error);
+  return release_spent_constants(plan, &options->listener, error);
 }
 
 xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xgr_plan** out_plan, xgr_error* error) {
@@ -90,9 +62,7 @@ xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xg
     return xgr_out_of_memory(error);
   }
   *plan = (xgr_plan){.graph = graph, .region = {allocator}};
-  byte_ranges borrowed = {0};
-  const xgr_status status = build(plan, options, &borrowed, error);
-  xgr_free(allocator, borrowed.items);
+  const xgr_status status = build(plan, options, error);
   if (status != XGR_OK) {
     xgr_plan_destroy(plan);
     return status;
@@ -107,6 +77,17 @@ void xgr_plan_destroy(xgr_plan* plan) {
     xgr_graph_destroy(plan->graph);
     xgr_free(plan->region.allocator, plan);
   }
+}
+
+xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
+  const xgr_step* step = &plan->steps[index];
+  return (xgr_step_info){.struct_size = sizeof(xgr_step_info),
+                         .op = step->node->op->name,
+                         .kernel = step->kernel->name,
+                         .runner = xgr_step_runner(step),
+                         .reason = step->reason,
+                         .partition = step->partition,
+                         .index = index};
 }
 
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {

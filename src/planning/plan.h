@@ -13,12 +13,9 @@ typedef struct xgr_plan_options {
   /* Optional, for tests: true keeps that node of the rewritten graph away from XNNPACK. */
   bool (*keeps_in_tree)(void* context, size_t node);
 
-  /* Optional: told of each constant whose bytes will never be read again, as they have been packed or are not used. */
-  void (*constant_is_spent)(void* context, xgr_bytes bytes);
-
-  /* Optional: told of each constant whose bytes are still needed. Constants can share bytes: these calls win. */
-  void (*constant_is_needed)(void* context, xgr_bytes bytes);
   void* context;
+
+  xgr_constant_listener listener;
 } xgr_plan_options;
 
 /* When a step runs, from the latest to the earliest. */
@@ -94,6 +91,9 @@ static inline bool xgr_step_is_sized_by(const xgr_step* step, uint32_t index) {
 static inline bool xgr_step_may_alias(const xgr_step* step) {
   return step->node->op->view != NULL && xgr_step_runner(step) == XGR_RUNNER_IN_TREE;
 }
+
+/* What the public API tells of a step. */
+xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index);
 
 /* Prints the steps under their partitions, each with its kernel and the reason for it. */
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer);

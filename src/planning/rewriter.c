@@ -110,9 +110,11 @@ static xgr_status visit_nodes(xgr_rewriter* rewriter, const xgr_node* nodes, siz
   return XGR_OK;
 }
 
-xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, xgr_error* error) {
+xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_constant_listener* listener,
+                           xgr_error* error) {
   const xgr_allocator allocator = xgr_graph_allocator(graph);
   xgr_rewriter rewriter = {.emitter = {graph, error, XGR_OK},
+                           .listener = listener,
                            .frame = {allocator},
                            .seen = {allocator},
                            .replacements = xgr_allocate(allocator, graph->values.count, sizeof(xgr_value_id))};

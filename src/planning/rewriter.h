@@ -5,9 +5,11 @@
 #define XGR_PLANNING_REWRITER_H
 
 #include "ir/emitter.h"
+#include "ir/kernel.h"
 
 typedef struct xgr_rewriter {
   xgr_emitter emitter;
+  const xgr_constant_listener* listener;
   xgr_call_frame frame;
   xgr_table seen; /* For a rule's own use, empty at the start of each pass. */
   XGR_VECTOR(uint32_t) reader_counts;
@@ -20,7 +22,8 @@ typedef bool xgr_rule(xgr_rewriter* rewriter, const xgr_node* node);
 
 /* Offers each node to the rules, a list that ends with NULL, until one takes it. After a failure the graph can only be
  * destroyed. */
-xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, xgr_error* error);
+xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_constant_listener* listener,
+                           xgr_error* error);
 
 /* Makes the readers of an output of the current node read `replacement`, which has its type and shape. Returns true. */
 bool xgr_replace(xgr_rewriter* rewriter, xgr_value_id output, xgr_value_id replacement);

@@ -18,6 +18,6 @@ xgr_rule xgr_fold_clamp; /* Into the range of the node before it. */
 xgr_rule xgr_fold_pad;   /* Into the window of the convolution after it. */
 
 /* Runs every pass in order. After a failure the graph can only be destroyed. */
-xgr_status xgr_rewrite(xgr_graph* graph, xgr_error* error);
+xgr_status xgr_rewrite(xgr_graph* graph, const xgr_constant_listener* listener, xgr_error* error);
 
 #endif

@@ -117,7 +117,7 @@ xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* m
 static xgr_status describe_memory(const xgr_instance* instance, const xgr_executor* executor, xgr_memory_info* info,
                                   xgr_error* error) {
   xgr_memory_info ours = xgr_executor_memory(executor);
-  ours.packed_weights_size = xgr_weight_store_size(instance->program->weights);
+  ours.packed_weights_size = xgr_weight_store_size(instance->program->weights->weights);
   return xgr_write_sized(info, &ours, sizeof ours, "xgr_memory_info", error);
 }
 

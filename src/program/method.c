@@ -48,12 +48,7 @@ size_t xgr_method_step_count(const xgr_method* method) { return method != NULL ?
 
 xgr_status xgr_method_step_info(const xgr_method* method, size_t index, xgr_step_info* info, xgr_error* error) {
   XGR_TRY(check_index(method, "step", index, xgr_method_step_count(method), error));
-  const xgr_step* step = &method->plan->steps[index];
-  const xgr_step_info ours = {.op = step->node->op->name,
-                              .kernel = step->kernel->name,
-                              .runner = xgr_step_runner(step),
-                              .reason = step->reason,
-                              .partition = step->partition};
+  const xgr_step_info ours = xgr_plan_step_info(method->plan, (uint32_t)index);
   return xgr_write_sized(info, &ours, sizeof ours, "xgr_step_info", error);
 }
 

@@ -33,14 +33,12 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
   }
   program->allocator = program->region.allocator = ours.allocator;
   atomic_init(&program->references, 1);
-  xgr_status status = xgr_weight_store_create(ours.allocator, false, &program->weights, error);
-  if (status == XGR_OK) {
-    status = fill(program, source, &ours, error);
-  }
+  const xgr_status status = fill(program, source, &ours, error);
   if (status != XGR_OK) {
     xgr_program_destroy(program);
     return status;
   }
+  (void)xgr_weight_store_save(program->weights->weights, NULL); /* A cache that cannot be written fails no load. */
   *out_program = program;
   return XGR_OK;
 }
@@ -59,7 +57,7 @@ void xgr_program_destroy(xgr_program* program) {
     xgr_plan_destroy(program->methods[i].plan);
     xgr_free(program->allocator, program->methods[i].delegates.items);
   }
-  xgr_weight_store_release(program->weights);
+  xgr_resource_release(program->weights);
   for (size_t i = 0; i < program->mappings.count; i++) {
     xgr_file_unmap(program->mappings.items[i]);
   }
@@ -97,9 +95,14 @@ xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_opt
       const xgr_method* method = NULL;
       XGR_TRY_IN(xgr_program_find_method(program, option->method, &method, error), error, "option %s", option->key);
       XGR_TRY(xgr_settings_apply(&program->methods[method - program->methods].settings, option, error));
+      if (method->settings.weight_cache_enabled != common.weight_cache_enabled ||
+          strcmp(method->settings.packed_cache_path, common.packed_cache_path) != 0) {
+        return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' applies to a whole program, not to one method",
+                        option->key);
+      }
     }
   }
-  return XGR_OK;
+  return xgr_hold_weights(&common, program->allocator, &program->weights, error);
 }
 
 /* Dropped pages come back from the file if they are read again, so it does no harm if another constant shares them. */
@@ -114,11 +117,10 @@ static void drop_spent_pages(void* context, xgr_bytes bytes) {
 }
 
 xgr_status xgr_program_plan_method(xgr_program* program, xgr_method* method, xgr_graph* graph, xgr_error* error) {
-  const xgr_plan_options options = {.weights = program->weights,
+  const xgr_plan_options options = {.weights = program->weights->weights,
                                     .cpu = xgr_cpu_detect(),
                                     .prefer_in_tree_kernel = method->settings.prefer_in_tree_kernel,
-                                    .constant_is_spent = drop_spent_pages,
-                                    .context = program};
+                                    .listener = {.context = program, .is_spent = drop_spent_pages}};
   return xgr_plan_create(graph, &options, &method->plan, error);
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "backend/settings.h"
+#include "backend/shared.h"
 #include "planning/plan.h"
 #include "xgr/inspect.h"
 
@@ -20,7 +20,7 @@ struct xgr_program {
   xgr_allocator allocator;
   atomic_size_t references; /* The caller's, and one for each instance. */
   xgr_region region;
-  xgr_weight_store* weights;
+  xgr_resource* weights;
   xgr_method* methods;
   size_t method_count;
   XGR_VECTOR(xgr_bytes) mappings; /* Of the files that we opened. */
@@ -45,7 +45,8 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
 /* Makes room for the methods, which the filler then names. */
 xgr_status xgr_program_allocate_methods(xgr_program* program, size_t count, xgr_error* error);
 
-/* Works out the settings of every method. They must have their names. */
+/* Works out the settings of every method, and gets the store of weights, which is one for them all. They must have
+ * their names. */
 xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_options* options, xgr_error* error);
 
 /* Gives the method its plan. It takes the graph over, even on failure. */

@@ -178,6 +178,37 @@ static void constants_come_from_named_data_and_the_constant_region(void** state)
   free(payload.data);
 }
 
+static xgr_status lend_weight(void* context, const char* key, size_t key_size, const void** out_data,
+                              size_t* out_size) {
+  (void)key;
+  (void)key_size;
+  *out_data = context;
+  *out_size = 4 * sizeof(float);
+  return XGR_OK;
+}
+
+static void wipe_weight(void* context, const void* data) {
+  assert_ptr_equal(data, context);
+  memset(context, 0, 4 * sizeof(float));
+}
+
+static void named_data_is_given_back_once_it_is_packed(void** state) {
+  const xgr_test_file payload = put_behind_header("plain_behind_header");
+  _Alignas(64) float weight[8] = {1, 2, 3, 4};
+  const xgr_delegate_options options = {
+      .find_data = lend_weight, .find_data_context = weight, .release_data = wipe_weight};
+  xgr_delegate* delegate = NULL;
+  assert_int_equal(xgr_test_delegate_init(payload, *(bool*)*state, &options, &delegate, NULL), XGR_OK);
+  assert_true(weight[0] == 0);
+  float data[2][2] = {{10, 1}};
+  const xgr_argument arguments[] = {{XGR_FLOAT32, 2, (int64_t[]){1, 2}, NULL, data[0], sizeof data[0]},
+                                    {XGR_FLOAT32, 2, (int64_t[]){1, 2}, NULL, data[1], sizeof data[1]}};
+  assert_int_equal(xgr_delegate_execute(delegate, arguments, 2, NULL), XGR_OK);
+  assert_true(data[1][0] == 112 && data[1][1] == 234);
+  xgr_delegate_destroy(delegate);
+  free(payload.data);
+}
+
 typedef struct heap {
   size_t allocations;
   size_t live;
@@ -244,6 +275,7 @@ int main(void) {
       ON_BOTH_PATHS(inconsistent_shapes_never_reach_xnnpack),
       ON_BOTH_PATHS(a_depthwise_convolution_takes_only_its_own_channel_count),
       ON_BOTH_PATHS(constants_come_from_named_data_and_the_constant_region),
+      ON_BOTH_PATHS(named_data_is_given_back_once_it_is_packed),
       ON_BOTH_PATHS(a_repeat_call_allocates_nothing),
       ON_BOTH_PATHS(any_failed_allocation_is_reported_without_a_leak),
   };

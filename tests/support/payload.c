@@ -34,8 +34,12 @@ xgr_status xgr_test_delegate_init(xgr_test_file payload, bool use_graph_runtime,
                                   xgr_delegate** out_delegate, xgr_error* error) {
   xgr_delegate_options all = options != NULL ? *options : (xgr_delegate_options){.thread_count = 1};
   all.struct_size = sizeof all;
-  all.runtime_specs = &(xgr_option){.key = "use_graph_runtime", .type = XGR_OPTION_BOOL, .number = use_graph_runtime};
-  all.runtime_spec_count = 1;
+  xgr_option specs[4] = {{.key = "use_graph_runtime", .type = XGR_OPTION_BOOL, .number = use_graph_runtime}};
+  for (size_t i = 0; i < all.runtime_spec_count; i++) {
+    specs[i + 1] = all.runtime_specs[i];
+  }
+  all.runtime_specs = specs;
+  all.runtime_spec_count++;
   const xgr_test_file copy = copy_of(payload.data, payload.size, 0);
   const xgr_status status = xgr_delegate_init(copy.data, copy.size, &all, out_delegate, error);
   for (size_t i = 0; i < copy.size; i++) {
