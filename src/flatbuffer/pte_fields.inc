@@ -7,6 +7,7 @@ XGR_FB_FIELD(Program, constant_buffer, 2)
 XGR_FB_FIELD(Program, backend_delegate_data, 3)
 XGR_FB_FIELD(Program, segments, 4)
 XGR_FB_FIELD(Program, constant_segment, 5)
+XGR_FB_FIELD(Program, mutable_data_segments, 6)
 XGR_FB_FIELD(Program, named_data, 7)
 
 XGR_FB_FIELD(ExecutionPlan, name, 0)
@@ -52,6 +53,12 @@ XGR_FB_FIELD(Double, double_val, 0)
 
 XGR_FB_FIELD(String, string_val, 0)
 
+XGR_FB_FIELD(IntList, items, 0)
+XGR_FB_FIELD(DoubleList, items, 0)
+XGR_FB_FIELD(BoolList, items, 0)
+XGR_FB_FIELD(TensorList, items, 0)
+XGR_FB_FIELD(OptionalTensorList, items, 0)
+
 XGR_FB_FIELD(Tensor, scalar_type, 0)
 XGR_FB_FIELD(Tensor, storage_offset, 1)
 XGR_FB_FIELD(Tensor, sizes, 2)
@@ -73,6 +80,10 @@ XGR_FB_FIELD(Instruction, instr_args_type, 0)
 XGR_FB_FIELD(Instruction, instr_args, 1)
 
 XGR_FB_FIELD(KernelCall, op_index, 0)
+XGR_FB_FIELD(KernelCall, args, 1)
+
+XGR_FB_FIELD(JumpFalseCall, cond_value_index, 0)
+XGR_FB_FIELD(JumpFalseCall, destination_instruction, 1)
 
 XGR_FB_FIELD(DelegateCall, delegate_index, 0)
 XGR_FB_FIELD(DelegateCall, args, 1)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "flatbuffer/aten.h"
 #include "flatbuffer/pte_delegate.h"
 #include "flatbuffer/pte_fields.h"
 #include "flatbuffer/pte_ports.h"
@@ -22,7 +23,8 @@ static xgr_status decode_kernel_call(method_walk* walk, xgr_fb_table call, xgr_e
   xgr_fb_table callee;
   XGR_TRY(xgr_pte_table_at(method_list(walk, PTE_ExecutionPlan_operators), xgr_fb_i32(call, PTE_KernelCall_op_index),
                            "operator", &callee, error));
-  return xgr_fail(error, XGR_UNSUPPORTED, "xgr lacks the operator %s", xgr_pte_operator_text(callee).text);
+  return xgr_aten_translate(&walk->slots, xgr_pte_operator_text(callee).text,
+                            xgr_fb_vector_field(call, PTE_KernelCall_args, sizeof(int32_t)));
 }
 
 static xgr_status decode_delegate_call(method_walk* walk, xgr_fb_table call, xgr_error* error) {

@@ -189,6 +189,23 @@ xgr_status xgr_pte_slot_write(xgr_pte_slots* slots, int64_t index, xgr_value_id 
   return XGR_OK;
 }
 
+xgr_status xgr_pte_slot_write_scalar(xgr_pte_slots* slots, int64_t index, xgr_value_id value) {
+  const xgr_pte_slot* slot = NULL;
+  XGR_TRY(slots->emitter.status);
+  XGR_TRY(xgr_pte_slot_at(slots, index, &slot));
+  if (!xgr_pte_slot_is_number(slot)) {
+    return xgr_fail(slots->emitter.error, XGR_INVALID_MODEL, "value %" PRId64 " is %s, and cannot take a number", index,
+                    xgr_pte_kind_name(slot->kind));
+  }
+  slots->items[index].value = value;
+  return XGR_OK;
+}
+
+bool xgr_pte_slot_is_number(const xgr_pte_slot* slot) {
+  return slot->kind == PTE_KernelTypes_Int || slot->kind == PTE_KernelTypes_Bool ||
+         slot->kind == PTE_KernelTypes_Double;
+}
+
 xgr_status xgr_pte_slot_move(xgr_pte_slots* slots, int64_t from, int64_t to) {
   const xgr_pte_slot* source = NULL;
   const xgr_pte_slot* target = NULL;

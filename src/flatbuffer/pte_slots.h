@@ -40,8 +40,13 @@ xgr_status xgr_pte_slot_read(xgr_pte_slots* slots, int64_t index, xgr_value_id* 
 /* Gives a tensor its contents, which must have its type and rank, and its sizes if it is static. */
 xgr_status xgr_pte_slot_write(xgr_pte_slots* slots, int64_t index, xgr_value_id value);
 
+/* Gives an int, a bool or a float new contents, of rank 0. */
+xgr_status xgr_pte_slot_write_scalar(xgr_pte_slots* slots, int64_t index, xgr_value_id value);
+
 /* Makes `to` hold what `from` does. */
 xgr_status xgr_pte_slot_move(xgr_pte_slots* slots, int64_t from, int64_t to);
+
+bool xgr_pte_slot_is_number(const xgr_pte_slot* slot);
 
 /* Such as "a list of ints". */
 const char* xgr_pte_kind_name(uint8_t kind);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/digest.h"
+#include "flatbuffer/aten.h"
 #include "flatbuffer/pte_fields.h"
 
 xgr_status xgr_pte_find_backend(const xgr_pte_backends* backends, xgr_fb_table delegate,
@@ -65,7 +66,10 @@ static xgr_status survey_method(xgr_fb_table method, const xgr_pte_backends* bac
   }
   const xgr_fb_vector operators = xgr_fb_vector_field(method, PTE_ExecutionPlan_operators, XGR_FB_REFERENCE);
   for (uint32_t i = 0; i < operators.count; i++) {
-    XGR_TRY(add_name(missing, xgr_pte_operator_text(xgr_fb_table_at(operators, i)).text, error));
+    const xgr_pte_operator_name name = xgr_pte_operator_text(xgr_fb_table_at(operators, i));
+    if (xgr_aten_find(name.text) == NULL) {
+      XGR_TRY(add_name(missing, name.text, error));
+    }
   }
   return xgr_fb_check(method.reader, "the file", error);
 }

@@ -121,10 +121,9 @@ static void translate_slice(translator* self) {
                            node->before.count, node->dims.count, rank);
     return;
   }
-  xgr_slice_params params = {.axes.count = rank, .starts = node->before, .stops.count = rank, .exact = true};
+  xgr_slice_params params = {.axes.count = rank, .starts = node->before, .stops = node->dims, .by_length = true};
   for (uint32_t i = 0; i < rank; i++) {
     params.axes.values[i] = i;
-    params.stops.values[i] = node->before.values[i] + node->dims.values[i];
   }
   emit_move(self, &params);
 }

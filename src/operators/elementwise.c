@@ -37,9 +37,15 @@ xgr_status xgr_infer_elementwise(const xgr_call* call, xgr_error* error) {
   const bool keeps_type = first->quantization != NULL
                               ? first->quantization->kind == XGR_QUANTIZED_PER_TENSOR
                               : holds_reals(first) || (variant->flags & XGR_ELEMENTWISE_INTEGERS) != 0;
+  if ((variant->flags & XGR_ELEMENTWISE_TESTS) != 0) {
+    xgr_default_type(output, (xgr_type){XGR_BOOL, NULL});
+  }
   xgr_default_type(output, keeps_type ? xgr_array_type(first) : (xgr_type){XGR_FLOAT32, NULL});
   output->shape = first->shape;
-  for (uint32_t i = 1; i < call->input_count; i++) {
+  for (uint32_t i = 0; i < call->input_count; i++) {
+    if ((variant->flags & XGR_ELEMENTWISE_NO_REALS) != 0 && (holds_reals(call->inputs[i]) || holds_reals(output))) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "it takes only integers and bools");
+    }
     XGR_TRY(xgr_shape_broadcast(&output->shape, &call->inputs[i]->shape, &output->shape, error));
   }
   return xgr_require_real(call, error);

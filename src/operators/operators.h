@@ -28,10 +28,10 @@ typedef struct xgr_axes_params {
 } xgr_axes_params;
 
 /* slice(x, sizes...): x[start:stop:step] along each listed axis, by Python's rules. `steps` may be empty.
- * If `exact`, a range that Python would have to cut is refused. */
+ * If `by_length`, `stops` holds lengths, the step is 1, and a range that is not all there is refused. */
 typedef struct xgr_slice_params {
   xgr_ints axes, starts, stops, steps;
-  bool exact;
+  bool by_length;
 } xgr_slice_params;
 
 /* reinterpret(x): the same bytes as the output's type, which has the same element size.
@@ -50,10 +50,15 @@ typedef struct xgr_pad_params {
 } xgr_pad_params;
 
 /* The operators of unary.inc, as f(x). Only elu and leaky_relu have `alpha`; clamp applies the node's range.
- * The operators of binary.inc, as f(a, b), broadcast. add, subtract, multiply and divide clamp. */
+ * The operators of binary.inc, as f(a, b), broadcast. add, subtract, multiply and divide clamp.
+ * Comparisons and logical operators give bools by default. */
 typedef struct xgr_unary_params {
   double alpha;
 } xgr_unary_params;
+
+/* where(condition, a, b): broadcasts. The result has a's type by default.
+ * dim_size(x): one of its dims, by xgr_axis_params, as an int64 of rank 0.
+ * arange(start, stop, step): each is one number. The result is int64 by default, or float32 if any of them is real. */
 
 /* linear(x [..., K], weight [N, K], bias [N]?), clamps. If `input_major`, the weight is [K, N].
  * matmul(a [..., M, K], b [..., K, N]): both of rank 2 or more, and the batch dims broadcast. */

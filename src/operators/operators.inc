@@ -24,6 +24,11 @@ XGR_OP(convert)
 #include "operators/binary.inc"
 #undef XGR_BINARY
 
+/* where.c, generators.c */
+XGR_OP(where)
+XGR_OP(dim_size)
+XGR_OP(arange)
+
 /* linear.c, matmul.c, convolution.c */
 XGR_OP(linear)
 XGR_OP(matmul)

@@ -22,20 +22,19 @@ static int64_t length_of(int64_t start, int64_t stop, int64_t step) {
   return distance <= 0 ? 0 : (distance - 1) / (step > 0 ? step : -step) + 1;
 }
 
-static xgr_status measure(int64_t start, int64_t stop, int64_t dim, bool exact, span* taken, xgr_error* error) {
-  if (dim == XGR_UNKNOWN) {
-    const bool is_fixed = exact && start >= 0 && stop >= 0;
-    taken->start = is_fixed ? start : 0;
-    taken->length = is_fixed ? length_of(start, stop, taken->step) : XGR_UNKNOWN;
-    return XGR_OK;
-  }
-  if (exact && (start < -dim || start > dim || stop < -dim || stop > dim)) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT,
-                    "the range %" PRId64 " to %" PRId64 " is outside dim %u, of size %" PRId64, start, stop,
-                    taken->axis, dim);
-  }
+static void measure_to_stop(int64_t start, int64_t stop, int64_t dim, span* taken) {
   taken->start = clip(start, dim, taken->step);
   taken->length = length_of(taken->start, clip(stop, dim, taken->step), taken->step);
+}
+
+static xgr_status measure_by_length(int64_t start, int64_t length, int64_t dim, span* taken, xgr_error* error) {
+  taken->start = start < 0 && dim != XGR_UNKNOWN ? start + dim : start;
+  taken->length = length;
+  if (length < 0 || taken->step != 1 || (dim != XGR_UNKNOWN && (taken->start < 0 || length > dim - taken->start))) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT,
+                    "%" PRId64 " elements from index %" PRId64 " are outside dim %u, of size %" PRId64, length, start,
+                    taken->axis, dim);
+  }
   return XGR_OK;
 }
 
@@ -58,8 +57,11 @@ static xgr_status resolve_spans(const xgr_call* call, span* out_spans, xgr_error
       return xgr_fail(error, XGR_INVALID_ARGUMENT, "axis %u needs a start, a stop, and a step other than 0",
                       taken->axis);
     }
-    if (xgr_size_is_known(&starts, i) && xgr_size_is_known(&stops, i)) {
-      XGR_TRY(measure(starts.values[i], stops.values[i], shape->dims[taken->axis], params->exact, taken, error));
+    const int64_t dim = shape->dims[taken->axis];
+    if (params->by_length && xgr_size_is_known(&stops, i)) {
+      XGR_TRY(measure_by_length(starts.values[i], stops.values[i], dim, taken, error));
+    } else if (xgr_size_is_known(&starts, i) && xgr_size_is_known(&stops, i) && dim != XGR_UNKNOWN) {
+      measure_to_stop(starts.values[i], stops.values[i], dim, taken);
     }
   }
   return XGR_OK;
@@ -121,9 +123,9 @@ static const xgr_xnn_lowering lowering = {
     .declines = xnn_declines_slice, .define = define_slice, .defined_per_shape = true};
 
 static const xgr_field fields[] = {
-    XGR_FIELD(xgr_slice_params, axes, INTS),  XGR_FIELD(xgr_slice_params, starts, INTS),
-    XGR_FIELD(xgr_slice_params, stops, INTS), XGR_FIELD(xgr_slice_params, steps, INTS),
-    XGR_FIELD(xgr_slice_params, exact, BOOL),
+    XGR_FIELD(xgr_slice_params, axes, INTS),      XGR_FIELD(xgr_slice_params, starts, INTS),
+    XGR_FIELD(xgr_slice_params, stops, INTS),     XGR_FIELD(xgr_slice_params, steps, INTS),
+    XGR_FIELD(xgr_slice_params, by_length, BOOL),
 };
 
 const xgr_op xgr_op_slice = {

@@ -127,10 +127,9 @@ static void expect_moving_window(int64_t position_count, uint32_t stage_count) {
   const xgr_value_id x = xgr_emit(e, &xgr_op_negate, NULL, xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(5)));
   const xgr_value_id positions = xgr_emit(e, &xgr_op_abs, NULL, xgr_rig_input(&rig, XGR_INT64, SHAPE(position_count)));
   const xgr_value_id start = xgr_emit(e, &xgr_op_sum, &(xgr_reduce_params){.axes = INTS(0)}, positions);
-  const xgr_value_id stop = xgr_emit(e, &xgr_op_add, NULL, start, xgr_emit_int(e, XGR_INT64, 2));
   const xgr_slice_params window = {
-      .axes = INTS(0), .starts = INTS(XGR_FROM_INPUT), .stops = INTS(XGR_FROM_INPUT), .exact = true};
-  xgr_rig_output(&rig, xgr_emit(e, &xgr_op_square, NULL, xgr_emit(e, &xgr_op_slice, &window, x, start, stop)));
+      .axes = INTS(0), .starts = INTS(XGR_FROM_INPUT), .stops = INTS(2), .by_length = true};
+  xgr_rig_output(&rig, xgr_emit(e, &xgr_op_square, NULL, xgr_emit(e, &xgr_op_slice, &window, x, start)));
   xgr_rig_plan(&rig, (xgr_plan_options){.prefer_in_tree_kernel = true}, 1);
   assert_int_equal(rig.plan->stage_count, stage_count);
   int64_t position[100] = {0};
@@ -144,7 +143,7 @@ static void expect_moving_window(int64_t position_count, uint32_t stage_count) {
     assert_int_equal(xgr_executor_count(rig.executor).step_reshapes, rig.plan->step_count);
   }
   xgr_expect_refusal(xgr_executor_run(rig.executor, inputs, 2, NULL, 0, &rig.error), &rig.error, XGR_INVALID_ARGUMENT,
-                     "4 to 6");
+                     "from index 4");
   xgr_rig_finish(&rig);
 }
 

@@ -91,7 +91,7 @@ static void impossible_views_are_refused(void** state) {
       {"cannot reorder", "transpose", {"f32 [2,3]"}, "axes=0"}, {"is not 1", "squeeze", {"f32 [2,3]"}, "axes=0"},
       {"axis 3", "unsqueeze", {"f32 [2,3]"}, "axes=3"},
       {"step other than 0", "slice", {"f32 [2,3]"}, "axes=0 starts=0 stops=1 steps=0"},
-      {"outside dim 1", "slice", {"f32 [2,3]"}, "axes=1 starts=0 stops=4 exact=1"},
+      {"outside dim 1", "slice", {"f32 [2,3]"}, "axes=1 starts=0 stops=4 by_length=1"},
       {"differ in size", "reinterpret", {"f32 [2,3]"}, NULL, {"f16"}});
 }
 
