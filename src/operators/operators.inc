@@ -48,3 +48,6 @@ XGR_OP(sum)
 XGR_OP(mean)
 XGR_OP(softmax)
 XGR_OP(layer_norm)
+
+/* attention.c */
+XGR_OP(attention)
