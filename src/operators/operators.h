@@ -43,6 +43,20 @@ typedef struct xgr_axis_params {
   int64_t axis;
 } xgr_axis_params;
 
+/* These three have xgr_axis_params.
+ * take(x, indices): x at these places along the axis. The indices have any rank, and their dims replace the axis.
+ * gather(x, indices): as torch.gather. The result has the shape of the indices.
+ * update_slice(x, update, start): x, with `update` written from `start` along the axis. `start` is one integer, and is
+ * not a size input, so a new one reshapes nothing.
+ *
+ * put(x, indices, values), scatter(x, indices, values): x, with the elements that take or gather would read replaced by
+ * `values`, which broadcast to them; or, if `accumulate`, added to. Of equal indices the last wins.
+ * Only put lets an index count from the end. */
+typedef struct xgr_put_params {
+  int64_t axis;
+  bool accumulate;
+} xgr_put_params;
+
 /* pad(x): one amount for each dim, or an empty list for none. `value` is in real units. */
 typedef struct xgr_pad_params {
   xgr_ints before, after;

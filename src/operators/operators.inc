@@ -15,6 +15,13 @@ XGR_OP(concat)
 XGR_OP(chunk)
 XGR_OP(pad)
 
+/* indexing.c */
+XGR_OP(take)
+XGR_OP(put)
+XGR_OP(gather)
+XGR_OP(scatter)
+XGR_OP(update_slice)
+
 /* convert.c, unary.c, binary.c */
 XGR_OP(convert)
 #define XGR_UNARY(name, ...) XGR_OP(name)
