@@ -20,11 +20,13 @@ using Order = std::vector<uint8_t>;
 
 constexpr size_t kOverreadSize = 128;  // The stock backend may read past the end of an input.
 
-struct OwnedArray : array {
-  OwnedArray() : array{} {}
+struct OwnedArray {
+  array value{};
+
+  OwnedArray() = default;
   OwnedArray(const OwnedArray&) = delete;
   OwnedArray& operator=(const OwnedArray&) = delete;
-  ~OwnedArray() { array_free(this); }
+  ~OwnedArray() { array_free(&value); }
 };
 
 void require(bool condition, const std::string& path, const char* problem) {
@@ -65,6 +67,16 @@ void write_array(const std::string& path, xgr_dtype dtype, const Dims& dims, con
   require(npy_write(path.c_str(), &tensor), path, "cannot be written");
 }
 
+void write_tensor(const std::string& path, const Tensor& tensor) {
+  const xgr_dtype dtype = plugin::dtype_of(tensor.scalar_type());
+  require(dtype != XGR_DTYPE_NONE, path, "NumPy has no such type");
+  const Dims dims(tensor.sizes().begin(), tensor.sizes().end());
+  const xgr_tensor source = {
+      dtype, dims.size(), dims.data(), tensor.dim_order().data(), tensor.const_data_ptr(), tensor.nbytes()};
+  const std::vector<uint8_t> bytes = reorder(source, contiguous_order(dims.size()));
+  write_array(path, dtype, dims, bytes.data(), bytes.size());
+}
+
 template <typename Number>
 void write_scalar(const std::string& path, xgr_dtype dtype, Number number) {
   write_array(path, dtype, {}, &number, sizeof number);
@@ -76,11 +88,11 @@ executorch::extension::TensorPtr read_tensor(const std::string& path, const exec
   const xgr_dtype dtype = plugin::dtype_of(wanted.scalar_type());
   OwnedArray stored;
   OwnedArray converted;
-  require(npy_read(path.c_str(), &stored), path, "cannot be read");
-  xgr_tensor source = array_tensor(&stored);
+  require(npy_read(path.c_str(), &stored.value), path, "cannot be read");
+  xgr_tensor source = array_tensor(&stored.value);
   if (source.dtype != dtype && is_float(source.dtype) && is_float(dtype)) {
-    require(array_from_floats(&source, dtype, &converted), path, "cannot be converted");
-    source = array_tensor(&converted);
+    require(array_from_floats(&source, dtype, &converted.value), path, "cannot be converted");
+    source = array_tensor(&converted.value);
   }
   require(source.dtype == dtype && source.rank == wanted.sizes().size(), path, "has the wrong type or rank");
 
@@ -93,23 +105,9 @@ executorch::extension::TensorPtr read_tensor(const std::string& path, const exec
       .make_tensor_ptr();
 }
 
-std::vector<uint8_t> contiguous_bytes(const Tensor& tensor) {
-  const Dims dims(tensor.sizes().begin(), tensor.sizes().end());
-  const xgr_tensor source = {plugin::dtype_of(tensor.scalar_type()),
-                             dims.size(),
-                             dims.data(),
-                             tensor.dim_order().data(),
-                             tensor.const_data_ptr(),
-                             tensor.nbytes()};
-  return reorder(source, contiguous_order(dims.size()));
-}
-
 void write_value(const std::string& path, const executorch::runtime::EValue& value) {
   if (value.isTensor()) {
-    const Tensor& tensor = value.toTensor();
-    const std::vector<uint8_t> bytes = contiguous_bytes(tensor);
-    write_array(path, plugin::dtype_of(tensor.scalar_type()), Dims(tensor.sizes().begin(), tensor.sizes().end()),
-                bytes.data(), bytes.size());
+    write_tensor(path, value.toTensor());
   } else if (value.isInt()) {
     write_scalar(path, XGR_INT64, value.toInt());
   } else if (value.isDouble()) {

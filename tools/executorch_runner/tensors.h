@@ -7,7 +7,6 @@
 #include <executorch/runtime/executor/method_meta.h>
 
 #include <string>
-#include <vector>
 
 // The wheel exports these from libexecutorch_threadpool.so, but does not ship their header.
 namespace executorch::extension::threadpool {
@@ -22,8 +21,6 @@ namespace xgr::host {
 
 // The tensor has the type and the dim order of `wanted`. Floats of another width are converted.
 executorch::extension::TensorPtr read_tensor(const std::string& path, const executorch::runtime::TensorInfo& wanted);
-
-std::vector<uint8_t> contiguous_bytes(const executorch::aten::Tensor& tensor);
 
 // Writes what the xgr command would: nothing for None.
 void write_value(const std::string& path, const executorch::runtime::EValue& value);

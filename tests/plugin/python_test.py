@@ -1,0 +1,121 @@
+"""The plug-in inside ExecuTorch's Python runtime, beside torch. It needs both, so it is not part of scripts/test.
+
+python tests/plugin/python_test.py [PLUGIN.so]
+"""
+
+import ctypes
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests" / "fixtures" / "programs"
+PLUGIN = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build/plugin/libexecutorch_backend_xnnpack.so").resolve()
+BACKEND = "XnnpackBackend"
+PATHS = {False: "legacy", True: "graph runtime"}
+
+os.environ.pop("XGR_OPTIONS", None)
+ctypes.CDLL(str(PLUGIN))  # before ExecuTorch loads its own backend
+
+import numpy as np  # noqa: E402
+import torch  # noqa: E402
+from executorch.runtime import Runtime  # noqa: E402
+
+REGISTRY = Runtime.get().backend_registry
+
+
+class Model:
+    def __init__(self, name: str, data: str | None = None, **specs: bool | int | str) -> None:
+        self.folder = PROGRAMS / name
+        self.program: Any = Runtime.get().load_program(
+            self.folder / "model.pte",
+            enable_etdump=True,
+            data_path=self.folder / data if data else None,
+            backend_options={BACKEND: specs},
+        )
+
+    def check(self, call: int = 0, method: str = "forward") -> str:
+        """Compares a call of the fixture with PyTorch, and returns the path that its profiling events show."""
+        inputs = [torch.from_numpy(np.load(path)) for path in sorted(self.folder.glob(f"{call}_input_*.npy"))]
+        expected = torch.from_numpy(np.load(self.folder / f"{call}_output_0.npy"))
+        torch.testing.assert_close(self.program.load_method(method).execute(inputs)[0], expected)
+        with tempfile.TemporaryDirectory() as folder:
+            self.program.write_etdump_result_to_file(f"{folder}/etdump", f"{folder}/debug")
+            runners = re.findall(rb"(legacy|xnnpack|in_tree) \S+ #\d+", Path(folder, "etdump").read_bytes())
+        return " and ".join(sorted({PATHS[runner != b"legacy"] for runner in runners}))
+
+
+class PluginTest(unittest.TestCase):
+    def tearDown(self) -> None:
+        REGISTRY.set_option(BACKEND, {"use_graph_runtime": False})
+
+    def test_process_option_chooses_the_path(self) -> None:
+        for on, path in PATHS.items():
+            REGISTRY.set_option(BACKEND, {"use_graph_runtime": on})
+            self.assertEqual(REGISTRY.get_option(BACKEND, {"use_graph_runtime": not on}), {"use_graph_runtime": on})
+            self.assertEqual(Model("inline_payload").check(), path)
+
+    def test_runtime_spec_wins(self) -> None:
+        for on, path in PATHS.items():
+            REGISTRY.set_option(BACKEND, {"use_graph_runtime": not on})
+            self.assertEqual(Model("inline_payload", use_graph_runtime=on).check(), path)
+
+    def test_two_methods_run_on_different_paths(self) -> None:
+        model = Model("several_methods")
+        model.program.load_method("encode")
+        REGISTRY.set_option(BACKEND, {"use_graph_runtime": True})
+        self.assertEqual(model.check(1, "decode"), "graph runtime")
+        self.assertEqual(model.check(0, "encode"), "legacy")
+
+    def test_outputs_shrink_and_grow(self) -> None:
+        for on, path in PATHS.items():
+            model = Model("dynamic_batch", use_graph_runtime=on)
+            self.assertEqual([model.check(call) for call in range(4)], [path] * 4)
+
+    def test_external_weights_are_found_or_refused(self) -> None:
+        for on, path in PATHS.items():
+            self.assertEqual(Model("external_weights", "weights.ptd", use_graph_runtime=on).check(), path)
+            with self.assertRaisesRegex(RuntimeError, "0x:?24"):  # InvalidExternalData
+                Model("external_weights", use_graph_runtime=on).check()
+
+    def test_bad_option_is_refused(self) -> None:
+        with self.assertRaises(RuntimeError):
+            REGISTRY.set_option(BACKEND, {"workspace_sharing_mode": 3})
+
+    def test_threads_load_at_once(self) -> None:
+        choices = [False, True] * 8
+        with ThreadPoolExecutor(4) as pool:
+            paths = list(pool.map(lambda on: Model("dynamic_batch", use_graph_runtime=on).check(), choices))
+        self.assertEqual(paths, [PATHS[on] for on in choices])
+
+    def test_stock_backend_is_not_loaded(self) -> None:
+        self.assertEqual(set(re.findall(rf"\S+/{PLUGIN.name}", Path("/proc/self/maps").read_text())), {str(PLUGIN)})
+
+    def test_no_symbol_is_lent_or_borrowed(self) -> None:
+        """The worst case: torch's symbols are global before the plug-in loads, and the plug-in's are global too."""
+        script = (
+            "import ctypes, pathlib, torch;"
+            "ctypes.CDLL(pathlib.Path(torch.__file__).parent / 'lib/libtorch_cpu.so', ctypes.RTLD_GLOBAL);"
+            f"ctypes.CDLL({str(PLUGIN)!r}, ctypes.RTLD_GLOBAL);"
+            "import executorch.extension.pybindings.portable_lib"
+        )
+        environment = {**os.environ, "LD_DEBUG": "bindings", "LD_BIND_NOW": "1"}
+        done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
+        bindings = re.findall(r"binding file (\S+) \[\d+\] to (\S+) \[\d+\]: \w+ symbol `(\w+)", done.stderr.decode())
+        ours = {str(path) for path in PLUGIN.parent.iterdir()}
+        lent = [name for user, owner, name in bindings if owner in ours and user not in ours]
+        borrowed = [name for user, owner, name in bindings if user in ours and owner not in ours]
+        self.assertTrue(any("register_backend" in name for name in borrowed))
+        self.assertTrue(any(name.startswith("pthreadpool_") for _, _, name in bindings))
+        self.assertEqual(lent, [])
+        self.assertEqual([name for name in borrowed if re.match("(xgr|xnn|pthreadpool|cpuinfo)_", name)], [])
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1], verbosity=2)
