@@ -27,12 +27,19 @@ def _xgr(_model: Model, xgr: Path) -> list[str]:
     return [str(xgr)]
 
 
-def _python(peer: str) -> Program:
-    return lambda _model, _xgr: [sys.executable, "-m", "bench.peers", peer]
+def _python(*words: str) -> Program:
+    return lambda _model, _xgr: [sys.executable, "-m", "bench.peers", *words]
 
 
 def _executorch(model: Model, xgr: Path) -> list[str]:
-    return _python("executorch")(model, xgr) if model.llm_kernels else [str(executorch_runner.build())]
+    return _python("executorch")(model, xgr) if model.llm_kernels else [str(executorch_runner.build().runner)]
+
+
+def _executorch_with_plugin(model: Model, xgr: Path) -> list[str]:
+    built = executorch_runner.build()
+    if model.llm_kernels:
+        return _python(f"--plugin={built.plugin}", "executorch")(model, xgr)
+    return ["env", f"LD_PRELOAD={built.plugin}", str(built.runner)]
 
 
 _TABLE = (
@@ -42,6 +49,13 @@ _TABLE = (
     ),
     Contender("xgr-legacy", "xgr, legacy", _xgr, options=("--option", "use_graph_runtime=false"), ours=True),
     Contender("executorch", "ExecuTorch", _executorch),
+    Contender(
+        "executorch-xgr",
+        "ExecuTorch with xgr",
+        _executorch_with_plugin,
+        environment={"XGR_OPTIONS": "use_graph_runtime=true"},
+        ours=True,
+    ),
     Contender("onnxruntime", "ONNX Runtime", _python("onnxruntime"), ONNX),
     Contender("openvino", "OpenVINO", _python("openvino"), ONNX),
     Contender("ncnn", "ncnn", _python("ncnn"), NCNN),

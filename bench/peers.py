@@ -7,6 +7,7 @@ Each loader imports its own runtime, so a process holds one runtime and one thre
 """
 
 import argparse
+import ctypes
 import importlib
 import json
 import os
@@ -73,6 +74,8 @@ def _ncnn(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
 
 def _executorch(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
     """For language models only: the wheel has their `llama::` kernels in a library that needs Python."""
+    if args.plugin:
+        ctypes.CDLL(args.plugin)
     import torch
     from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
     from executorch.runtime import Runtime
@@ -115,6 +118,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--input", type=Path, action="append", default=[])
     parser.add_argument("--output-dir", type=Path, default=Path())
     parser.add_argument("--seconds", type=float, default=1)
+    parser.add_argument("--plugin", help="for ExecuTorch: a library to load in place of its XNNPACK backend")
     parser.add_argument("--json", action="store_true", help="implied")
     return parser.parse_args()
 
