@@ -107,6 +107,19 @@ XGR_API xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_metho
 XGR_API xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* method, size_t index,
                                        xgr_tensor* out_tensor, xgr_error* error);
 
+/* Gives every mutable buffer its initial contents: those in the file, or else zeros. A refused call changes no state.
+ * A run that fails after it has changed some says so in its message, and needs this or xgr_instance_restore_state. */
+XGR_API xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error);
+
+/* The bytes that xgr_instance_save_state writes. */
+XGR_API size_t xgr_instance_saved_state_size(const xgr_instance* instance);
+
+/* Copies the state of all methods. It can be restored into any instance of the same .pte, also by a later xgr. */
+XGR_API xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, size_t size, xgr_error* error);
+
+/* Refuses, changing nothing, what was not saved from a program with the same buffers. */
+XGR_API xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error);
+
 /* Set `struct_size`; the library fills the rest. All are bytes. */
 typedef struct xgr_memory_info {
   size_t struct_size;

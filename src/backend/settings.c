@@ -21,6 +21,7 @@ typedef struct setting {
 static const setting table[] = {
     SETTING(use_graph_runtime, BOOL, 1),
     SETTING(prefer_in_tree_kernel, BOOL, 1),
+    SETTING(share_state, BOOL, 1),
     SETTING(workspace_sharing_mode, INT, XGR_SHARE_PER_PROCESS),
     SETTING(weight_cache_enabled, BOOL, 1),
     SETTING(packed_cache_path, STRING, XGR_MAX_PATH),
@@ -28,7 +29,8 @@ static const setting table[] = {
 };
 
 static xgr_mutex process_mutex = XGR_MUTEX_INITIALIZER;
-static xgr_settings process_settings = {.prefer_in_tree_kernel = true, .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
+static xgr_settings process_settings = {
+    .prefer_in_tree_kernel = true, .share_state = true, .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
 
 static xgr_status find_setting(const char* key, const setting** out_entry, xgr_error* error) {
   if (key == NULL) {

@@ -11,6 +11,7 @@ enum { XGR_SHARE_NOTHING, XGR_SHARE_PER_MODEL, XGR_SHARE_PER_PROCESS };
 typedef struct xgr_settings {
   bool use_graph_runtime;
   bool prefer_in_tree_kernel;
+  bool share_state;
   int64_t workspace_sharing_mode;
   bool weight_cache_enabled;
   char packed_cache_path[XGR_MAX_PATH + 1];

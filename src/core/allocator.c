@@ -50,19 +50,28 @@ bool xgr_reserve(xgr_allocator allocator, void* items, size_t* capacity, size_t 
   return true;
 }
 
+static bool allocate_block(xgr_allocator allocator, xgr_block* block, size_t size, bool is_zeroed) {
+  size_t padded = 0;
+  if (!xgr_add_sizes(size, XGR_ALIGNMENT + XGR_OVERREAD, &padded)) {
+    return false;
+  }
+  uint8_t* start = is_zeroed ? xgr_allocate(allocator, padded, 1) : reallocate(allocator, NULL, padded);
+  if (start != NULL) {
+    *block = (xgr_block){.allocation = start, .data = start + (-(uintptr_t)start % XGR_ALIGNMENT), .size = size};
+  }
+  return start != NULL;
+}
+
 bool xgr_block_reserve(xgr_allocator allocator, xgr_block* block, size_t size) {
   if (block->data != NULL && size <= block->size) {
     return true;
   }
   xgr_block_free(allocator, block);
-  size_t padded = 0;
-  uint8_t* start =
-      xgr_add_sizes(size, XGR_ALIGNMENT + XGR_OVERREAD, &padded) ? reallocate(allocator, NULL, padded) : NULL;
-  if (start == NULL) {
-    return false;
-  }
-  *block = (xgr_block){.allocation = start, .data = start + (-(uintptr_t)start % XGR_ALIGNMENT), .size = size};
-  return true;
+  return allocate_block(allocator, block, size, false);
+}
+
+bool xgr_block_allocate_zeroed(xgr_allocator allocator, xgr_block* block, size_t size) {
+  return allocate_block(allocator, block, size, true);
 }
 
 void xgr_block_free(xgr_allocator allocator, xgr_block* block) {

@@ -41,6 +41,9 @@ typedef struct xgr_block {
 
 /* Makes the block hold at least `size` bytes. Growing loses the contents, and so does failing. */
 bool xgr_block_reserve(xgr_allocator allocator, xgr_block* block, size_t size);
+
+/* Gives an empty block `size` zeros. From the C library, its pages cost nothing until they are written. */
+bool xgr_block_allocate_zeroed(xgr_allocator allocator, xgr_block* block, size_t size);
 void xgr_block_free(xgr_allocator allocator, xgr_block* block);
 
 /* Whether XNNPACK may be given `size` bytes at `data`, of which `readable` are known to exist. Its over-read cannot

@@ -11,6 +11,8 @@
 #define XGR_MAX_DIM INT64_C(0x7FFFFFFF) /* Also bounds pads, strides and window sizes, so their products fit int64. */
 #define XGR_MAX_TENSOR_SIZE (INT64_C(1) << 36) /* Bytes. */
 #define XGR_MAX_PATH 1023                      /* Bytes in an option's path. */
+#define XGR_MAX_NESTING 16U                    /* Of cond, map and scan. */
+#define XGR_MAX_LOOP_TURNS (1U << 20)          /* Of all the loops in one run. */
 #define XGR_MAX_THREADS 1024U
 #define XGR_MAX_DIM_NAMES 1024U /* In one graph. */
 

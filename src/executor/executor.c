@@ -1,5 +1,5 @@
 #include "core/numbers.h"
-#include "executor/state.h"
+#include "executor/internals.h"
 
 xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error* error) {
   const size_t size = xgr_array_size(&executor->arrays[value]);
@@ -71,6 +71,7 @@ static xgr_status house_value(xgr_executor* executor, const xgr_step* step, xgr_
     case XGR_HOME_NONE:
       *data = xgr_arena_at(&executor->workspace->arena, 0); /* Never read, but kernels may do arithmetic on it. */
       break;
+    case XGR_HOME_STATE:
     case XGR_HOME_VIEW:
       break;
   }
@@ -85,7 +86,10 @@ static xgr_status run_step(xgr_executor* executor, uint32_t s, const xgr_interva
   }
   executor->steps[s].invocation.scratch = xgr_arena_at(
       &executor->workspace->arena, needs->scratch_size > 0 ? intervals[needs->scratch_interval].offset : 0);
-  return xgr_execute_step(executor, s, error);
+  XGR_TRY(xgr_execute_step(executor, s, error));
+  const xgr_home* home = &executor->homes[step->node->outputs[0]];
+  executor->has_changed_state |= home->kind == XGR_HOME_INPUT && executor->homes[home->root].kind == XGR_HOME_STATE;
+  return XGR_OK;
 }
 
 static xgr_status run_stage(xgr_executor* executor, uint32_t stage, xgr_error* error) {
@@ -106,20 +110,30 @@ static xgr_status run_stage(xgr_executor* executor, uint32_t stage, xgr_error* e
 
 static xgr_status start(xgr_executor* executor, const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
   executor->clock++;
-  executor->has_outputs = false;
+  executor->has_outputs = executor->has_changed_state = false;
+  executor->workspace->loop_turns *= executor->workspace->depth > 0;
+  xgr_bind_states(executor);
   return xgr_bind_outputs(executor, outputs, output_count, error);
+}
+
+static xgr_status run_stages(xgr_executor* executor, xgr_error* error) {
+  for (uint32_t stage = 0; stage < executor->plan->stage_count; stage++) {
+    XGR_TRY(run_stage(executor, stage, error));
+  }
+  xgr_deliver_outputs(executor);
+  return xgr_store_states(executor, error);
 }
 
 xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
                             const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
   XGR_TRY(start(executor, outputs, output_count, error));
   XGR_TRY(xgr_bind_inputs(executor, inputs, input_count, false, error));
-  for (uint32_t stage = 0; stage < executor->plan->stage_count; stage++) {
-    XGR_TRY(run_stage(executor, stage, error));
+  const xgr_status status = run_stages(executor, error);
+  executor->has_outputs = status == XGR_OK;
+  if (status != XGR_OK && executor->has_changed_state) {
+    xgr_error_prefix(error, "the state is partly updated, and must be reset or restored");
   }
-  xgr_deliver_outputs(executor);
-  executor->has_outputs = true;
-  return XGR_OK;
+  return status;
 }
 
 xgr_status xgr_executor_measure(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,

@@ -16,7 +16,8 @@ typedef struct xgr_executor xgr_executor;
 
 typedef struct xgr_executor_options {
   xgr_workspace* workspace;
-  pthreadpool_t pool; /* May be NULL. A run leaves its workers spinning: see xgr_pool_rest. */
+  pthreadpool_t pool;             /* May be NULL. A run leaves its workers spinning: see xgr_pool_rest. */
+  const xgr_block* const* states; /* The memory of each of the graph's states. The array must outlive the executor. */
 } xgr_executor_options;
 
 /* The plan, the workspace and the pool must outlive the executor. */

@@ -1,5 +1,5 @@
 /* Creates and destroys executors. */
-#include "executor/state.h"
+#include "executor/internals.h"
 
 static bool allocate_tables(xgr_executor* executor) {
   const xgr_plan* plan = executor->plan;
@@ -32,6 +32,9 @@ static xgr_status prepare_step(xgr_executor* executor, uint32_t s, xgr_error* er
   xgr_invocation* invocation = &executor->steps[s].invocation;
   *invocation = (xgr_invocation){
       .call = xgr_node_call(step->node, inputs, outputs), .context = &executor->context, .shared = step->shared};
+  if (step->bodies[0] != NULL) {
+    return xgr_prepare_control(executor, s, error);
+  }
   return step->kernel->prepare != NULL ? step->kernel->prepare(invocation, error) : XGR_OK;
 }
 
@@ -60,6 +63,7 @@ xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options*
   }
   *executor = (xgr_executor){.plan = plan,
                              .workspace = options->workspace,
+                             .states = options->states,
                              .context = {allocator, options->pool, options->workspace->xnnpack},
                              .region = {allocator}};
   const xgr_status status = initialize(executor, error);

@@ -1,5 +1,5 @@
 #include "core/numbers.h"
-#include "executor/state.h"
+#include "executor/internals.h"
 #include "ir/shapes.h"
 #include "operators/copy.h"
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "executor/state.h"
+#include "executor/internals.h"
 #include "ir/shapes.h"
 
 typedef struct changes {
@@ -59,13 +59,8 @@ static bool sizes_are_known(const xgr_step* step, const xgr_call* call) {
   return true;
 }
 
-static xgr_status infer_shapes(const xgr_executor* executor, const xgr_step* step, const xgr_call* call,
-                               xgr_error* error) {
-  if (!sizes_are_known(step, call)) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its sizes depend on the data of an input, which is not given",
-                    call->op->name);
-  }
-  XGR_TRY(xgr_call_infer(call, error));
+static xgr_status check_declared_shapes(const xgr_executor* executor, const xgr_step* step, const xgr_call* call,
+                                        xgr_error* error) {
   for (uint32_t i = 0; i < call->output_count; i++) {
     const xgr_shape* declared = &xgr_graph_array(executor->plan->graph, step->node->outputs[i])->shape;
     if (!xgr_shapes_may_match(declared, &call->outputs[i]->shape)) {
@@ -74,6 +69,16 @@ static xgr_status infer_shapes(const xgr_executor* executor, const xgr_step* ste
     }
   }
   return XGR_OK;
+}
+
+static xgr_status infer_shapes(const xgr_executor* executor, const xgr_step* step, const xgr_call* call,
+                               xgr_error* error) {
+  if (!sizes_are_known(step, call)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its sizes depend on the data of an input, which is not given",
+                    call->op->name);
+  }
+  XGR_TRY(xgr_call_infer(call, error));
+  return check_declared_shapes(executor, step, call, error);
 }
 
 static bool layouts_equal(const xgr_array* a, const xgr_array* b) {
@@ -145,6 +150,31 @@ static xgr_status execute_early(xgr_executor* executor, uint32_t s, xgr_error* e
   return xgr_execute_step(executor, s, error);
 }
 
+static xgr_digest output_shapes(const xgr_call* call) {
+  xgr_digest digest = {0};
+  for (uint32_t i = 0; i < call->output_count; i++) {
+    xgr_digest_add(&digest, call->outputs[i]->shape.dims, call->outputs[i]->shape.rank * sizeof(int64_t));
+  }
+  return digest;
+}
+
+static xgr_status resolve_control(xgr_executor* executor, uint32_t s, bool* is_planned, xgr_error* error) {
+  const xgr_step* step = &executor->plan->steps[s];
+  xgr_step_state* state = &executor->steps[s];
+  const xgr_digest before = state->resolved_at != 0 ? output_shapes(&state->invocation.call) : (xgr_digest){0};
+  state->resolved_at = 0;
+  XGR_TRY_IN(xgr_run_control(executor, s, error), error, "%s", step->node->op->name);
+  XGR_TRY(check_declared_shapes(executor, step, &state->invocation.call, error));
+  const bool shapes_changed = !xgr_digests_equal(before, output_shapes(&state->invocation.call));
+  for (uint32_t i = 0; i < step->node->output_count; i++) {
+    xgr_value_times* times = &executor->times[step->node->outputs[i]];
+    *times = (xgr_value_times){shapes_changed ? executor->clock : times->layout, executor->clock};
+  }
+  *is_planned = *is_planned && !shapes_changed;
+  state->resolved_at = executor->clock;
+  return XGR_OK;
+}
+
 static xgr_status resolve_step(xgr_executor* executor, uint32_t s, bool* is_planned, xgr_error* error) {
   const xgr_step* step = &executor->plan->steps[s];
   xgr_step_state* state = &executor->steps[s];
@@ -167,7 +197,9 @@ static xgr_status resolve_step(xgr_executor* executor, uint32_t s, bool* is_plan
 xgr_status xgr_resolve_stage(xgr_executor* executor, uint32_t stage, xgr_error* error) {
   const xgr_plan* plan = executor->plan;
   for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
-    XGR_TRY(resolve_step(executor, s, &executor->stages[stage].is_planned, error));
+    bool* is_planned = &executor->stages[stage].is_planned;
+    XGR_TRY(plan->steps[s].bodies[0] != NULL ? resolve_control(executor, s, is_planned, error)
+                                             : resolve_step(executor, s, is_planned, error));
   }
   return XGR_OK;
 }

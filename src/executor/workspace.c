@@ -1,4 +1,4 @@
-#include "executor/state.h"
+#include "executor/internals.h"
 #include "operators/xnn_weights.h"
 
 xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_workspace, xgr_error* error) {

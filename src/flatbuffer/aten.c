@@ -12,6 +12,7 @@ const xgr_aten_operator* xgr_aten_find(const char* name) {
 #define XGR_ATEN_FAMILY(family) xgr_aten_##family##_operators,
 #include "flatbuffer/aten_families.inc"
 #undef XGR_ATEN_FAMILY
+      xgr_aten_control_operators,
   };
   for (size_t i = 0; i < XGR_COUNT_OF(families); i++) {
     for (const xgr_aten_operator* row = families[i]; row->name != NULL; row++) {

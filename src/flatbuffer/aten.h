@@ -30,6 +30,9 @@ struct xgr_aten {
 #include "flatbuffer/aten_families.inc"
 #undef XGR_ATEN_FAMILY
 
+/* These have a meaning only within a loop. */
+extern const xgr_aten_operator xgr_aten_control_operators[];
+
 /* NULL if xgr lacks it. */
 const xgr_aten_operator* xgr_aten_find(const char* name);
 

@@ -97,10 +97,14 @@ static xgr_status inline_bytes(const xgr_pte_file* file, uint32_t list, uint32_t
   return xgr_pte_check(file, error);
 }
 
-xgr_status xgr_pte_constant_bytes(const xgr_pte_file* file, uint32_t index, xgr_bytes* out_bytes, xgr_error* error) {
-  const xgr_fb_table constants = xgr_fb_table_field(file->root, PTE_Program_constant_segment);
+xgr_status xgr_pte_constant_bytes(const xgr_pte_file* file, bool is_mutable, uint32_t index, xgr_bytes* out_bytes,
+                                  xgr_error* error) {
+  const xgr_fb_table constants =
+      is_mutable
+          ? xgr_fb_table_at(xgr_fb_vector_field(file->root, PTE_Program_mutable_data_segments, XGR_FB_REFERENCE), 0)
+          : xgr_fb_table_field(file->root, PTE_Program_constant_segment);
   const xgr_fb_vector offsets = xgr_fb_vector_field(constants, PTE_SubsegmentOffsets_offsets, sizeof(uint64_t));
-  if (offsets.count == 0) {
+  if (offsets.count == 0 && !is_mutable) {
     return inline_bytes(file, PTE_Program_constant_buffer, index, PTE_Buffer_storage, "constant", out_bytes, error);
   }
   if (index >= offsets.count) {

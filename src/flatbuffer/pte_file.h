@@ -22,8 +22,10 @@ static inline xgr_status xgr_pte_check(const xgr_pte_file* file, xgr_error* erro
 
 xgr_fb_string xgr_pte_method_name(const xgr_pte_file* file, size_t method);
 
-/* The file stores no sizes for constants, so this gives all that follows the constant's start in its segment. */
-xgr_status xgr_pte_constant_bytes(const xgr_pte_file* file, uint32_t index, xgr_bytes* out_bytes, xgr_error* error);
+/* The file stores no sizes for constants, so this gives all that follows the constant's start in its segment.
+ * The initial contents of mutable tensors are numbered apart. */
+xgr_status xgr_pte_constant_bytes(const xgr_pte_file* file, bool is_mutable, uint32_t index, xgr_bytes* out_bytes,
+                                  xgr_error* error);
 
 /* `delegate` is a BackendDelegate. */
 xgr_status xgr_pte_payload_bytes(const xgr_pte_file* file, xgr_fb_table delegate, xgr_bytes* out_bytes,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "flatbuffer/aten.h"
+#include "flatbuffer/pte_control.h"
 #include "flatbuffer/pte_delegate.h"
 #include "flatbuffer/pte_fields.h"
 #include "flatbuffer/pte_ports.h"
@@ -44,7 +45,8 @@ static xgr_status decode_move(method_walk* walk, xgr_fb_table move, xgr_error* e
   return xgr_pte_slot_move(&walk->slots, from, to);
 }
 
-static xgr_status decode_instruction(method_walk* walk, xgr_fb_table instruction, xgr_error* error) {
+static xgr_status decode_instruction(void* context, xgr_fb_table instruction, xgr_error* error) {
+  method_walk* walk = context;
   const uint8_t tag = xgr_fb_u8(instruction, PTE_Instruction_instr_args_type);
   const xgr_fb_table body = xgr_fb_table_field(instruction, PTE_Instruction_instr_args);
   XGR_TRY(xgr_pte_check(walk->slots.file, error));
@@ -58,8 +60,6 @@ static xgr_status decode_instruction(method_walk* walk, xgr_fb_table instruction
       return decode_delegate_call(walk, body, error);
     case PTE_InstructionArguments_MoveCall:
       return decode_move(walk, body, error);
-    case PTE_InstructionArguments_JumpFalseCall:
-      return xgr_fail(error, XGR_UNSUPPORTED, "it is a jump; control flow (cond, map and scan) is not supported");
     case PTE_InstructionArguments_FreeCall:
       return XGR_OK; /* The memory plan frees each value after its last reader. */
     default:
@@ -67,19 +67,13 @@ static xgr_status decode_instruction(method_walk* walk, xgr_fb_table instruction
   }
 }
 
-static xgr_status decode_chain(method_walk* walk, xgr_fb_table chain, xgr_error* error) {
-  const xgr_fb_vector instructions = xgr_fb_vector_field(chain, PTE_Chain_instructions, XGR_FB_REFERENCE);
-  for (uint32_t i = 0; i < instructions.count; i++) {
-    XGR_TRY_IN(decode_instruction(walk, xgr_fb_table_at(instructions, i), error), error, "instruction %" PRIu32, i);
-  }
-  return XGR_OK;
-}
-
 static xgr_status decode_body(method_walk* walk, xgr_error* error) {
   XGR_TRY(xgr_pte_append_inputs(&walk->slots, method_list(walk, PTE_ExecutionPlan_inputs)));
   const xgr_fb_vector chains = method_list(walk, PTE_ExecutionPlan_chains);
   for (uint32_t i = 0; i < chains.count; i++) {
-    XGR_TRY(decode_chain(walk, xgr_fb_table_at(chains, i), error));
+    const xgr_fb_vector instructions =
+        xgr_fb_vector_field(xgr_fb_table_at(chains, i), PTE_Chain_instructions, XGR_FB_REFERENCE);
+    XGR_TRY(xgr_pte_walk_chain(&walk->slots, instructions, decode_instruction, walk));
   }
   XGR_TRY(xgr_pte_append_outputs(&walk->slots, method_list(walk, PTE_ExecutionPlan_outputs)));
   return xgr_pte_check(walk->slots.file, error);

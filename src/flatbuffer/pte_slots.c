@@ -4,6 +4,10 @@
 
 #include "core/numbers.h"
 #include "flatbuffer/pte_fields.h"
+#include "flatbuffer/pte_scopes.h"
+
+/* Where the exporter puts the state that methods share. */
+enum { SHARED_MEMORY_ID = 2 };
 
 const char* xgr_pte_kind_name(uint8_t kind) {
   static const char* const names[] = {
@@ -25,8 +29,11 @@ const char* xgr_pte_kind_name(uint8_t kind) {
 xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xgr_data_map* data, xgr_graph* graph,
                               xgr_fb_vector values, xgr_error* error) {
   const xgr_allocator allocator = xgr_graph_allocator(graph);
-  *slots =
-      (xgr_pte_slots){.file = file, .data = data, .emitter = {graph, error, XGR_OK}, .latest.allocator = allocator};
+  *slots = (xgr_pte_slots){.file = file,
+                           .data = data,
+                           .emitter = {graph, error, XGR_OK},
+                           .latest.allocator = allocator,
+                           .states.allocator = allocator};
   if (values.count > XGR_MAX_VALUES) {
     return xgr_fail(error, XGR_LIMIT_EXCEEDED, "it has %" PRIu32 " values, and the limit is %u", values.count,
                     XGR_MAX_VALUES);
@@ -38,8 +45,9 @@ xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xg
   slots->count = values.count;
   for (uint32_t i = 0; i < values.count; i++) {
     const xgr_fb_table value = xgr_fb_table_at(values, i);
-    slots->items[i] =
-        (xgr_pte_slot){xgr_fb_u8(value, PTE_EValue_val_type), xgr_fb_table_field(value, PTE_EValue_val), XGR_NO_VALUE};
+    slots->items[i] = (xgr_pte_slot){.kind = xgr_fb_u8(value, PTE_EValue_val_type),
+                                     .table = xgr_fb_table_field(value, PTE_EValue_val),
+                                     .value = XGR_NO_VALUE};
   }
   return xgr_pte_check(file, error);
 }
@@ -47,6 +55,7 @@ xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xg
 void xgr_pte_slots_free(xgr_pte_slots* slots) {
   xgr_free(slots->latest.allocator, slots->items);
   xgr_table_free(&slots->latest);
+  xgr_table_free(&slots->states);
 }
 
 xgr_status xgr_pte_slot_at(const xgr_pte_slots* slots, int64_t index, const xgr_pte_slot** out_slot) {
@@ -86,6 +95,9 @@ static xgr_digest place_of(const xgr_pte_tensor* tensor) {
                            xgr_shape_count(&tensor->sizes)};
   xgr_digest place = {0};
   xgr_digest_add(&place, parts, sizeof parts);
+  if (!tensor->is_planned) {
+    xgr_digest_add(&place, tensor->name.text, tensor->name.size);
+  }
   return place;
 }
 
@@ -101,21 +113,79 @@ static xgr_status emit_constant(xgr_pte_slots* slots, const xgr_pte_tensor* tens
   return emitter->status;
 }
 
+/* A mutable buffer has a place in an arena, or else a name by which the host would have supplied it. */
+static bool has_place(const xgr_pte_tensor* tensor) {
+  return tensor->is_planned || (tensor->name.size > 0 && !xgr_pte_tensor_has_contents(tensor));
+}
+
+static xgr_status note_place(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, uint32_t index) {
+  return !has_place(tensor) || xgr_table_put(&slots->latest, place_of(tensor), index)
+             ? XGR_OK
+             : xgr_out_of_memory(slots->emitter.error);
+}
+
+/* State belongs to the method's own graph, whatever scope first reads it. */
+static xgr_status add_state(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, uint32_t index) {
+  xgr_emitter root = {xgr_pte_root_graph(slots), slots->emitter.error, XGR_OK};
+  const xgr_dim_order order = xgr_pte_tensor_plain_order(tensor);
+  const xgr_array like = {.dtype = tensor->dtype, .shape = xgr_shape_in_memory(&tensor->sizes, &order)};
+  xgr_state state = {.key = place_of(tensor),
+                     .may_be_shared = !tensor->is_planned || tensor->memory_id == SHARED_MEMORY_ID};
+  if (xgr_pte_tensor_has_contents(tensor)) {
+    XGR_TRY(xgr_pte_tensor_contents(tensor, slots->file, slots->data, &state.initial, root.error));
+  }
+  XGR_TRY(xgr_graph_append_state(root.graph, &like, &state, root.error));
+  if (!xgr_table_put(&slots->states, state.key, index)) {
+    return xgr_out_of_memory(root.error);
+  }
+  slots->items[index].value = xgr_pte_emit_to_logical(&root, state.value, &order);
+  slots->items[index].is_written = true;
+  slots->items[index].state = (uint32_t)root.graph->states.count - 1;
+  XGR_TRY(root.status);
+  return note_place(slots, tensor, index);
+}
+
+/* Whatever is written at a state's place is its new contents. A scope's writes count once they have left it. */
+static xgr_status update_state(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, xgr_value_id value) {
+  xgr_emitter* emitter = &slots->emitter;
+  size_t owner = 0;
+  if (slots->scope != NULL || !has_place(tensor) || !tensor->is_static ||
+      !xgr_table_find(&slots->states, place_of(tensor), &owner)) {
+    return XGR_OK;
+  }
+  xgr_pte_tensor declared;
+  XGR_TRY(xgr_pte_slot_tensor(slots, (int64_t)owner, &declared));
+  const xgr_dim_order order = xgr_pte_tensor_plain_order(&declared);
+  value = xgr_pte_emit_to_memory(emitter, xgr_pte_emit_reshape(emitter, value, &declared.sizes), &order);
+  emitter->graph->states.items[slots->items[owner].state].update = value;
+  return emitter->status;
+}
+
+static bool is_constant(const xgr_pte_tensor* tensor) {
+  return xgr_shape_count(&tensor->sizes) == 0 || (xgr_pte_tensor_has_contents(tensor) && !tensor->is_planned);
+}
+
 /* A tensor that nothing has written. The exporter calls every view contiguous, whatever the layout of its base, while
  * PyTorch's result follows the base's logical order. So a view is a plain reshape, and no dim order plays a part. */
-static xgr_status emit_unwritten(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, xgr_value_id* out_value) {
-  const bool has_contents = xgr_pte_tensor_has_contents(tensor);
-  if (xgr_shape_count(&tensor->sizes) == 0 || (has_contents && !tensor->is_planned)) {
-    return emit_constant(slots, tensor, out_value);
+static xgr_status read_unwritten(xgr_pte_slots* slots, uint32_t index, xgr_value_id* out_value) {
+  xgr_pte_tensor tensor;
+  XGR_TRY(xgr_pte_tensor_decode(slots->items[index].table, &tensor, slots->emitter.error));
+  if (is_constant(&tensor)) {
+    return emit_constant(slots, &tensor, out_value);
   }
   size_t base = 0;
-  if (tensor->is_planned && !has_contents && xgr_table_find(&slots->latest, place_of(tensor), &base)) {
-    *out_value = xgr_pte_emit_reshape(&slots->emitter, slots->items[base].value, &tensor->sizes);
-    return slots->emitter.status;
+  const bool is_view = has_place(&tensor) && xgr_table_find(&slots->latest, place_of(&tensor), &base);
+  if (!has_place(&tensor) || (is_view && !slots->items[base].is_written)) {
+    return xgr_fail(slots->emitter.error, XGR_INVALID_MODEL, "the tensor %s%s is read before anything writes it",
+                    xgr_dtype_name(tensor.dtype), xgr_shape_text(&tensor.sizes).text);
   }
-  return xgr_fail(slots->emitter.error, XGR_UNSUPPORTED,
-                  "the tensor %s%s is read before anything writes it; mutable buffers are not supported",
-                  xgr_dtype_name(tensor->dtype), xgr_shape_text(&tensor->sizes).text);
+  if (!is_view) {
+    XGR_TRY(add_state(slots, &tensor, index));
+    base = index;
+  }
+  XGR_TRY(xgr_pte_slot_capture(slots, (uint32_t)base));
+  *out_value = xgr_pte_emit_reshape(&slots->emitter, slots->items[base].value, &tensor.sizes);
+  return slots->emitter.status;
 }
 
 static xgr_value_id emit_string(xgr_emitter* emitter, xgr_fb_string string) {
@@ -141,25 +211,40 @@ static xgr_value_id emit_literal(xgr_emitter* emitter, const xgr_pte_slot* slot)
   }
 }
 
-static xgr_status emit_first_read(xgr_pte_slots* slots, xgr_pte_slot* slot) {
-  if (slot->kind != PTE_KernelTypes_Tensor) {
-    slot->value = emit_literal(&slots->emitter, slot);
-    XGR_TRY(xgr_pte_check(slots->file, slots->emitter.error));
-    return slots->emitter.status;
+/* Constants and views are made afresh in each scope that reads them, so that its weights can be packed. */
+static xgr_status read_first(xgr_pte_slots* slots, uint32_t index) {
+  xgr_pte_slot slot = slots->items[index];
+  if (slot.is_lost) {
+    return xgr_fail(slots->emitter.error, XGR_UNSUPPORTED, "it is read outside the cond, map or scan that writes it");
   }
-  xgr_pte_tensor tensor;
-  XGR_TRY(xgr_pte_tensor_decode(slot->table, &tensor, slots->emitter.error));
-  return emit_unwritten(slots, &tensor, &slot->value);
+  if (slot.kind == PTE_KernelTypes_Tensor) {
+    XGR_TRY(read_unwritten(slots, index, &slot.value));
+  } else {
+    slot.value = emit_literal(&slots->emitter, &slot);
+    XGR_TRY(xgr_pte_check(slots->file, slots->emitter.error));
+    XGR_TRY(slots->emitter.status);
+  }
+  return slots->items[index].is_written ? XGR_OK : xgr_pte_slot_assign(slots, index, slot);
 }
 
 xgr_status xgr_pte_slot_read(xgr_pte_slots* slots, int64_t index, xgr_value_id* out_value) {
   const xgr_pte_slot* slot = NULL;
   XGR_TRY(xgr_pte_slot_at(slots, index, &slot));
-  if (slot->value == XGR_NO_VALUE) {
-    XGR_TRY_IN(emit_first_read(slots, &slots->items[index]), slots->emitter.error, "value %" PRId64, index);
+  if (slot->is_written) {
+    XGR_TRY(xgr_pte_slot_capture(slots, (uint32_t)index));
+  } else if (slot->value == XGR_NO_VALUE || slot->depth < xgr_pte_depth(slots)) {
+    XGR_TRY_IN(read_first(slots, (uint32_t)index), slots->emitter.error, "value %" PRId64, index);
   }
   *out_value = slot->value;
   return XGR_OK;
+}
+
+static xgr_status assign_written(xgr_pte_slots* slots, int64_t index, xgr_value_id value) {
+  xgr_pte_slot slot = slots->items[index];
+  slot.value = value;
+  slot.is_written = true;
+  slot.is_lost = false;
+  return xgr_pte_slot_assign(slots, (uint32_t)index, slot);
 }
 
 static xgr_status conform(xgr_emitter* emitter, const xgr_pte_tensor* tensor, xgr_value_id value) {
@@ -182,11 +267,9 @@ xgr_status xgr_pte_slot_write(xgr_pte_slots* slots, int64_t index, xgr_value_id 
   xgr_pte_tensor tensor;
   XGR_TRY(xgr_pte_slot_tensor(slots, index, &tensor));
   XGR_TRY_IN(conform(&slots->emitter, &tensor, value), error, "value %" PRId64, index);
-  slots->items[index].value = value;
-  if (tensor.is_planned && !xgr_table_put(&slots->latest, place_of(&tensor), (size_t)index)) {
-    return xgr_out_of_memory(error);
-  }
-  return XGR_OK;
+  XGR_TRY(assign_written(slots, index, value));
+  XGR_TRY(note_place(slots, &tensor, (uint32_t)index));
+  return update_state(slots, &tensor, value);
 }
 
 xgr_status xgr_pte_slot_write_scalar(xgr_pte_slots* slots, int64_t index, xgr_value_id value) {
@@ -197,8 +280,16 @@ xgr_status xgr_pte_slot_write_scalar(xgr_pte_slots* slots, int64_t index, xgr_va
     return xgr_fail(slots->emitter.error, XGR_INVALID_MODEL, "value %" PRId64 " is %s, and cannot take a number", index,
                     xgr_pte_kind_name(slot->kind));
   }
-  slots->items[index].value = value;
-  return XGR_OK;
+  return assign_written(slots, index, value);
+}
+
+xgr_status xgr_pte_slot_receive(xgr_pte_slots* slots, int64_t index, xgr_value_id value) {
+  const bool is_tensor = slots->items[index].kind == PTE_KernelTypes_Tensor;
+  if (!is_tensor && xgr_emitted(&slots->emitter, value).shape.rank != 0) {
+    return xgr_fail(slots->emitter.error, XGR_INVALID_MODEL, "value %" PRId64 " is not a tensor, but is given one",
+                    index);
+  }
+  return is_tensor ? xgr_pte_slot_write(slots, index, value) : xgr_pte_slot_write_scalar(slots, index, value);
 }
 
 bool xgr_pte_slot_is_number(const xgr_pte_slot* slot) {
@@ -211,15 +302,17 @@ xgr_status xgr_pte_slot_move(xgr_pte_slots* slots, int64_t from, int64_t to) {
   const xgr_pte_slot* target = NULL;
   XGR_TRY(xgr_pte_slot_at(slots, from, &source));
   XGR_TRY(xgr_pte_slot_at(slots, to, &target));
-  xgr_value_id value = XGR_NO_VALUE;
-  if (source->kind == PTE_KernelTypes_Tensor || target->kind == PTE_KernelTypes_Tensor) {
+  if (target->kind == PTE_KernelTypes_Tensor) {
     xgr_pte_tensor tensor;
     XGR_TRY(xgr_pte_slot_tensor(slots, from, &tensor));
-    XGR_TRY(xgr_pte_slot_read(slots, from, &value));
+  } else if (source->kind != PTE_KernelTypes_Tensor && !xgr_pte_slot_is_number(source)) {
+    return xgr_pte_slot_assign(slots, (uint32_t)to,
+                               (xgr_pte_slot){.kind = source->kind, .table = source->table, .value = XGR_NO_VALUE});
   }
-  if (target->kind == PTE_KernelTypes_Tensor) {
-    return xgr_pte_slot_write(slots, to, value);
+  xgr_value_id value = XGR_NO_VALUE;
+  XGR_TRY(xgr_pte_slot_read(slots, from, &value));
+  if (target->kind != PTE_KernelTypes_Tensor) {
+    XGR_TRY(xgr_pte_slot_assign(slots, (uint32_t)to, *source));
   }
-  slots->items[to] = *source;
-  return XGR_OK;
+  return xgr_pte_slot_receive(slots, to, value);
 }

@@ -153,7 +153,7 @@ xgr_status xgr_pte_tensor_contents(const xgr_pte_tensor* tensor, const xgr_pte_f
     bytes = blob->bytes;
     whole = blob->file;
   } else {
-    XGR_TRY(xgr_pte_constant_bytes(file, tensor->data_index, &bytes, error));
+    XGR_TRY(xgr_pte_constant_bytes(file, tensor->is_planned, tensor->data_index, &bytes, error));
   }
   if ((uint64_t)xgr_shape_count(&tensor->sizes) > bytes.size / xgr_dtype_size(tensor->dtype)) {
     return xgr_fail(error, XGR_INVALID_MODEL, "the constant is %s%s, but only %zu bytes are stored for it",

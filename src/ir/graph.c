@@ -33,6 +33,7 @@ void xgr_graph_destroy(xgr_graph* graph) {
   xgr_free(allocator, graph->nodes.items);
   xgr_free(allocator, graph->inputs.items);
   xgr_free(allocator, graph->outputs.items);
+  xgr_free(allocator, graph->states.items);
   xgr_free(allocator, graph->symbols.items);
   xgr_free(allocator, graph);
 }
@@ -144,6 +145,14 @@ xgr_status xgr_graph_append_output(xgr_graph* graph, const xgr_port* port, xgr_e
   }
   xgr_port added = port->kind != XGR_PORT_NONE ? *port : (xgr_port){.value = XGR_NO_VALUE, .kind = XGR_PORT_NONE};
   return XGR_VECTOR_PUSH(xgr_graph_allocator(graph), &graph->outputs, added) ? XGR_OK : xgr_out_of_memory(error);
+}
+
+xgr_status xgr_graph_append_state(xgr_graph* graph, const xgr_array* like, xgr_state* state, xgr_error* error) {
+  xgr_value value = {XGR_VALUE_STATE, (uint32_t)graph->states.count, xgr_array_make(like->dtype, &like->shape, NULL)};
+  XGR_TRY(adopt_type(graph, &value.array, false, error));
+  XGR_TRY(append_value(graph, value, &state->value, error));
+  state->update = XGR_NO_VALUE;
+  return XGR_VECTOR_PUSH(xgr_graph_allocator(graph), &graph->states, *state) ? XGR_OK : xgr_out_of_memory(error);
 }
 
 static xgr_value constant_like(const xgr_array* like, uint32_t block, void* data) {

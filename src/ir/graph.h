@@ -7,7 +7,7 @@
 #include "core/region.h"
 #include "ir/op.h"
 
-typedef enum xgr_value_kind { XGR_VALUE_INPUT, XGR_VALUE_CONSTANT, XGR_VALUE_COMPUTED } xgr_value_kind;
+typedef enum xgr_value_kind { XGR_VALUE_INPUT, XGR_VALUE_CONSTANT, XGR_VALUE_COMPUTED, XGR_VALUE_STATE } xgr_value_kind;
 
 #define XGR_BORROWED UINT32_MAX
 
@@ -39,12 +39,22 @@ typedef struct xgr_port {
   uint16_t symbols[XGR_MAX_RANK]; /* Inputs: 1 + the index of the dim's name, or 0 if it has none. */
 } xgr_port;
 
+/* A tensor that keeps its contents from one run to the next. Within a run it is plain data flow. */
+typedef struct xgr_state {
+  xgr_value_id value;  /* What it holds when a run starts. */
+  xgr_value_id update; /* What it holds afterwards, of the same type and shape; XGR_NO_VALUE if that is the same. */
+  xgr_digest key;      /* Names it within its program. */
+  bool may_be_shared;  /* With the other methods that have the key. */
+  xgr_bytes initial;   /* Borrowed. No bytes: zeros. */
+} xgr_state;
+
 struct xgr_graph {
   xgr_region region; /* Parameters, lists of ids, scales. */
   XGR_VECTOR(xgr_value) values;
   XGR_VECTOR(xgr_node) nodes;
   XGR_VECTOR(xgr_port) inputs;
   XGR_VECTOR(xgr_port) outputs;
+  XGR_VECTOR(xgr_state) states;
   XGR_VECTOR(const char*) symbols;
   XGR_VECTOR(xgr_block) blocks; /* The constants that it owns, apart so that each can go once it is packed. */
 };
@@ -70,6 +80,18 @@ xgr_status xgr_graph_append_input(xgr_graph* graph, xgr_type type, const xgr_por
 
 /* A run whose output is outside the port's bounds is refused. */
 xgr_status xgr_graph_append_output(xgr_graph* graph, const xgr_port* port, xgr_error* error);
+
+/* Adds a state of `like`'s plain type and known shape, with no update yet. Sets `state->value`. */
+xgr_status xgr_graph_append_state(xgr_graph* graph, const xgr_array* like, xgr_state* state, xgr_error* error);
+
+/* The values that outlast a run: the outputs, and then the updates of the states. Any may be XGR_NO_VALUE. */
+static inline size_t xgr_graph_result_count(const xgr_graph* graph) {
+  return graph->outputs.count + graph->states.count;
+}
+static inline xgr_value_id* xgr_graph_result(const xgr_graph* graph, size_t index) {
+  return index < graph->outputs.count ? &graph->outputs.items[index].value
+                                      : &graph->states.items[index - graph->outputs.count].update;
+}
 
 typedef struct xgr_constant {
   xgr_type type;

@@ -103,6 +103,8 @@ void xgr_print_sources(const xgr_graph* graph, xgr_writer writer) {
     print_definition(graph, id, writer);
     if (value->kind == XGR_VALUE_INPUT) {
       print_input(graph, value->source, writer);
+    } else if (value->kind == XGR_VALUE_STATE) {
+      xgr_print(writer, " = state %u", value->source);
     } else if (value->array.shape.rank == 0 && value->array.data != NULL && xgr_dtype_is_real(value->array.dtype)) {
       xgr_print(writer, " = constant %g", xgr_load_double(&value->array, 0));
     } else {
@@ -113,6 +115,11 @@ void xgr_print_sources(const xgr_graph* graph, xgr_writer writer) {
 }
 
 void xgr_print_outputs(const xgr_graph* graph, xgr_writer writer) {
+  for (size_t i = 0; i < graph->states.count; i++) {
+    if (graph->states.items[i].update != XGR_NO_VALUE) {
+      xgr_print(writer, "state %zu becomes %%%u\n", i, graph->states.items[i].update);
+    }
+  }
   xgr_print(writer, "return");
   for (size_t i = 0; i < graph->outputs.count; i++) {
     print_reference(graph->outputs.items[i].value, i > 0 ? ", " : " ", writer);

@@ -77,8 +77,8 @@ xgr_status xgr_graph_verify(const xgr_graph* graph, xgr_error* error) {
   for (size_t i = 0; i < graph->nodes.count; i++) {
     XGR_TRY_IN(verify_node(graph, i, error), error, "node %zu", i);
   }
-  for (size_t i = 0; i < graph->outputs.count; i++) {
-    const xgr_value_id value = graph->outputs.items[i].value;
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    const xgr_value_id value = *xgr_graph_result(graph, i);
     if (value != XGR_NO_VALUE &&
         (value >= graph->values.count || !is_defined_before(graph, value, graph->nodes.count))) {
       return xgr_fail(error, XGR_INVALID_MODEL, "output %zu is value %u, which nothing defines", i, value);

@@ -94,6 +94,10 @@ static size_t place_in_order(placer* p, priority* rank) {
   for (size_t i = 0; i < p->count; i++) {
     const size_t index = p->order[i].index;
     const xgr_interval* interval = &p->intervals[index];
+    if (interval->size == 0) {
+      p->offsets[index] = 0;
+      continue;
+    }
     p->offsets[index] = work < FREE_NEIGHBOURS + NEIGHBOURS_PER_INTERVAL * p->count ? tightest_gap(p, interval) : total;
     work += p->neighbour_count;
     total = xgr_max_size(total, p->offsets[index] + padded_size(interval));

@@ -37,6 +37,8 @@ static bool can_overwrite(const planner* p, uint32_t s, uint32_t input) {
   const xgr_array* to = &p->subject.arrays[step->node->outputs[0]];
   bool can = fills_its_root(p, value) && interval_of(p, root)->last_step == s &&
              xgr_shapes_equal(&from->shape, &to->shape) && xgr_array_size(from) == xgr_array_size(to);
+  can = can && (p->subject.homes[root].kind != XGR_HOME_STATE ||
+                p->subject.plan->uses[step->node->outputs[0]].becomes_state == root);
   for (uint32_t i = 0; can && i < step->input_count; i++) {
     can = !xgr_step_reads(step, i) || p->subject.homes[step->inputs[i]].root != root ||
           (step->inputs[i] == value && xgr_input_in_mask(step->kernel->in_place_inputs, i));
@@ -94,6 +96,20 @@ static void house_outputs(const planner* p) {
   }
 }
 
+static bool house_states(const planner* p) {
+  const xgr_plan* plan = p->subject.plan;
+  const size_t count = plan->stage_count == 1 ? plan->graph->states.count : 0;
+  if (!XGR_VECTOR_RESERVE(plan->region.allocator, &p->memory->wanted, count)) {
+    return false;
+  }
+  for (size_t i = 0; i < count; i++) {
+    const xgr_value_id value = plan->graph->states.items[i].value;
+    p->subject.homes[value] = (xgr_home){XGR_HOME_STATE, add_interval(p, 0, 0), value};
+    interval_of(p, value)->last_step = plan->uses[value].last_step;
+  }
+  return true;
+}
+
 static bool old_offsets_serve(const xgr_memory_plan* memory) {
   bool serve = memory->placement_count > 0 && memory->wanted.count == memory->intervals.count;
   for (size_t i = 0; serve && i < memory->wanted.count; i++) {
@@ -122,6 +138,9 @@ xgr_status xgr_plan_memory(const xgr_memory_subject* subject, uint32_t stage, xg
   const xgr_plan* plan = subject->plan;
   const planner p = {*subject, memory};
   memory->wanted.count = 0;
+  if (!house_states(&p)) {
+    return xgr_out_of_memory(error);
+  }
   for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
     if (!XGR_VECTOR_RESERVE(plan->region.allocator, &memory->wanted,
                             memory->wanted.count + plan->steps[s].node->output_count + 1)) {

@@ -8,6 +8,7 @@
 typedef enum xgr_home_kind {
   XGR_HOME_NONE,   /* It is empty or virtual, or is not made by a step. */
   XGR_HOME_ARENA,  /* At the offset of interval `index`. */
+  XGR_HOME_STATE,  /* It is a state, whose interval `index` only tracks its readers. */
   XGR_HOME_KEPT,   /* In a block of its own. */
   XGR_HOME_OUTPUT, /* Where output `index` goes. */
   XGR_HOME_VIEW,   /* Among the elements of its step's input 0. */
@@ -17,7 +18,7 @@ typedef enum xgr_home_kind {
 typedef struct xgr_home {
   xgr_home_kind kind;
   uint32_t index;
-  xgr_value_id root; /* The value in the arena, or in an output, whose memory it uses; else XGR_NO_VALUE. */
+  xgr_value_id root; /* The value in the arena, an output or a state, whose memory it uses; else XGR_NO_VALUE. */
 } xgr_home;
 
 /* What one step needs at the current shapes. */

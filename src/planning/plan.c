@@ -2,6 +2,7 @@
 
 #include "ir/printer.h"
 #include "ir/shapes.h"
+#include "operators/control.h"
 #include "planning/partitioner.h"
 #include "planning/rules.h"
 #include "planning/schedule.h"
@@ -23,8 +24,8 @@ static bool find_needed_constants(const xgr_plan* plan, const xgr_constant_liste
            note_constant(graph, step->inputs[i], xgr_input_in_mask(step->packed_inputs, i), listener, needed);
     }
   }
-  for (size_t i = 0; ok && i < graph->outputs.count; i++) {
-    const xgr_value_id value = graph->outputs.items[i].value;
+  for (size_t i = 0; ok && i < xgr_graph_result_count(graph); i++) {
+    const xgr_value_id value = *xgr_graph_result(graph, i);
     ok = value == XGR_NO_VALUE || note_constant(graph, value, false, listener, needed);
   }
   return ok;
@@ -45,23 +46,45 @@ static xgr_status release_spent_constants(xgr_plan* plan, const xgr_constant_lis
   return ok ? XGR_OK : xgr_out_of_memory(error);
 }
 
+static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_options* options, xgr_plan** out_plan,
+                         xgr_error* error);
+
+static void destroy_body(void* plan) { xgr_plan_destroy(plan); }
+
+static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_options* options, xgr_error* error) {
+  const xgr_control_params* params = step->node->params;
+  for (size_t i = 0; i < 2 && params->bodies[i] != NULL; i++) {
+    XGR_TRY_IN(create(params->bodies[i], false, options, &step->bodies[i], error), error, "%s", step->node->op->name);
+    if (!xgr_region_defer(&plan->region, destroy_body, step->bodies[i])) {
+      return xgr_out_of_memory(error);
+    }
+  }
+  return XGR_OK;
+}
+
 static xgr_status build(xgr_plan* plan, const xgr_plan_options* options, xgr_error* error) {
   XGR_TRY(xgr_graph_verify(plan->graph, error));
   XGR_TRY(xgr_rewrite(plan->graph, &options->listener, error));
   XGR_TRY(xgr_partition(plan, options, error));
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    if ((plan->steps[s].node->op->flags & XGR_OP_CONTROL) != 0) {
+      XGR_TRY(plan_bodies(plan, &plan->steps[s], options, error));
+    }
+  }
   XGR_TRY(xgr_schedule(plan, error));
   return release_spent_constants(plan, &options->listener, error);
 }
 
-xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xgr_plan** out_plan, xgr_error* error) {
+static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_options* options, xgr_plan** out_plan,
+                         xgr_error* error) {
   const xgr_allocator allocator = xgr_graph_allocator(graph);
   xgr_plan* plan = xgr_allocate(allocator, 1, sizeof *plan);
   *out_plan = NULL;
   if (plan == NULL) {
-    xgr_graph_destroy(graph);
+    xgr_graph_destroy(owns_graph ? graph : NULL);
     return xgr_out_of_memory(error);
   }
-  *plan = (xgr_plan){.graph = graph, .region = {allocator}};
+  *plan = (xgr_plan){.graph = graph, .owns_graph = owns_graph, .region = {allocator}};
   const xgr_status status = build(plan, options, error);
   if (status != XGR_OK) {
     xgr_plan_destroy(plan);
@@ -71,10 +94,14 @@ xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xg
   return XGR_OK;
 }
 
+xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xgr_plan** out_plan, xgr_error* error) {
+  return create(graph, true, options, out_plan, error);
+}
+
 void xgr_plan_destroy(xgr_plan* plan) {
   if (plan != NULL) {
     xgr_region_free(&plan->region);
-    xgr_graph_destroy(plan->graph);
+    xgr_graph_destroy(plan->owns_graph ? plan->graph : NULL);
     xgr_free(plan->region.allocator, plan);
   }
 }
@@ -104,6 +131,11 @@ void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {
     xgr_print(writer, "  ");
     xgr_print_node(plan->graph, step->node, writer);
     xgr_print(writer, "  # %s%s: %s\n", step->kernel->name, timings[step->timing], step->reason);
+    for (size_t i = 0; i < 2 && step->bodies[i] != NULL; i++) {
+      xgr_print(writer, "body {\n");
+      xgr_plan_print(step->bodies[i], writer);
+      xgr_print(writer, "}\n");
+    }
   }
   xgr_print_outputs(plan->graph, writer);
 }

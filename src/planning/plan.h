@@ -35,20 +35,23 @@ typedef struct xgr_step {
   const xgr_value_id* inputs; /* The node's, and then the source of a convert that the kernel takes over. */
   const void* shared;
   uint32_t packed_inputs;
+  struct xgr_plan* bodies[2]; /* Of an `if` or a `loop`. */
 } xgr_step;
 
 /* What the steps ask of one value. */
 typedef struct xgr_value_use {
-  uint32_t last_step; /* That reads its contents; the one that makes it, if none does. */
-  bool is_virtual;    /* Only its shape is used, so it has no memory. */
-  bool needs_dense;   /* Some reader cannot follow strides. */
-  bool needs_rows;    /* Some reader is slow unless the innermost dim is contiguous. */
-  bool is_over_read;  /* XNNPACK reads it, or a view of it. */
-  bool is_kept;       /* It lives outside the arena: it is made early, or is read in a later stage. */
+  uint32_t last_step;         /* That reads its contents; the one that makes it, if none does. */
+  xgr_value_id becomes_state; /* The state that steps able to work in place turn it into, or XGR_NO_VALUE. */
+  bool is_virtual;            /* Only its shape is used, so it has no memory. */
+  bool needs_dense;           /* Some reader cannot follow strides. */
+  bool needs_rows;            /* Some reader is slow unless the innermost dim is contiguous. */
+  bool is_over_read;          /* XNNPACK reads it, or a view of it. */
+  bool is_kept;               /* It lives outside the arena: it is made early, or is read in a later stage. */
 } xgr_value_use;
 
 typedef struct xgr_plan {
   xgr_graph* graph;
+  bool owns_graph; /* False for a body. */
   xgr_region region;
   xgr_step* steps;
   uint32_t step_count;

@@ -71,9 +71,9 @@ static void count_readers(const xgr_graph* graph, uint32_t* counts) {
       }
     }
   }
-  for (size_t i = 0; i < graph->outputs.count; i++) {
-    if (graph->outputs.items[i].value != XGR_NO_VALUE) {
-      counts[graph->outputs.items[i].value]++;
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    if (*xgr_graph_result(graph, i) != XGR_NO_VALUE) {
+      counts[*xgr_graph_result(graph, i)]++;
     }
   }
 }
@@ -88,8 +88,11 @@ static void renumber_ports(xgr_graph* graph, const xgr_value_id* numbers) {
   for (size_t i = 0; i < graph->inputs.count; i++) {
     renumber(&graph->inputs.items[i].value, 1, numbers);
   }
-  for (size_t i = 0; i < graph->outputs.count; i++) {
-    renumber(&graph->outputs.items[i].value, 1, numbers);
+  for (size_t i = 0; i < graph->states.count; i++) {
+    renumber(&graph->states.items[i].value, 1, numbers);
+  }
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    renumber(xgr_graph_result(graph, i), 1, numbers);
   }
 }
 
@@ -150,8 +153,11 @@ static void mark_live_values(const xgr_graph* graph, xgr_value_id* is_live) {
   for (size_t i = 0; i < graph->inputs.count; i++) {
     mark(&graph->inputs.items[i].value, 1, is_live);
   }
-  for (size_t i = 0; i < graph->outputs.count; i++) {
-    mark(&graph->outputs.items[i].value, 1, is_live);
+  for (size_t i = 0; i < graph->states.count; i++) {
+    mark(&graph->states.items[i].value, 1, is_live);
+  }
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    mark(xgr_graph_result(graph, i), 1, is_live);
   }
   for (size_t n = graph->nodes.count; n-- > 0;) {
     const xgr_node* node = &graph->nodes.items[n];

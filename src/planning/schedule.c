@@ -32,7 +32,12 @@ static bool has_small_outputs(const xgr_plan* plan, const xgr_node* node) {
   return true;
 }
 
+static bool is_control(const xgr_step* step) { return (step->node->op->flags & XGR_OP_CONTROL) != 0; }
+
 static xgr_timing earliest_timing(const xgr_plan* plan, const xgr_step* step) {
+  if (is_control(step)) {
+    return XGR_TIMING_EARLY; /* Its shapes are known only once it has run. */
+  }
   xgr_timing timing =
       (step->node->op->flags & (XGR_OP_HAS_EFFECT | XGR_OP_OPAQUE)) != 0 ? XGR_TIMING_RUN : XGR_TIMING_PER_SHAPE;
   for (uint32_t i = 0; i < step->input_count; i++) {
@@ -54,7 +59,7 @@ static xgr_status assign_timings(xgr_plan* plan, xgr_error* error) {
   }
   for (uint32_t s = plan->step_count; s-- > 0;) {
     xgr_step* step = &plan->steps[s];
-    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s]) {
+    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s] && !is_control(step)) {
       step->timing = XGR_TIMING_RUN;
     }
     for (uint32_t i = 0; i < step->input_count; i++) {
@@ -99,9 +104,9 @@ static void note_reader(xgr_plan* plan, uint32_t s, uint32_t input) {
 /* Backwards, so that what is asked of a view is known when its input is reached. */
 static void note_uses(xgr_plan* plan) {
   const xgr_graph* graph = plan->graph;
-  for (size_t i = 0; i < graph->outputs.count; i++) {
-    if (graph->outputs.items[i].value != XGR_NO_VALUE) {
-      plan->uses[graph->outputs.items[i].value].last_step = plan->step_count;
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    if (*xgr_graph_result(graph, i) != XGR_NO_VALUE) {
+      plan->uses[*xgr_graph_result(graph, i)].last_step = plan->step_count;
     }
   }
   uint32_t stage = plan->stage_count - 1;
@@ -127,6 +132,24 @@ static void note_uses(xgr_plan* plan) {
   }
 }
 
+/* Only within one stage does the memory plan see every reader of a state's old contents. */
+static void note_state_chains(xgr_plan* plan) {
+  const xgr_graph* graph = plan->graph;
+  for (size_t id = 0; id < graph->values.count; id++) {
+    plan->uses[id].becomes_state = XGR_NO_VALUE;
+  }
+  for (size_t i = 0; plan->stage_count == 1 && i < graph->states.count; i++) {
+    const xgr_state* state = &graph->states.items[i];
+    for (xgr_value_id id = state->update; id != XGR_NO_VALUE && plan->uses[id].becomes_state == XGR_NO_VALUE;) {
+      const xgr_step* step = maker(plan, id);
+      plan->uses[id].becomes_state = state->value;
+      id = step != NULL && (xgr_step_may_alias(step) || xgr_input_in_mask(step->kernel->in_place_inputs, 0))
+               ? step->inputs[0]
+               : XGR_NO_VALUE;
+    }
+  }
+}
+
 xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   plan->uses = xgr_region_allocate(&plan->region, plan->graph->values.count, sizeof *plan->uses);
   plan->stage_ends = xgr_region_allocate(&plan->region, (size_t)plan->step_count + 1, sizeof *plan->stage_ends);
@@ -136,5 +159,6 @@ xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   XGR_TRY(assign_timings(plan, error));
   cut_stages(plan);
   note_uses(plan);
+  note_state_chains(plan);
   return XGR_OK;
 }

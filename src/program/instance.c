@@ -1,12 +1,13 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
 #include "executor/executor.h"
-#include "program/program.h"
+#include "program/states.h"
 
 struct xgr_instance {
   xgr_program* program;
   atomic_bool is_busy;
   pthreadpool_t pool;
   xgr_workspace* workspace;
+  xgr_states states;
   xgr_executor** executors; /* In the order of the program's methods. */
 };
 
@@ -18,9 +19,10 @@ static xgr_status populate(xgr_instance* instance, const xgr_instance_options* o
   }
   XGR_TRY(xgr_pool_create(options->thread_count, &instance->pool, error));
   XGR_TRY(xgr_workspace_create(program->allocator, &instance->workspace, error));
-  const xgr_executor_options shared = {instance->workspace, instance->pool};
+  XGR_TRY(xgr_states_init(&instance->states, program, error));
   for (size_t i = 0; i < program->method_count; i++) {
     const xgr_method* method = &program->methods[i];
+    const xgr_executor_options shared = {instance->workspace, instance->pool, instance->states.of_methods[i]};
     XGR_TRY_IN(xgr_executor_create(method->plan, &shared, &instance->executors[i], error), error, "method %s",
                method->name);
   }
@@ -59,13 +61,29 @@ void xgr_instance_destroy(xgr_instance* instance) {
     xgr_executor_destroy(instance->executors[i]);
   }
   xgr_free(program->allocator, instance->executors);
+  xgr_states_free(&instance->states);
   xgr_workspace_destroy(instance->workspace);
   xgr_pool_destroy(instance->pool);
   xgr_free(program->allocator, instance);
   xgr_program_destroy(program);
 }
 
-/* Takes the instance for one call. Unless it fails, `leave` must follow. The flag is no part of what `const` guards. */
+/* Takes the instance for one call. Unless it fails, `give_back` must follow. The flag is no part of what `const`
+ * guards. */
+static xgr_status take(const xgr_instance* instance, xgr_error* error) {
+  XGR_REQUIRE_POINTER(instance, error);
+  if (atomic_exchange(&((xgr_instance*)instance)->is_busy, true)) {
+    return xgr_fail(error, XGR_BUSY, "the instance is serving another call; give each thread an instance of its own");
+  }
+  return XGR_OK;
+}
+
+static xgr_status give_back(const xgr_instance* instance, xgr_status status) {
+  atomic_store(&((xgr_instance*)instance)->is_busy, false);
+  return status;
+}
+
+/* The same for a call of one method, with `leave`. */
 static xgr_status enter(const xgr_instance* instance, const xgr_method* method, xgr_executor** out_executor,
                         xgr_error* error) {
   XGR_REQUIRE_POINTER(instance, error);
@@ -74,19 +92,16 @@ static xgr_status enter(const xgr_instance* instance, const xgr_method* method, 
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "method %.200s belongs to another program than the instance does",
                     method->name);
   }
-  if (atomic_exchange(&((xgr_instance*)instance)->is_busy, true)) {
-    return xgr_fail(error, XGR_BUSY, "the instance is serving another call; give each thread an instance of its own");
-  }
+  XGR_TRY(take(instance, error));
   *out_executor = instance->executors[method - instance->program->methods];
   return XGR_OK;
 }
 
 static xgr_status leave(const xgr_instance* instance, const xgr_method* method, xgr_status status, xgr_error* error) {
-  atomic_store(&((xgr_instance*)instance)->is_busy, false);
   if (status != XGR_OK) {
     xgr_error_prefix(error, "method %s", method->name);
   }
-  return status;
+  return give_back(instance, status);
 }
 
 xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
@@ -117,6 +132,7 @@ xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* m
 static xgr_status describe_memory(const xgr_instance* instance, const xgr_executor* executor, xgr_memory_info* info,
                                   xgr_error* error) {
   xgr_memory_info ours = xgr_executor_memory(executor);
+  ours.state_size = instance->states.size;
   ours.packed_weights_size = xgr_weight_store_size(instance->program->weights->weights);
   return xgr_write_sized(info, &ours, sizeof ours, "xgr_memory_info", error);
 }
@@ -139,4 +155,24 @@ xgr_status xgr_instance_memory(const xgr_instance* instance, const xgr_method* m
   xgr_executor* executor = NULL;
   XGR_TRY(enter(instance, method, &executor, error));
   return leave(instance, method, describe_memory(instance, executor, info, error), error);
+}
+
+xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error) {
+  XGR_TRY(take(instance, error));
+  xgr_states_reset(&instance->states);
+  return give_back(instance, XGR_OK);
+}
+
+size_t xgr_instance_saved_state_size(const xgr_instance* instance) {
+  return instance != NULL ? xgr_states_saved_size(&instance->states) : 0;
+}
+
+xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, size_t size, xgr_error* error) {
+  XGR_TRY(take(instance, error));
+  return give_back(instance, xgr_states_save(&instance->states, buffer, size, error));
+}
+
+xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error) {
+  XGR_TRY(take(instance, error));
+  return give_back(instance, xgr_states_restore(&instance->states, saved, size, error));
 }

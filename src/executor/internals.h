@@ -2,12 +2,14 @@
  *
  *   ports.c     binds the inputs, and delivers the outputs
  *   resolve.c   works out shapes, and runs the early steps
+ *   control.c   runs the bodies of `if` and `loop`
+ *   states.c    binds the state, and writes it back
  *   executor.c  plans memory, and runs the other steps
  *
  * Changes are tracked with a clock that ticks once a run. A step is resolved again only if something that it depends on
  * has changed since it last was, which also holds across a run that failed half-way. */
-#ifndef XGR_EXECUTOR_STATE_H
-#define XGR_EXECUTOR_STATE_H
+#ifndef XGR_EXECUTOR_INTERNALS_H
+#define XGR_EXECUTOR_INTERNALS_H
 
 #include "executor/executor.h"
 #include "memory/arena.h"
@@ -16,6 +18,8 @@
 struct xgr_workspace {
   xgr_arena arena;
   struct xnn_workspace* xnnpack;
+  uint32_t depth;      /* Of the body that is running; 0 outside any. */
+  uint32_t loop_turns; /* So far in this run. */
 };
 
 typedef struct xgr_value_times {
@@ -53,6 +57,8 @@ struct xgr_executor {
   uint64_t clock;
   uint64_t step_reshapes;
   bool has_outputs;
+  bool has_changed_state; /* In this run. */
+  const xgr_block* const* states;
   int64_t* symbols;
 
   /* One for each value. A block holds a kept value, or the copy of an input. */
@@ -90,5 +96,15 @@ xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error*
 
 /* Runs a step whose outputs and scratch have been given memory, or points its view at its input. */
 xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+void xgr_bind_states(xgr_executor* executor);
+
+/* Comes after the outputs are delivered, as they may be views of the old contents. A failure writes nothing. */
+xgr_status xgr_store_states(xgr_executor* executor, xgr_error* error);
+
+xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+/* Gives the step's outputs their shapes, their blocks and their contents. */
+xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* error);
 
 #endif

@@ -1,0 +1,52 @@
+/* Binds a run to the instance's state, and writes the new contents back. */
+#include "executor/internals.h"
+#include "operators/copy.h"
+
+void xgr_bind_states(xgr_executor* executor) {
+  const xgr_graph* graph = executor->plan->graph;
+  for (size_t i = 0; i < graph->states.count; i++) {
+    executor->arrays[graph->states.items[i].value].data = executor->states[i]->data;
+    executor->times[graph->states.items[i].value].contents = executor->clock;
+  }
+}
+
+static bool is_within(const void* data, const xgr_block* block) {
+  return (uintptr_t)data - (uintptr_t)block->data < block->size;
+}
+
+static bool is_in_any_state(const xgr_executor* executor, const void* data) {
+  for (size_t i = 0; i < executor->plan->graph->states.count; i++) {
+    if (is_within(data, executor->states[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* NULL if there is nothing to write: the state has no update, or was updated in place. */
+static const xgr_array* pending_update(const xgr_executor* executor, size_t index) {
+  const xgr_value_id update = executor->plan->graph->states.items[index].update;
+  const xgr_array* array = update != XGR_NO_VALUE ? &executor->arrays[update] : NULL;
+  return array == NULL || (array->data == executor->states[index]->data && xgr_array_is_dense(array)) ? NULL : array;
+}
+
+/* An update that is a view of some state's old contents is first set aside, in the block of its own state's value. */
+xgr_status xgr_store_states(xgr_executor* executor, xgr_error* error) {
+  const xgr_graph* graph = executor->plan->graph;
+  for (size_t i = 0; i < graph->states.count; i++) {
+    const xgr_array* update = pending_update(executor, i);
+    if (update != NULL && is_in_any_state(executor, update->data)) {
+      XGR_TRY(xgr_keep_value(executor, graph->states.items[i].value, error));
+      xgr_copy(executor->context.pool, update, &executor->arrays[graph->states.items[i].value]);
+    }
+  }
+  for (size_t i = 0; i < graph->states.count; i++) {
+    const xgr_array* update = pending_update(executor, i);
+    const xgr_array* aside = &executor->arrays[graph->states.items[i].value];
+    if (update != NULL) {
+      const xgr_array target = xgr_array_make(aside->dtype, &aside->shape, executor->states[i]->data);
+      xgr_copy(executor->context.pool, aside->data != target.data ? aside : update, &target);
+    }
+  }
+  return XGR_OK;
+}
