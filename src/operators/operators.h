@@ -34,6 +34,22 @@ typedef struct xgr_slice_params {
   bool by_length;
 } xgr_slice_params;
 
+/* as_strided(x [N], sizes...): element (i, j, ...) is x[offset + i * strides[0] + j * strides[1] + ...]. `offset` has
+ * at most one entry. Nothing is negative, and a view that reaches past x is refused. */
+typedef struct xgr_strided_params {
+  xgr_ints shape, strides, offset;
+} xgr_strided_params;
+
+/* complex_to_pairs(x): the real and imaginary parts, in a new last dim. complex_from_pairs(x [..., 2]) undoes it. */
+
+/* random(sizes...): floats from [0, 1), or from the standard normal distribution; float32 by default. Each run draws new
+ * ones, and every instance draws the same sequence. */
+typedef struct xgr_random_params {
+  xgr_ints shape;
+  int64_t seed;
+  bool normal;
+} xgr_random_params;
+
 /* reinterpret(x): the same bytes as the output's type, which has the same element size.
  * copy(x): the same tensor.
  * convert(x): the same numbers as the output's type. It alone can quantise per row. */
@@ -100,19 +116,44 @@ typedef struct xgr_conv_params {
 /* max_pool(image), average_pool(image), clamp. Padding counts in neither. A max_pool's `size` may exceed a dim that has
  * no padding or dilation if `may_overhang`; the window is then all of that dim.
  * argmax_pool(image) gives the maxima, and as int32 the place of each first one within its window. The stride is the
- * size, and a last window that is cut short is dropped unless it is the only one. */
+ * size, and a last window that is cut short is dropped unless it is the only one.
+ * max_pool_indices(image) gives, as int64, the number within its image of the pixel that has each maximum.
+ * With `ceil_mode` a last window may run past the padding, unless it would start past the image. An average divides by
+ * `divisor` if that is not 0, or else with `counts_padding` by the taps on the padded image. */
 typedef struct xgr_pool_params {
   xgr_window window;
   xgr_ints size;
   bool may_overhang;
+  bool ceil_mode;
+  bool counts_padding;
+  int64_t divisor;
 } xgr_pool_params;
 
 /* adaptive_average_pool(image, sizes...), resize_linear(image, sizes...): `size` is the output's spatial dims.
- * Only resize_linear has `align_corners`; without it, pixels have their centres at halves. */
+ * Only resize_linear has `align_corners`; without it, pixels have their centres at halves.
+ * adaptive_max_pool(image, sizes...) gives the maxima, and their indices as max_pool_indices does. */
 typedef struct xgr_resize_params {
   xgr_ints size;
   bool align_corners;
 } xgr_resize_params;
+
+enum { XGR_FILTER_NEAREST, XGR_FILTER_LINEAR, XGR_FILTER_ANTIALIASED_LINEAR, XGR_FILTER_ANTIALIASED_CUBIC };
+
+/* resample(x, sizes...): interpolates along one axis, to `size`, or if that is empty to its length times `scale`.
+ * A `scale` that is not 0 also spaces the samples. Integers are rounded, and saturate. */
+typedef struct xgr_resample_params {
+  int64_t axis;
+  xgr_ints size;
+  double scale;
+  int64_t filter;
+  bool align_corners;
+} xgr_resample_params;
+
+/* grid_sample(image [N, H, W, C], grid [N, P, Q, 2]): the modes are numbered as in PyTorch's grid_sampler_2d. */
+typedef struct xgr_grid_params {
+  int64_t interpolation, padding;
+  bool align_corners;
+} xgr_grid_params;
 
 /* sum(x), mean(x): over `axes`. An empty list reduces nothing. */
 typedef struct xgr_reduce_params {
@@ -136,5 +177,14 @@ typedef struct xgr_attention_params {
   bool causal;
   bool zero_masked_rows;
 } xgr_attention_params;
+
+/* hadamard(x): the normalised Walsh-Hadamard transform of the last dim, which is a power of two, or 28 times one.
+ *
+ * quantized_embedding(table [V, bytes], indices, scales [V] or [V, groups], zero_points?): the indexed rows, as
+ * (number - zero point) * scale, in float32 by default. 4-bit numbers are stored plus 8, the first of a byte highest;
+ * 2-bit ones plus 2, the first lowest. */
+typedef struct xgr_embedding_params {
+  int64_t bits;
+} xgr_embedding_params;
 
 #endif

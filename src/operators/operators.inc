@@ -10,6 +10,12 @@ XGR_OP(squeeze)
 XGR_OP(reinterpret)
 XGR_OP(copy)
 
+/* strided.c, complex_numbers.c, random.c */
+XGR_OP(as_strided)
+XGR_OP(complex_to_pairs)
+XGR_OP(complex_from_pairs)
+XGR_OP(random)
+
 /* concat.c, pad.c */
 XGR_OP(concat)
 XGR_OP(chunk)
@@ -43,12 +49,16 @@ XGR_OP(conv)
 XGR_OP(depthwise_conv)
 XGR_OP(conv_transpose)
 
-/* pooling.c, adaptive_pooling.c, resize.c */
+/* pooling.c, adaptive_pooling.c, resize.c, resample.c, grid_sample.c */
 XGR_OP(max_pool)
 XGR_OP(average_pool)
 XGR_OP(argmax_pool)
+XGR_OP(max_pool_indices)
 XGR_OP(adaptive_average_pool)
+XGR_OP(adaptive_max_pool)
 XGR_OP(resize_linear)
+XGR_OP(resample)
+XGR_OP(grid_sample)
 
 /* reduce.c, softmax.c, layer_norm.c */
 XGR_OP(sum)
@@ -56,5 +66,7 @@ XGR_OP(mean)
 XGR_OP(softmax)
 XGR_OP(layer_norm)
 
-/* attention.c */
+/* attention.c, hadamard.c, embedding.c */
 XGR_OP(attention)
+XGR_OP(hadamard)
+XGR_OP(quantized_embedding)
