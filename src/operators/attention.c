@@ -97,6 +97,16 @@ xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attent
   return XGR_OK;
 }
 
+static uint64_t attention_multiply_adds(const xgr_call* call) {
+  xgr_attention attention = {0};
+  (void)xgr_attention_resolve(call, &attention, NULL); /* A call that will be refused has no rows. */
+  uint64_t pairs = 0;
+  for (int64_t row = 0; row < attention.rows; row++) {
+    pairs += (uint64_t)xgr_attention_keys_of_row(&attention, row);
+  }
+  return pairs * (uint64_t)(attention.batch * attention.heads) * (uint64_t)(attention.depth + attention.width);
+}
+
 /* The plain kernel. */
 
 typedef struct plain_job {
@@ -219,5 +229,6 @@ const xgr_op xgr_op_attention = {
     .output_count = 1,
     XGR_PARAMS(xgr_attention_params, attention_fields),
     .infer = infer_attention,
+    .multiply_adds = attention_multiply_adds,
     .plain = &plain_attention,
 };

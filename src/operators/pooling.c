@@ -1,5 +1,4 @@
-/* max_pool, average_pool and argmax_pool. A window that holds only padding gives minus infinity, or NaN for an average.
- */
+/* Pooling by a sliding window. One that holds only padding gives minus infinity, or NaN for an average. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,6 +10,15 @@
 static bool is_average(const xgr_call* call) { return call->op == &xgr_op_average_pool; }
 static bool is_argmax(const xgr_call* call) { return call->op == &xgr_op_argmax_pool; }
 static bool is_padded(const xgr_window_axis* axis) { return axis->before != 0 || axis->after != 0; }
+
+/* Pads the end for the one further window of `ceil_mode`. */
+static void round_up(xgr_window_axis* axis) {
+  const int64_t room = axis->before + axis->input + axis->after - xgr_window_extent(axis);
+  const int64_t missing = (axis->stride - room % axis->stride) % axis->stride;
+  if (axis->input != XGR_UNKNOWN && room + missing < axis->before + axis->input) {
+    axis->after += missing;
+  }
+}
 
 /* A window that may be longer than its dim is cut down to it. */
 static xgr_geometry geometry_of(const xgr_call* call, const xgr_shape* output) {
@@ -26,6 +34,9 @@ static xgr_geometry geometry_of(const xgr_call* call, const xgr_shape* output) {
     if (is_argmax(call)) {
       axis->stride = axis->size;
     }
+    if (params->ceil_mode) {
+      round_up(axis);
+    }
   }
   return geometry;
 }
@@ -40,6 +51,9 @@ static xgr_status check_pool_params(const xgr_call* call, xgr_error* error) {
   }
   if (params->may_overhang && is_average(call)) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "an average's window may not overhang");
+  }
+  if (!is_average(call) && (params->counts_padding || params->divisor != 0)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "only an average has counts_padding and a divisor");
   }
   return XGR_OK;
 }
@@ -70,12 +84,18 @@ static xgr_status infer_pool(const xgr_call* call, xgr_error* error) {
     XGR_TRY(xgr_require_type(call->outputs[1], (xgr_type){.dtype = XGR_INT32}, error));
     call->outputs[1]->shape = call->outputs[0]->shape;
   }
+  if (call->op == &xgr_op_max_pool_indices) {
+    XGR_TRY(xgr_require_type(call->outputs[0], (xgr_type){.dtype = XGR_INT64}, error));
+  }
   return xgr_infer_real_result(call, error);
 }
 
 /* The plain kernel. */
 
-static const xgr_widening whole_node = {.inputs = XGR_ALL_INPUTS, .output = true};
+static xgr_widening pool_widening(const xgr_call* call) {
+  return (xgr_widening){
+      .inputs = XGR_ALL_INPUTS, .output = true, .row_length = (size_t)xgr_shape_back(&call->inputs[0]->shape, 1)};
+}
 
 typedef struct pooling {
   xgr_wide wide;
@@ -90,6 +110,8 @@ typedef struct pooled_pixel {
   size_t taps_seen;
   double* values;
   int32_t* places;
+  double* maxima; /* The thread's own, for when `values` holds indices. */
+  size_t image_pixels;
 } pooled_pixel;
 
 /* The first NaN beats everything. */
@@ -117,6 +139,13 @@ static void take_maximum_and_place(void* context, size_t tap, size_t input_pixel
   pixel->taps_seen++;
 }
 
+static void take_index(void* context, size_t tap, size_t input_pixel) {
+  (void)tap;
+  pooled_pixel* pixel = context;
+  xgr_track_maxima(pixel->image + input_pixel * pixel->channels, pixel->channels, pixel->taps_seen++ == 0,
+                   (double)(input_pixel % pixel->image_pixels), pixel->maxima, pixel->values);
+}
+
 static void take_sum(void* context, size_t tap, size_t input_pixel) {
   (void)tap;
   pooled_pixel* pixel = context;
@@ -136,10 +165,34 @@ static void pool_maximum_and_place(const pooling* job, size_t number, pooled_pix
   xgr_visit_taps(&job->geometry, number, take_maximum_and_place, pixel);
 }
 
+static void pool_index(const pooling* job, size_t number, pooled_pixel* pixel) {
+  const xgr_shape* image = &job->wide.call->inputs[0]->shape;
+  pixel->image_pixels = (size_t)xgr_shape_product(image, 1, image->rank - 1);
+  xgr_wide_fill(pixel->values, 0, job->channels);
+  xgr_visit_taps(&job->geometry, number, take_index, pixel);
+}
+
+/* What `ceil_mode` adds to the padding does not count. */
+static double taps_on_padded_image(const pooling* job, size_t number) {
+  const xgr_pool_params* params = job->wide.call->params;
+  const xgr_pixel pixel = xgr_output_pixel(&job->geometry, number);
+  double taps = 1;
+  for (uint32_t i = job->geometry.first_axis; i < XGR_SPATIAL_AXES; i++) {
+    const xgr_window_axis* axis = &job->geometry.axes[i];
+    const int64_t after = xgr_ints_at(&params->window.pad_after, i - job->geometry.first_axis, 0);
+    const int64_t room = axis->before + axis->input + after - pixel.at[i] * axis->stride;
+    const int64_t count = xgr_min_int(axis->size, (room + axis->dilation - 1) / axis->dilation);
+    taps *= (double)count;
+  }
+  return taps;
+}
+
 static void pool_average(const pooling* job, size_t number, pooled_pixel* pixel) {
+  const xgr_pool_params* params = job->wide.call->params;
   xgr_wide_fill(pixel->values, 0, job->channels);
   xgr_visit_taps(&job->geometry, number, take_sum, pixel);
-  xgr_wide_divide(pixel->values, (double)pixel->taps_seen, job->channels);
+  const double count = params->counts_padding ? taps_on_padded_image(job, number) : (double)pixel->taps_seen;
+  xgr_wide_divide(pixel->values, params->divisor != 0 ? (double)params->divisor : count, job->channels);
 }
 
 typedef struct pool_variant {
@@ -147,25 +200,25 @@ typedef struct pool_variant {
 } pool_variant;
 
 static void compute_pixels(const void* context, size_t thread, size_t begin, size_t end) {
-  (void)thread;
   const pooling* job = context;
   const pool_variant* variant = job->wide.call->op->variant;
   for (size_t number = begin; number < end; number++) {
     pooled_pixel pixel = {.image = job->wide.inputs[0],
                           .channels = job->channels,
-                          .values = (double*)job->wide.output + number * job->channels};
+                          .values = (double*)job->wide.output + number * job->channels,
+                          .maxima = xgr_wide_row(&job->wide, thread)};
     variant->compute(job, number, &pixel);
   }
 }
 
 static xgr_status reshape_pool(xgr_invocation* step, xgr_error* error) {
-  return xgr_widen_reserve(step, whole_node, error);
+  return xgr_widen_reserve(step, pool_widening(&step->call), error);
 }
 
 static xgr_status execute_pool(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_shape* output = &step->call.outputs[0]->shape;
-  const pooling job = {.wide = xgr_widen(step, whole_node),
+  const pooling job = {.wide = xgr_widen(step, pool_widening(&step->call)),
                        .geometry = geometry_of(&step->call, output),
                        .channels = (size_t)xgr_shape_back(output, 1)};
   xgr_parallel_for(step->context->pool, (size_t)xgr_shape_product(output, 0, output->rank - 1),
@@ -183,7 +236,8 @@ static bool window_is_one_pixel(const xgr_call* call) {
 
 static const char* xnnpack_declines_window(const xgr_call* call, const xgr_window_axis* y, const xgr_window_axis* x) {
   const int64_t most_padding = 256; /* XNNPACK keeps a pointer for every tap, even those on padding. */
-  const bool padded = is_padded(y) || is_padded(x);
+  const xgr_pool_params* params = call->params;
+  const bool padded = is_padded(y) || is_padded(x) || params->ceil_mode;
   const bool dilated = y->dilation > 1 || x->dilation > 1;
   if (window_is_one_pixel(call)) {
     return "XNNPACK cannot pool a window of one pixel";
@@ -194,6 +248,9 @@ static const char* xnnpack_declines_window(const xgr_call* call, const xgr_windo
   }
   if (is_argmax(call) && (padded || (y->size > 1 && x->size > 1))) {
     return "XNNPACK counts places otherwise, unless the window is one unpadded row or column";
+  }
+  if (params->counts_padding || params->divisor != 0) {
+    return "XNNPACK divides only by the taps on the image";
   }
   if (dilated && is_average(call)) {
     return "XNNPACK has no dilated average";
@@ -231,6 +288,9 @@ static const xgr_field pool_fields[] = {
     XGR_WINDOW_FIELDS(xgr_pool_params),
     XGR_FIELD(xgr_pool_params, size, INTS),
     XGR_FIELD(xgr_pool_params, may_overhang, BOOL),
+    XGR_FIELD(xgr_pool_params, ceil_mode, BOOL),
+    XGR_FIELD(xgr_pool_params, counts_padding, BOOL),
+    XGR_FIELD(xgr_pool_params, divisor, INT),
 };
 
 static const xgr_kernel plain_pool = {.name = "pool", .reshape = reshape_pool, .execute = execute_pool};
@@ -240,20 +300,21 @@ static const xgr_xnn_lowering pool_lowering = {.declines = xnnpack_declines_pool
                                                .define = define_pool,
                                                .defined_per_shape = true};
 
-#define POOL(op_name, outputs, op_flags, compute) \
-  const xgr_op xgr_op_##op_name = {               \
-      .name = #op_name,                           \
-      .min_inputs = 1,                            \
-      .max_inputs = 1,                            \
-      .output_count = (outputs),                  \
-      .flags = (op_flags),                        \
-      XGR_PARAMS(xgr_pool_params, pool_fields),   \
-      .variant = &(const pool_variant){compute},  \
-      .infer = infer_pool,                        \
-      .plain = &plain_pool,                       \
-      .xnnpack = &pool_lowering,                  \
+#define POOL(op_name, outputs, op_flags, compute, lowering) \
+  const xgr_op xgr_op_##op_name = {                         \
+      .name = #op_name,                                     \
+      .min_inputs = 1,                                      \
+      .max_inputs = 1,                                      \
+      .output_count = (outputs),                            \
+      .flags = (op_flags),                                  \
+      XGR_PARAMS(xgr_pool_params, pool_fields),             \
+      .variant = &(const pool_variant){compute},            \
+      .infer = infer_pool,                                  \
+      .plain = &plain_pool,                                 \
+      .xnnpack = (lowering),                                \
   }
 
-POOL(max_pool, 1, XGR_OP_CLAMPS, pool_maximum);
-POOL(average_pool, 1, XGR_OP_CLAMPS, pool_average);
-POOL(argmax_pool, 2, 0, pool_maximum_and_place);
+POOL(max_pool, 1, XGR_OP_CLAMPS, pool_maximum, &pool_lowering);
+POOL(average_pool, 1, XGR_OP_CLAMPS, pool_average, &pool_lowering);
+POOL(argmax_pool, 2, 0, pool_maximum_and_place, &pool_lowering);
+POOL(max_pool_indices, 1, 0, pool_index, NULL);

@@ -185,6 +185,16 @@ size_t xgr_geometry_cost(const xgr_geometry* geometry) {
   return taps;
 }
 
+void xgr_track_maxima(const double* pixel, size_t channels, bool is_first, double index, double* maxima,
+                      double* indices) {
+  for (size_t i = 0; i < channels; i++) {
+    if (is_first || pixel[i] > maxima[i] || isnan(pixel[i])) {
+      maxima[i] = pixel[i];
+      indices[i] = index;
+    }
+  }
+}
+
 xgr_status xgr_infer_resized_image(const xgr_call* call, xgr_error* error) {
   const xgr_resize_params* params = call->params;
   const xgr_shape* image = &call->inputs[0]->shape;

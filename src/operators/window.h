@@ -68,6 +68,11 @@ void xgr_visit_taps(const xgr_geometry* geometry, size_t output_pixel, xgr_tap_v
 /* Roughly the taps of one output pixel, for xgr_parallel_for. */
 size_t xgr_geometry_cost(const xgr_geometry* geometry);
 
+/* Offers one pixel, whose number is `index`, to each channel's maximum. As in PyTorch, the first of equal values wins,
+ * but the last NaN. */
+void xgr_track_maxima(const double* pixel, size_t channels, bool is_first, double index, double* maxima,
+                      double* indices);
+
 /* The `infer` of operators whose xgr_resize_params give the spatial dims of their output. */
 xgr_status xgr_infer_resized_image(const xgr_call* call, xgr_error* error);
 
