@@ -19,16 +19,33 @@ typedef struct xgr_step_info {
   xgr_runner runner;
   const char* reason; /* Why it went to that runner. */
   size_t partition;   /* Neighbouring steps with one runner share a number, counting from 0. */
-  size_t index;       /* Among the steps of its method or delegate. */
+  size_t index;       /* Among the steps of its method, delegate or body. */
+  size_t id;          /* Unique within a method: `index` for its own steps, and the numbers after for its bodies'. */
+  size_t depth;       /* How many `if` and `loop` steps it is within. */
+
+  /* Only in a run whose observation `describes_work`, and not for `if` and `loop`. Otherwise "" and 0. */
+  const char* operands;   /* Types and shapes in memory order, such as "float32[2,6] [3,6] -> [2,3]". */
+  uint64_t bytes_touched; /* Read and written, counting each operand once. */
+  uint64_t multiply_adds; /* Of matrix products, convolutions and attention. */
 } xgr_step_info;
 
 /* Told of each step that a run executes, on the caller's thread. Either function may be NULL. Neither may call into the
- * object that is running, and `step` lasts only for the call. */
+ * object that is running, and `step` lasts only for the call. A body's steps come between the two calls for its `if` or
+ * `loop`. */
 typedef struct xgr_observer {
   void* context;
   void (*before_step)(void* context, const xgr_step_info* step);
   void (*after_step)(void* context, const xgr_step_info* step);
 } xgr_observer;
+
+typedef struct xgr_observation {
+  size_t struct_size;
+  xgr_observer observer;
+  bool describes_work; /* Takes some microseconds before each step. */
+} xgr_observation;
+
+/* Applies to the instance's later runs, of any method. NULL ends it. */
+XGR_API xgr_status xgr_instance_observe(xgr_instance* instance, const xgr_observation* observation, xgr_error* error);
 
 XGR_API size_t xgr_method_step_count(const xgr_method* method);
 XGR_API xgr_status xgr_method_step_info(const xgr_method* method, size_t index, xgr_step_info* info, xgr_error* error);

@@ -163,7 +163,8 @@ xgr_status xgr_delegate_execute_observed(xgr_delegate* delegate, const xgr_argum
   if (atomic_exchange(&delegate->is_busy, true)) {
     return xgr_fail(error, XGR_BUSY, "the delegate is serving another call");
   }
-  xgr_executor_observe(delegate->executor, observer);
+  xgr_executor_observe(delegate->executor,
+                       &(xgr_observation){.observer = observer != NULL ? *observer : (xgr_observer){0}});
   const xgr_status status = execute(delegate, arguments, count, error);
   atomic_store(&delegate->is_busy, false);
   return status;

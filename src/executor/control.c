@@ -47,6 +47,11 @@ xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error*
   return XGR_OK;
 }
 
+xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body) {
+  const control* self = executor->steps[step].invocation.state;
+  return self->bodies[body];
+}
+
 static bool is_all_true(const xgr_tensor* condition) {
   return condition->size == 0 || memchr(condition->data, 0, condition->size) == NULL;
 }

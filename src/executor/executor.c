@@ -8,26 +8,8 @@ xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error*
   return has_room ? XGR_OK : xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for a tensor of %zu bytes", size);
 }
 
-void xgr_executor_observe(xgr_executor* executor, const xgr_observer* observer) {
-  executor->observer = observer != NULL ? *observer : (xgr_observer){0};
-}
-
 static xgr_status execute_kernel(xgr_executor* executor, uint32_t step, xgr_error* error) {
-  const xgr_observer* observer = &executor->observer;
-  const xgr_kernel* kernel = executor->plan->steps[step].kernel;
-  xgr_invocation* invocation = &executor->steps[step].invocation;
-  if (observer->before_step == NULL && observer->after_step == NULL) {
-    return kernel->execute(invocation, error);
-  }
-  const xgr_step_info info = xgr_plan_step_info(executor->plan, step);
-  if (observer->before_step != NULL) {
-    observer->before_step(observer->context, &info);
-  }
-  const xgr_status status = kernel->execute(invocation, error);
-  if (observer->after_step != NULL) {
-    observer->after_step(observer->context, &info);
-  }
-  return status;
+  return executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
 }
 
 xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* error) {
@@ -36,7 +18,7 @@ xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* er
   if (executor->needs[step].is_view) {
     call->outputs[0]->data = (char*)call->inputs[0]->data + state->view_offset;
   } else if (!executor->needs[step].is_idle) {
-    XGR_TRY_IN(execute_kernel(executor, step, error), error, "%s", call->op->name);
+    XGR_TRY_IN(xgr_perform(executor, step, execute_kernel, error), error, "%s", call->op->name);
   }
   return XGR_OK;
 }

@@ -32,8 +32,8 @@ void xgr_executor_destroy(xgr_executor* executor);
 xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
                             const xgr_buffer* outputs, size_t output_count, xgr_error* error);
 
-/* Later runs tell `observer` of their steps. NULL: no one. */
-void xgr_executor_observe(xgr_executor* executor, const xgr_observer* observer);
+/* Later runs tell the observer of their steps. All zeros: no one. */
+void xgr_executor_observe(xgr_executor* executor, const xgr_observation* observation);
 
 /* An output of the last run, valid until the next run or measurement. Fails unless that run succeeded. */
 xgr_status xgr_executor_output(const xgr_executor* executor, size_t index, xgr_tensor* out_tensor, xgr_error* error);

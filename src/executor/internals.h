@@ -4,6 +4,7 @@
  *   resolve.c   works out shapes, and runs the early steps
  *   control.c   runs the bodies of `if` and `loop`
  *   states.c    binds the state, and writes it back
+ *   observe.c   tells an observer of each step
  *   executor.c  plans memory, and runs the other steps
  *
  * Changes are tracked with a clock that ticks once a run. A step is resolved again only if something that it depends on
@@ -53,7 +54,8 @@ struct xgr_executor {
   xgr_workspace* workspace;
   xgr_run_context context;
   xgr_region region;
-  xgr_observer observer;
+  xgr_observation observation;
+  size_t first_step_id;
   uint64_t clock;
   uint64_t step_reshapes;
   bool has_outputs;
@@ -106,5 +108,21 @@ xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error*
 
 /* Gives the step's outputs their shapes, their blocks and their contents. */
 xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body);
+
+/* Numbers the steps from `first_id`, and then those of the bodies. Returns the next free id. */
+size_t xgr_observe_from(xgr_executor* executor, const xgr_observation* observation, size_t first_id);
+
+typedef xgr_status xgr_step_action(xgr_executor* executor, uint32_t step, xgr_error* error);
+xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_action* action, xgr_error* error);
+
+/* Calls `action`, and tells the observer if there is one. */
+static inline xgr_status xgr_perform(xgr_executor* executor, uint32_t step, xgr_step_action* action, xgr_error* error) {
+  const xgr_observer* observer = &executor->observation.observer;
+  return observer->before_step == NULL && observer->after_step == NULL
+             ? action(executor, step, error)
+             : xgr_perform_observed(executor, step, action, error);
+}
 
 #endif

@@ -163,7 +163,7 @@ static xgr_status resolve_control(xgr_executor* executor, uint32_t s, bool* is_p
   xgr_step_state* state = &executor->steps[s];
   const xgr_digest before = state->resolved_at != 0 ? output_shapes(&state->invocation.call) : (xgr_digest){0};
   state->resolved_at = 0;
-  XGR_TRY_IN(xgr_run_control(executor, s, error), error, "%s", step->node->op->name);
+  XGR_TRY_IN(xgr_perform(executor, s, xgr_run_control, error), error, "%s", step->node->op->name);
   XGR_TRY(check_declared_shapes(executor, step, &state->invocation.call, error));
   const bool shapes_changed = !xgr_digests_equal(before, output_shapes(&state->invocation.call));
   for (uint32_t i = 0; i < step->node->output_count; i++) {

@@ -95,3 +95,7 @@ void xgr_call_describe(const xgr_call* call, xgr_digest* digest) {
     }
   }
 }
+
+uint64_t xgr_product_multiply_adds(const xgr_call* call) {
+  return (uint64_t)xgr_array_count(call->outputs[0]) * (uint64_t)xgr_shape_back(&call->inputs[0]->shape, 1);
+}

@@ -104,6 +104,11 @@ struct xgr_op {
    * false if strides cannot express the output, which then has the input's elements in row-major order. */
   bool (*view)(const xgr_call* call, xgr_layout* out_layout);
 
+  /* Optional, for profiles. They are asked just before a step executes. Without `bytes_touched`, all of every operand
+   * counts. */
+  uint64_t (*multiply_adds)(const xgr_call* call);
+  uint64_t (*bytes_touched)(const xgr_call* call);
+
   const xgr_kernel* plain;        /* Takes every node that `infer` accepts. */
   const xgr_kernel* const* tuned; /* Best first, ending with NULL. Each is faster than XNNPACK where it applies. */
   const struct xgr_xnn_lowering* xnnpack; /* NULL if XNNPACK has no such operator. */
@@ -149,6 +154,9 @@ xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_m
 
 /* Whether there is nothing to do: every output is empty, and the operator has no effect. */
 bool xgr_call_is_idle(const xgr_call* call);
+
+/* The `multiply_adds` of an operator whose every output element sums over the innermost dim of input 0. */
+uint64_t xgr_product_multiply_adds(const xgr_call* call);
 
 /* Adds the operator, its fields and its range to `digest`. */
 void xgr_call_describe(const xgr_call* call, xgr_digest* digest);

@@ -110,6 +110,12 @@ static xgr_status infer_convolution(const xgr_call* call, xgr_error* error) {
   return xgr_infer_real_result(call, error);
 }
 
+/* The whole filter is applied once for each pixel of the output or, if transposed, of the input. */
+static uint64_t convolution_multiply_adds(const xgr_call* call) {
+  const xgr_shape* image = is_transposed(call) ? &call->inputs[0]->shape : &call->outputs[0]->shape;
+  return (uint64_t)xgr_shape_product(image, 0, image->rank - 1) * (uint64_t)xgr_array_count(call->inputs[1]);
+}
+
 /* The plain kernel. */
 
 static const xgr_widening whole_node = {.inputs = XGR_ALL_INPUTS, .output = true};
@@ -276,6 +282,7 @@ static const xgr_kernel plain_convolution = {
       .output_count = 1,                                                             \
       .flags = XGR_OP_CLAMPS,                                                        \
       XGR_PARAMS(xgr_conv_params, convolution_fields),                               \
+      .multiply_adds = convolution_multiply_adds,                                    \
       .infer = infer_convolution,                                                    \
       .plain = &plain_convolution,                                                   \
       .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_convolution, \

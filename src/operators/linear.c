@@ -135,6 +135,7 @@ const xgr_op xgr_op_linear = {
     .flags = XGR_OP_CLAMPS,
     XGR_PARAMS(xgr_linear_params, linear_fields),
     .infer = infer_linear,
+    .multiply_adds = xgr_product_multiply_adds,
     .plain = &(const xgr_kernel){.name = "linear", .reshape = reshape_linear, .execute = execute_linear},
     .xnnpack =
         &(const xgr_xnn_lowering){.declines = xnnpack_declines_linear, .define = define_linear, .packs_input_1 = true},

@@ -127,6 +127,7 @@ const xgr_op xgr_op_matmul = {
     .max_inputs = 2,
     .output_count = 1,
     .infer = infer_matmul,
+    .multiply_adds = xgr_product_multiply_adds,
     .plain = &(const xgr_kernel){.name = "matmul", .reshape = reshape_matmul, .execute = execute_matmul},
     .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_matmul, .define = define_matmul},
 };

@@ -114,7 +114,9 @@ xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
                          .runner = xgr_step_runner(step),
                          .reason = step->reason,
                          .partition = step->partition,
-                         .index = index};
+                         .index = index,
+                         .id = index,
+                         .operands = ""};
 }
 
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {

@@ -157,6 +157,16 @@ xgr_status xgr_instance_memory(const xgr_instance* instance, const xgr_method* m
   return leave(instance, method, describe_memory(instance, executor, info, error), error);
 }
 
+xgr_status xgr_instance_observe(xgr_instance* instance, const xgr_observation* observation, xgr_error* error) {
+  xgr_observation ours;
+  XGR_TRY(xgr_read_sized(observation, &ours, sizeof ours, "xgr_observation", error));
+  XGR_TRY(take(instance, error));
+  for (size_t i = 0; i < instance->program->method_count; i++) {
+    xgr_executor_observe(instance->executors[i], &ours);
+  }
+  return give_back(instance, XGR_OK);
+}
+
 xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error) {
   XGR_TRY(take(instance, error));
   xgr_states_reset(&instance->states);

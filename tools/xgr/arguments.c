@@ -78,6 +78,8 @@ static bool take_seconds(arguments* parsed, char* value) {
          FAIL("--seconds takes a number from 0, not '%s'", value);
 }
 
+static bool take_trace(arguments* parsed, char* value) { return set_once(&parsed->trace, "--trace", value); }
+
 static void choose_json(arguments* parsed) { parsed->json = true; }
 static void choose_help(arguments* parsed) { parsed->help = true; }
 
@@ -97,6 +99,7 @@ static const flag flags[] = {
     {"--input", FLAG_INPUT, take_input, NULL},
     {"--output-dir", FLAG_OUTPUT_DIR, take_output_dir, NULL},
     {"--seconds", FLAG_SECONDS, take_seconds, NULL},
+    {"--trace", FLAG_TRACE, take_trace, NULL},
     {"--then", FLAG_THEN, NULL, start_call},
     {"--json", FLAG_JSON, NULL, choose_json},
     {"--help", 0, NULL, choose_help},

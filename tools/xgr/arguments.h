@@ -15,6 +15,7 @@ enum {
   FLAG_THEN = 1U << 6,
   FLAG_SECONDS = 1U << 7,
   FLAG_JSON = 1U << 8,
+  FLAG_TRACE = 1U << 9,
   FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
@@ -37,6 +38,7 @@ typedef struct arguments {
   call_arguments* calls; /* At least one. */
   size_t call_count;
   double seconds;
+  const char* trace; /* May be NULL. */
   bool json;
   bool help;
 } arguments;

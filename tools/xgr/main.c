@@ -13,6 +13,8 @@ static const char help[] =
     "  xgr run MODEL.pte [LOAD] CALL [--then CALL]...     make the calls in order, on one instance\n"
     "  xgr bench MODEL.pte [LOAD] CALL [--seconds S] [--json]\n"
     "                                                     time one call, for 2 seconds by default\n"
+    "  xgr profile MODEL.pte [LOAD] CALL [--seconds S] [--trace FILE]\n"
+    "                                                     list the steps by time; write a trace for Perfetto\n"
     "  xgr inspect MODEL.pte [LOAD] [--json]              show methods, partitions and memory\n"
     "  xgr --help | --version\n"
     "\n"
@@ -25,7 +27,7 @@ static const char help[] =
     "\n"
     "CALL:\n"
     "  --method NAME                 default: forward, or the only method\n"
-    "  --input X.npy                 one for each tensor input, in order; bench can make them up\n"
+    "  --input X.npy                 one for each tensor input, in order; bench and profile can make them up\n"
     "  --output-dir DIR              write DIR/output_<position>.npy; without it, run prints a summary\n"
     "\n"
     "Exit status: 0 on success, 1 for a refused file or call, 2 for wrong usage.\n";
@@ -39,6 +41,7 @@ typedef struct subcommand {
 static const subcommand subcommands[] = {
     {"run", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_THEN, run_command},
     {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON, bench_command},
+    {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE, profile_command},
     {"inspect", FLAGS_OF_A_LOAD | FLAG_JSON, inspect_command},
 };
 
@@ -58,7 +61,7 @@ static int perform(const subcommand* chosen, char** words, size_t word_count) {
 
 static int dispatch(int argc, char** argv) {
   if (argc < 2) {
-    report("a subcommand is needed: run, bench or inspect");
+    report("a subcommand is needed: run, bench, profile or inspect");
     return EXIT_USAGE;
   }
   if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
@@ -81,7 +84,7 @@ static int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   const int status = dispatch(argc, argv);
   if (status == EXIT_USAGE) {
-    fputs("Usage: xgr run|bench|inspect MODEL.pte [FLAG]...; see xgr --help\n", stderr);
+    fputs("Usage: xgr run|bench|profile|inspect MODEL.pte [FLAG]...; see xgr --help\n", stderr);
   }
   if (fflush(stdout) != 0 || ferror(stdout)) {
     report("cannot write to standard output: %s", strerror(errno));

@@ -47,18 +47,18 @@ void print_text(FILE* stream, const char* text, size_t size) {
 
 void print_string(const char* text) { print_text(stdout, text, strlen(text)); }
 
-void print_json_string(const char* text) {
-  putchar('"');
+void write_json_string(FILE* stream, const char* text) {
+  fputc('"', stream);
   for (size_t at = 0, size = strlen(text); at < size;) {
     const character c = decode_utf8(text + at, size - at);
     if (is_printable(c)) {
-      printf("%s%.*s", c.code == '"' || c.code == '\\' ? "\\" : "", (int)c.size, text + at);
+      fprintf(stream, "%s%.*s", c.code == '"' || c.code == '\\' ? "\\" : "", (int)c.size, text + at);
     } else {
-      printf("\\u%04x", (unsigned)c.code);
+      fprintf(stream, "\\u%04x", (unsigned)c.code);
     }
     at += c.size;
   }
-  putchar('"');
+  fputc('"', stream);
 }
 
 void report(const char* format, ...) {

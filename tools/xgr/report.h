@@ -25,7 +25,8 @@ static inline bool succeeded(xgr_status status, const xgr_error* error) {
 void print_text(FILE* stream, const char* text, size_t size);
 void print_string(const char* text);
 
-/* With its quotes, on standard output. Bytes that are not UTF-8 become U+FFFD. */
-void print_json_string(const char* text);
+/* With its quotes. Bytes that are not UTF-8 become U+FFFD. */
+void write_json_string(FILE* stream, const char* text);
+static inline void print_json_string(const char* text) { write_json_string(stdout, text); }
 
 #endif

@@ -1,0 +1,83 @@
+/* Tells an observer of the steps that run. */
+#include <stdio.h>
+
+#include "executor/internals.h"
+
+size_t xgr_observe_from(xgr_executor* executor, const xgr_observation* observation, size_t first_id) {
+  size_t next_id = first_id + executor->plan->step_count;
+  executor->observation = *observation;
+  executor->first_step_id = first_id;
+  for (uint32_t s = 0; s < executor->plan->step_count; s++) {
+    for (size_t i = 0; i < 2 && executor->plan->steps[s].bodies[i] != NULL; i++) {
+      next_id = xgr_observe_from(xgr_control_body(executor, s, i), observation, next_id);
+    }
+  }
+  return next_id;
+}
+
+void xgr_executor_observe(xgr_executor* executor, const xgr_observation* observation) {
+  (void)xgr_observe_from(executor, observation, 0);
+}
+
+typedef struct operand_text {
+  char text[256]; /* What does not fit is cut off. */
+  size_t size;
+} operand_text;
+
+/* A type is named only where it differs from the one before. */
+static void append_operand(operand_text* line, const char* separator, const xgr_array* array, xgr_dtype* last_dtype) {
+  if (line->size < sizeof line->text) {
+    line->size += (size_t)snprintf(
+        line->text + line->size, sizeof line->text - line->size, "%s%s%s", line->size > 0 ? separator : "",
+        array->dtype != *last_dtype ? xgr_dtype_name(array->dtype) : "", xgr_shape_text(&array->shape).text);
+  }
+  *last_dtype = array->dtype;
+}
+
+/* An element that a view repeats counts once. */
+static uint64_t distinct_size(const xgr_array* array) {
+  xgr_array distinct = *array;
+  for (uint32_t d = 0; d < array->shape.rank; d++) {
+    distinct.shape.dims[d] = array->strides[d] == 0 && array->shape.dims[d] > 1 ? 1 : array->shape.dims[d];
+  }
+  return xgr_array_size(&distinct);
+}
+
+static void describe_work(const xgr_executor* executor, uint32_t s, operand_text* line, xgr_step_info* info) {
+  const xgr_call* call = &executor->steps[s].invocation.call;
+  xgr_dtype dtype = XGR_DTYPE_NONE;
+  for (uint32_t i = 0; i < call->input_count; i++) {
+    if (call->inputs[i] != NULL) {
+      append_operand(line, " ", call->inputs[i], &dtype);
+      info->bytes_touched += (call->op->flags & XGR_OP_SHAPE_ONLY) == 0 ? distinct_size(call->inputs[i]) : 0;
+    }
+  }
+  for (uint32_t i = 0; i < call->output_count; i++) {
+    append_operand(line, i == 0 ? " -> " : " ", call->outputs[i], &dtype);
+    info->bytes_touched += xgr_array_size(call->outputs[i]);
+  }
+  if (call->op->bytes_touched != NULL) {
+    info->bytes_touched = call->op->bytes_touched(call);
+  }
+  info->multiply_adds = call->op->multiply_adds != NULL ? call->op->multiply_adds(call) : 0;
+}
+
+xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_action* action, xgr_error* error) {
+  const xgr_observer* observer = &executor->observation.observer;
+  operand_text line = {0};
+  xgr_step_info info = xgr_plan_step_info(executor->plan, step);
+  info.id = executor->first_step_id + step;
+  info.depth = executor->workspace->depth;
+  info.operands = line.text;
+  if (executor->observation.describes_work && executor->plan->steps[step].bodies[0] == NULL) {
+    describe_work(executor, step, &line, &info);
+  }
+  if (observer->before_step != NULL) {
+    observer->before_step(observer->context, &info);
+  }
+  const xgr_status status = action(executor, step, error);
+  if (observer->after_step != NULL) {
+    observer->after_step(observer->context, &info);
+  }
+  return status;
+}
