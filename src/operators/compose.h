@@ -60,6 +60,11 @@ xgr_value_id xgr_emit_expand_like(xgr_emitter* emitter, xgr_value_id x, xgr_valu
 xgr_value_id xgr_emit_unsqueeze(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
 xgr_value_id xgr_emit_squeeze(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
 
+/* x itself, unless it has rank 0: then with one dim of 1. */
+static inline xgr_value_id xgr_emit_with_a_dim(xgr_emitter* emitter, xgr_value_id x) {
+  return xgr_emitted_rank(emitter, x) == 0 ? xgr_emit_unsqueeze(emitter, x, 0) : x;
+}
+
 /* Takes one axis out, and puts it back in at `to`. So 1 to -1 makes an image channels-last, and -1 to 1 undoes it. */
 xgr_value_id xgr_emit_move_axis(xgr_emitter* emitter, xgr_value_id x, int64_t from, int64_t to);
 

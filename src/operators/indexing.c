@@ -71,7 +71,7 @@ static xgr_status infer_read(const xgr_call* call, xgr_error* error) {
 }
 
 static bool may_broadcast_to(const xgr_shape* from, const xgr_shape* to) {
-  bool fits = true;
+  bool fits = from->rank <= to->rank;
   for (uint32_t back = 1; fits && back <= from->rank; back++) {
     fits = xgr_shape_back(from, back) == 1 || xgr_dims_may_match(xgr_shape_back(from, back), xgr_shape_back(to, back));
   }
@@ -256,6 +256,16 @@ static const xgr_kernel write_kernel = {.name = "indexed_write",
                                         .reshape = reshape_indexing,
                                         .execute = execute_write};
 
+static uint64_t read_bytes(const xgr_call* call) {
+  return 2 * xgr_array_size(call->outputs[0]) + xgr_array_size(call->inputs[1]);
+}
+
+/* Only a write that is not in place touches all of x. */
+static uint64_t write_bytes(const xgr_call* call) {
+  const size_t copied = call->outputs[0]->data != call->inputs[X]->data ? xgr_array_size(call->outputs[0]) : 0;
+  return 2 * (copied + xgr_array_size(call->inputs[1]) + xgr_array_size(call->inputs[2]));
+}
+
 #define INDEXING(op_name, direction, input_count, params_type, field_array, ...) \
   const xgr_op xgr_op_##op_name = {                                              \
       .name = #op_name,                                                          \
@@ -265,6 +275,7 @@ static const xgr_kernel write_kernel = {.name = "indexed_write",
       XGR_PARAMS(params_type, field_array),                                      \
       .variant = &(const indexing_variant){__VA_ARGS__},                         \
       .infer = infer_##direction,                                                \
+      .bytes_touched = direction##_bytes,                                        \
       .plain = &direction##_kernel,                                              \
   }
 
@@ -320,6 +331,7 @@ const xgr_op xgr_op_update_slice = {
     .output_count = 1,
     XGR_PARAMS(xgr_axis_params, axis_fields),
     .infer = infer_update_slice,
+    .bytes_touched = write_bytes,
     .plain = &(const xgr_kernel){.name = "update_slice",
                                  .strided_inputs = XGR_ALL_INPUTS,
                                  .in_place_inputs = 1U << X,

@@ -42,8 +42,8 @@ typedef struct xgr_strided_params {
 
 /* complex_to_pairs(x): the real and imaginary parts, in a new last dim. complex_from_pairs(x [..., 2]) undoes it. */
 
-/* random(sizes...): floats from [0, 1), or from the standard normal distribution; float32 by default. Each run draws new
- * ones, and every instance draws the same sequence. */
+/* random(sizes...): floats from [0, 1), or from the standard normal distribution; float32 by default. Each run draws
+ * new ones, and every instance draws the same sequence. */
 typedef struct xgr_random_params {
   xgr_ints shape;
   int64_t seed;
@@ -73,6 +73,26 @@ typedef struct xgr_put_params {
   bool accumulate;
 } xgr_put_params;
 
+/* These give int64.
+ * wrap_indices(indices, dim): checks them against the one integer `dim`, and counts the negative ones from its end.
+ * nonzero(x): [count, rank], the coordinates of the elements that are not 0.
+ * repeat_indices(counts): each i, counts[i] times over.
+ * bucketize(x, boundaries [N]): how many of the ascending boundaries are below each x, or if `right`, not above it. */
+typedef struct xgr_bucketize_params {
+  bool right;
+} xgr_bucketize_params;
+
+/* embedding_bag(table [N, D], indices [K], offsets, weights [K]?): bag b has the indices from offsets[b] up to the next
+ * offset, less any that equal `padding`. If `has_last_offset`, the last offset only ends a bag. The weights scale the
+ * rows of a sum or mean. It gives the result [B, D], which is 0 for an empty bag; each bag's count [B]; and the row of
+ * each maximum [B, D], or else [B, 0]. */
+enum { XGR_BAG_SUM, XGR_BAG_MEAN, XGR_BAG_MAX };
+typedef struct xgr_bag_params {
+  int64_t mode;
+  bool has_last_offset, has_padding;
+  int64_t padding;
+} xgr_bag_params;
+
 /* pad(x): one amount for each dim, or an empty list for none. `value` is in real units. */
 typedef struct xgr_pad_params {
   xgr_ints before, after;
@@ -94,6 +114,7 @@ typedef struct xgr_unary_params {
  * matmul(a [..., M, K], b [..., K, N]): both of rank 2 or more, and the batch dims broadcast. */
 typedef struct xgr_linear_params {
   bool input_major;
+  int64_t activation; /* An xgr_activation, which only the fused form has. */
 } xgr_linear_params;
 
 /* Images are [N, spatial..., C], with one to three spatial dims. Each list has an entry for each spatial dim, or is
@@ -155,13 +176,35 @@ typedef struct xgr_grid_params {
   bool align_corners;
 } xgr_grid_params;
 
-/* sum(x), mean(x): over `axes`. An empty list reduces nothing. */
+/* Along one axis, with xgr_axis_params. All but the first two give int64 indices along it.
+ * running_sum(x), running_product(x): of each element and those before it.
+ * running_argmax(x), running_argmin(x): of the last extreme so far. argmax(x), argmin(x): of the first extreme, with
+ * the axis kept as 1. NaN is both extremes.
+ * argsort(x, count), argsort_descending(x, count): the first `count` of a stable sort in which NaN is largest. */
+
+/* distances(a [..., P, M], b [..., R, M]?): [..., P, R], the norm of this `power` of each difference of rows. The batch
+ * dims broadcast. Without b, those of each row of the matrix a from its later rows, in one dim. */
+typedef struct xgr_distance_params {
+  double power;
+} xgr_distance_params;
+
+/* fft(x, length): x is float or complex, and the size input `length` is the result's dim along the axis. The result is
+ * complex by default, and then x has that dim too. If it is given a float type, x has the first length / 2 + 1 numbers
+ * of a Hermitian sequence. It is divided by the length to the power of `normalization` / 2. */
+typedef struct xgr_fft_params {
+  int64_t axis;
+  bool inverse;
+  int64_t normalization;
+} xgr_fft_params;
+
+/* sum(x), mean(x), product(x), max(x), min(x), any(x), all(x): over `axes`. An empty list reduces nothing.
+ * max and min refuse an axis of size 0. any and all give bools by default. */
 typedef struct xgr_reduce_params {
   xgr_ints axes;
   bool keep_dims;
 } xgr_reduce_params;
 
-/* softmax(x): over the last dim.
+/* softmax(x), log_softmax(x): over the last dim.
  * layer_norm(x, weight?, bias?): over the last `row_rank` dims (0 means 1), which are the weight's and bias's shape. */
 typedef struct xgr_norm_params {
   int64_t row_rank;

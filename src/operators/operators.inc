@@ -28,6 +28,13 @@ XGR_OP(gather)
 XGR_OP(scatter)
 XGR_OP(update_slice)
 
+/* positions.c, embedding_bag.c */
+XGR_OP(wrap_indices)
+XGR_OP(nonzero)
+XGR_OP(repeat_indices)
+XGR_OP(bucketize)
+XGR_OP(embedding_bag)
+
 /* convert.c, unary.c, binary.c */
 XGR_OP(convert)
 #define XGR_UNARY(name, ...) XGR_OP(name)
@@ -60,10 +67,28 @@ XGR_OP(resize_linear)
 XGR_OP(resample)
 XGR_OP(grid_sample)
 
+/* lines.c, distances.c, fft.c */
+XGR_OP(running_sum)
+XGR_OP(running_product)
+XGR_OP(running_argmax)
+XGR_OP(running_argmin)
+XGR_OP(argmax)
+XGR_OP(argmin)
+XGR_OP(argsort)
+XGR_OP(argsort_descending)
+XGR_OP(distances)
+XGR_OP(fft)
+
 /* reduce.c, softmax.c, layer_norm.c */
 XGR_OP(sum)
 XGR_OP(mean)
+XGR_OP(product)
+XGR_OP(max)
+XGR_OP(min)
+XGR_OP(any)
+XGR_OP(all)
 XGR_OP(softmax)
+XGR_OP(log_softmax)
 XGR_OP(layer_norm)
 
 /* attention.c, hadamard.c, embedding.c */

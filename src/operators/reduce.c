@@ -1,4 +1,4 @@
-/* sum and mean: a table of folds over one loop, which reads its input a block at a time through any strides. */
+/* Reductions: a table of folds over one loop, which reads its input a block at a time through any strides. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,8 +26,10 @@ typedef struct fold {
 
 typedef struct reduce_variant {
   fold reals;
-  fold integers; /* Optional: exact, for a node whose types are all plain integers. */
-  enum xnn_reduce_operator xnnpack;
+  fold integers;                    /* Optional: exact, for a node whose types are all plain integers. */
+  enum xnn_reduce_operator xnnpack; /* For those that have a lowering. */
+  bool needs_an_element;
+  bool tests; /* The result is a bool by default. */
 } reduce_variant;
 
 static void start_at_zero(block* totals, size_t count) { memset(totals, 0, count * sizeof(double)); }
@@ -40,21 +42,43 @@ static void add_reals_into_each(block* totals, const block* values, size_t count
   xgr_wide_add_scaled(totals->reals, values->reals, 1, count);
 }
 
-static int64_t wrapping_sum(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
-
-static void add_integers_into_one(block* totals, size_t index, const block* values, size_t count) {
-  int64_t total = totals->integers[index];
-  for (size_t i = 0; i < count; i++) {
-    total = wrapping_sum(total, values->integers[i]);
+/* Defines the steps of a fold from its first total, and the next as an expression in the total `a` and a value `b`. */
+#define DEFINE_FOLD(name, type, member, first, next)                                            \
+  static inline type name(type a, type b) { return next; }                                      \
+  static void name##_start(block* totals, size_t count) {                                       \
+    for (size_t i = 0; i < count; i++) {                                                        \
+      totals->member[i] = first;                                                                \
+    }                                                                                           \
+  }                                                                                             \
+  static void name##_into_one(block* totals, size_t index, const block* values, size_t count) { \
+    type total = totals->member[index];                                                         \
+    for (size_t i = 0; i < count; i++) {                                                        \
+      total = name(total, values->member[i]);                                                   \
+    }                                                                                           \
+    totals->member[index] = total;                                                              \
+  }                                                                                             \
+  static void name##_into_each(block* totals, const block* values, size_t count) {              \
+    for (size_t i = 0; i < count; i++) {                                                        \
+      totals->member[i] = name(totals->member[i], values->member[i]);                           \
+    }                                                                                           \
   }
-  totals->integers[index] = total;
-}
 
-static void add_integers_into_each(block* totals, const block* values, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    totals->integers[i] = wrapping_sum(totals->integers[i], values->integers[i]);
-  }
-}
+#define FOLD(name) \
+  { name##_start, name##_into_one, name##_into_each, NULL }
+
+// clang-format off
+DEFINE_FOLD(integer_sum,     int64_t, integers, 0,         (int64_t)((uint64_t)a + (uint64_t)b))
+DEFINE_FOLD(integer_product, int64_t, integers, 1,         (int64_t)((uint64_t)a * (uint64_t)b))
+DEFINE_FOLD(integer_max,     int64_t, integers, INT64_MIN, a > b ? a : b)
+DEFINE_FOLD(integer_min,     int64_t, integers, INT64_MAX, a < b ? a : b)
+DEFINE_FOLD(integer_any,     int64_t, integers, 0,         a | (b != 0))
+DEFINE_FOLD(integer_all,     int64_t, integers, 1,         a & (b != 0))
+DEFINE_FOLD(real_product,    double,  reals,    1,         (a * b))
+DEFINE_FOLD(real_max,        double,  reals,    -INFINITY, b > a || isnan(b) ? b : a)
+DEFINE_FOLD(real_min,        double,  reals,    INFINITY,  b < a || isnan(b) ? b : a)
+DEFINE_FOLD(real_any,        double,  reals,    0,         b != 0 ? 1 : a)
+DEFINE_FOLD(real_all,        double,  reals,    1,         b != 0 ? a : 0)
+// clang-format on
 
 static void divide_by_count(block* totals, size_t count, size_t folded_count) {
   xgr_wide_divide(totals->reals, (double)folded_count, count);
@@ -62,7 +86,7 @@ static void divide_by_count(block* totals, size_t count, size_t folded_count) {
 
 static const reduce_variant sum_variant = {
     .reals = {start_at_zero, add_reals_into_one, add_reals_into_each, NULL},
-    .integers = {start_at_zero, add_integers_into_one, add_integers_into_each, NULL},
+    .integers = FOLD(integer_sum),
     .xnnpack = xnn_reduce_sum,
 };
 
@@ -70,6 +94,14 @@ static const reduce_variant mean_variant = {
     .reals = {start_at_zero, add_reals_into_one, add_reals_into_each, divide_by_count},
     .xnnpack = xnn_reduce_mean,
 };
+
+static const reduce_variant product_variant = {.reals = FOLD(real_product), .integers = FOLD(integer_product)};
+static const reduce_variant max_variant = {
+    .reals = FOLD(real_max), .integers = FOLD(integer_max), .needs_an_element = true};
+static const reduce_variant min_variant = {
+    .reals = FOLD(real_min), .integers = FOLD(integer_min), .needs_an_element = true};
+static const reduce_variant any_variant = {.reals = FOLD(real_any), .integers = FOLD(integer_any), .tests = true};
+static const reduce_variant all_variant = {.reals = FOLD(real_all), .integers = FOLD(integer_all), .tests = true};
 
 /* Shapes. */
 
@@ -85,6 +117,7 @@ static bool is_reduced(const xgr_call* call, uint32_t axis) {
 
 static xgr_status infer_reduce(const xgr_call* call, xgr_error* error) {
   const xgr_reduce_params* params = call->params;
+  const reduce_variant* variant = call->op->variant;
   const xgr_shape* input = &call->inputs[0]->shape;
   uint32_t reduced = 0;
   XGR_TRY_IN(xgr_resolve_axes(&params->axes, input->rank, &reduced, error), error, "%s", xgr_shape_text(input).text);
@@ -92,11 +125,17 @@ static xgr_status infer_reduce(const xgr_call* call, xgr_error* error) {
   for (uint32_t axis = 0; axis < input->rank; axis++) {
     if ((reduced >> axis & 1U) == 0) {
       shape.dims[shape.rank++] = input->dims[axis];
+    } else if (variant->needs_an_element && input->dims[axis] == 0) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "cannot choose 1 along dim %u of shape %s", axis,
+                      xgr_shape_text(input).text);
     } else if (params->keep_dims) {
       shape.dims[shape.rank++] = 1;
     }
   }
   call->outputs[0]->shape = shape;
+  if (variant->tests) {
+    xgr_default_type(call->outputs[0], (xgr_type){XGR_BOOL, NULL});
+  }
   return xgr_infer_real_result(call, error);
 }
 
@@ -250,7 +289,7 @@ static const xgr_xnn_lowering reduce_lowering = {.declines = xnnpack_declines_re
                                                  .define = define_reduce,
                                                  .defined_per_shape = true};
 
-#define REDUCTION(op_name)                          \
+#define REDUCTION(op_name, lowering)                \
   const xgr_op xgr_op_##op_name = {                 \
       .name = #op_name,                             \
       .min_inputs = 1,                              \
@@ -260,8 +299,13 @@ static const xgr_xnn_lowering reduce_lowering = {.declines = xnnpack_declines_re
       .variant = &op_name##_variant,                \
       .infer = infer_reduce,                        \
       .plain = &plain_reduce,                       \
-      .xnnpack = &reduce_lowering,                  \
+      .xnnpack = (lowering),                        \
   }
 
-REDUCTION(sum);
-REDUCTION(mean);
+REDUCTION(sum, &reduce_lowering);
+REDUCTION(mean, &reduce_lowering);
+REDUCTION(product, NULL);
+REDUCTION(max, NULL);
+REDUCTION(min, NULL);
+REDUCTION(any, NULL);
+REDUCTION(all, NULL);

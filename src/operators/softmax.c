@@ -1,4 +1,5 @@
-/* softmax over the last dim. A row that holds NaN or plus infinity, or only minus infinity, becomes NaN. */
+/* softmax and its logarithm, over the last dim. A row that holds NaN or plus infinity, or only minus infinity, becomes
+ * NaN. */
 #include "core/elements.h"
 #include "operators/operators.h"
 #include "operators/widen.h"
@@ -20,11 +21,29 @@ static xgr_status reshape_softmax(xgr_invocation* step, xgr_error* error) {
   return xgr_widen_reserve(step, softmax_widening(&step->call), error);
 }
 
-static void softmax_row(double* values, size_t length) {
+static double largest_of(const double* values, size_t length) {
   double largest = -INFINITY;
   for (size_t i = 0; i < length; i++) {
     largest = values[i] > largest ? values[i] : largest;
   }
+  return largest;
+}
+
+static void log_softmax_row(double* values, size_t length) {
+  const double largest = largest_of(values, length);
+  double total = 0;
+  for (size_t i = 0; i < length; i++) {
+    values[i] -= largest;
+    total += exp(values[i]);
+  }
+  const double shift = log(total);
+  for (size_t i = 0; i < length; i++) {
+    values[i] -= shift;
+  }
+}
+
+static void softmax_row(double* values, size_t length) {
+  const double largest = largest_of(values, length);
   for (size_t i = 0; i < length; i++) {
     values[i] = exp(values[i] - largest);
   }
@@ -37,7 +56,7 @@ static void compute_rows(const void* context, size_t thread, size_t begin, size_
   double* values = xgr_wide_row(wide, thread);
   for (size_t row = begin; row < end; row++) {
     xgr_load_doubles(wide->call->inputs[0], (int64_t)(row * length), 1, length, values);
-    softmax_row(values, length);
+    (wide->call->op == &xgr_op_log_softmax ? log_softmax_row : softmax_row)(values, length);
     xgr_store_doubles(wide->call->outputs[0], (int64_t)(row * length), 1, length, values);
   }
 }
@@ -70,4 +89,13 @@ const xgr_op xgr_op_softmax = {
     .plain = &(const xgr_kernel){.name = "softmax", .reshape = reshape_softmax, .execute = execute_softmax},
     .xnnpack = &(
         const xgr_xnn_lowering){.declines = xnnpack_declines_softmax, .define = define_softmax, .works_in_place = true},
+};
+
+const xgr_op xgr_op_log_softmax = {
+    .name = "log_softmax",
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .output_count = 1,
+    .infer = infer_softmax,
+    .plain = &(const xgr_kernel){.name = "log_softmax", .reshape = reshape_softmax, .execute = execute_softmax},
 };
