@@ -49,8 +49,10 @@ add_library(xgr_plugin SHARED ${XGR_EMPTY_SOURCE})
 xgr_set_flags(xgr_plugin)
 target_link_libraries(xgr_plugin PRIVATE ${xgr_whole_bridge} xgr_static ${xgr_dependency_files} ${xgr_sdk_libraries})
 target_link_options(xgr_plugin PRIVATE
-  LINKER:--version-script=${xgr_plugin_exports} LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete
-  $<$<NOT:$<BOOL:${XGR_SANITIZE}>>:LINKER:--no-undefined>)
+  LINKER:--version-script=${xgr_plugin_exports} LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete)
+if(NOT XGR_SANITIZE)
+  target_link_options(xgr_plugin PRIVATE LINKER:--no-undefined)
+endif()
 # The SDK is the last resort, for a process that has not loaded ExecuTorch yet.
 set_target_properties(xgr_plugin PROPERTIES
   OUTPUT_NAME executorch_backend_xnnpack LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin

@@ -140,11 +140,11 @@ void payload_and_packed_weights_are_freed_after_loading(void** /*state*/) {
   for (const Path path : kPaths) {
     Model model("dynamic_batch");
     assert_error(model.load("forward", {choose(path), option("prefer_in_tree_kernel", false)}), Ok);
-    assert_true(model.loader->loaded_bytes > (6 * 10 + 10 * 3) * sizeof(float));
-    assert_true(model.loader->live_bytes <= (10 + 3) * sizeof(float));  // The biases may stay.
+    assert_true(model.segments.loaded > (6 * 10 + 10 * 3) * sizeof(float));
+    assert_true(model.segments.live <= (10 + 3) * sizeof(float));  // The biases may stay.
     model.assert_runs_on(path);
     assert_true(model.module.unload_forward());
-    assert_int_equal(model.loader->live_bytes, 0);
+    assert_int_equal(model.segments.live, 0);
   }
 }
 
@@ -154,7 +154,7 @@ void missing_external_weights_are_refused(void** /*state*/) {
     Model model("external_weights", file_bytes(fixture_path("external_weights", "model.pte")), "");
     assert_error(model.load("forward", {choose(path)}), InvalidExternalData);
     assert_true(logged("xgr: forward: "));
-    assert_int_equal(model.loader->live_bytes, 0);
+    assert_int_equal(model.segments.live, 0);
   }
 }
 
@@ -166,7 +166,7 @@ void damaged_payload_is_an_invalid_program(void** /*state*/) {
   Model model("dynamic_batch", pte, "");
   assert_error(model.load(), InvalidProgram);
   assert_true(logged("xgr: forward: "));
-  assert_int_equal(model.loader->live_bytes, 0);
+  assert_int_equal(model.segments.live, 0);
 }
 
 // ExecuTorch checks only the number of elements, so this shape reaches the backend.

@@ -85,10 +85,10 @@ et::Result<et::FreeableBuffer> Loader::load(size_t offset, size_t size, const Se
     return et::Error::InvalidArgument;
   }
   const bool counts = info.segment_type != SegmentInfo::Type::Program;
-  loaded_bytes += counts ? size : 0;
-  live_bytes += counts ? size : 0;
+  counts_.loaded += counts ? size : 0;
+  counts_.live += counts ? size : 0;
   void* data = std::memcpy(std::malloc(size), bytes_.data() + offset, size);
-  return et::FreeableBuffer(data, size, free_segment, counts ? &live_bytes : nullptr);
+  return et::FreeableBuffer(data, size, free_segment, counts ? &counts_.live : nullptr);
 }
 
 Model::Model(const std::string& program)
@@ -96,9 +96,8 @@ Model::Model(const std::string& program)
 }
 
 Model::Model(std::string program, const std::string& pte, const std::string& ptd)
-    : loader(new Loader(pte)),
-      module(std::unique_ptr<Loader>(loader), nullptr, nullptr, std::unique_ptr<Tracer>(tracer),
-             ptd.empty() ? nullptr : std::make_unique<Loader>(ptd)),
+    : module(std::make_unique<Loader>(pte, segments), nullptr, nullptr, std::unique_ptr<Tracer>(tracer),
+             ptd.empty() ? nullptr : std::make_unique<Loader>(ptd, segments)),
       program_(std::move(program)) {}
 
 et::Error Model::load(const std::string& method, Options specs) {

@@ -73,18 +73,21 @@ class Tracer final : public et::EventTracer {
   void set_delegation_intermediate_output_filter(et::EventTracerFilterBase*) override {}
 };
 
+// Counts the segments other than the program itself. They may outlive their loader.
+struct SegmentBytes {
+  size_t loaded = 0, live = 0;
+};
+
 // A file in memory. Each segment is a heap block of its exact size, which is spoilt when it is freed.
 class Loader final : public et::DataLoader {
  public:
-  explicit Loader(std::string bytes) : bytes_(std::move(bytes)) {}
+  Loader(std::string bytes, SegmentBytes& counts) : bytes_(std::move(bytes)), counts_(counts) {}
   et::Result<et::FreeableBuffer> load(size_t offset, size_t size, const SegmentInfo& info) const override;
   et::Result<size_t> size() const override { return bytes_.size(); }
 
-  // Of the segments other than the program itself.
-  mutable size_t loaded_bytes = 0, live_bytes = 0;
-
  private:
   std::string bytes_;
+  SegmentBytes& counts_;
 };
 
 enum Path { kNeither, kLegacy, kGraphRuntime };
@@ -105,9 +108,9 @@ class Model {
   Path path() const;
   void assert_runs_on(Path expected, int call = 0, const std::string& method = "forward");
 
+  SegmentBytes segments;
   Tracer* tracer = new Tracer;
-  Loader* loader;
-  executorch::extension::Module module;  // Owns those two.
+  executorch::extension::Module module;  // Owns the tracer.
 
  private:
   std::string program_;
