@@ -9,6 +9,10 @@ static xgr_value_id emit_float(xgr_emitter* emitter, const xgr_op* op, xgr_value
   return xgr_emit_as(emitter, XGR_FLOAT32, op, NULL, a, b);
 }
 
+static xgr_value_id emit_number(xgr_emitter* emitter, double number) {
+  return xgr_emit_real(emitter, XGR_FLOAT32, number);
+}
+
 static xgr_value_id emit_clamped(xgr_emitter* emitter, xgr_value_id x, xgr_range range) {
   return xgr_emit_node(emitter, &(xgr_node_spec){.op = &xgr_op_clamp, .range = &range, XGR_INPUTS(x)});
 }
@@ -137,6 +141,36 @@ static void translate_add(xgr_aten* call) {
   return_quantized(call, emit_float(call->emitter, &xgr_op_add, a, dequantize(call, 5)), 10);
 }
 
+/* The range that is to fit the levels takes in zero. */
+static void translate_choose(xgr_aten* call) {
+  xgr_emitter* emitter = call->emitter;
+  const bool per_token = call->row->variant == PER_TOKEN;
+  const xgr_range levels = per_token ? (xgr_range){INT8_MIN, INT8_MAX} : levels_at(call, 1);
+  const double least_scale = per_token ? FLT_EPSILON : xgr_aten_real(call, 3);
+  xgr_value_id x = xgr_emit_convert(emitter, xgr_aten_tensor(call, 0), XGR_FLOAT32);
+  x = per_token ? x : xgr_emit_reshape(emitter, x, &(xgr_size_list){1, {xgr_size_of(-1)}});
+  const xgr_reduce_params rows = {{1, {-1}}, true};
+  const xgr_value_id low = emit_clamped(emitter, xgr_emit(emitter, &xgr_op_min, &rows, x), (xgr_range){-INFINITY, 0});
+  const xgr_value_id high = emit_clamped(emitter, xgr_emit(emitter, &xgr_op_max, &rows, x), (xgr_range){0, INFINITY});
+  xgr_value_id scale = emit_float(emitter, &xgr_op_subtract, high, low);
+  scale = emit_float(emitter, &xgr_op_divide, scale, emit_number(emitter, levels.max - levels.min));
+  scale = emit_clamped(emitter, scale, (xgr_range){least_scale, INFINITY});
+  xgr_value_id offset = emit_float(emitter, &xgr_op_divide, low, scale);
+  offset = per_token ? offset : emit_rounded(emitter, offset);
+  xgr_value_id zero_point = emit_float(emitter, &xgr_op_subtract, emit_number(emitter, levels.min), offset);
+  if (per_token) {
+    /* The ends give different zero points only where the scale was raised. */
+    const xgr_value_id top = emit_float(emitter, &xgr_op_divide, high, scale);
+    const xgr_value_id from_high = emit_float(emitter, &xgr_op_subtract, emit_number(emitter, levels.max), top);
+    const xgr_value_id lean = emit_float(emitter, &xgr_op_add, offset, top);
+    const xgr_value_id leans_up =
+        xgr_emit(emitter, &xgr_op_greater, NULL, lean, emit_number(emitter, -levels.min - levels.max));
+    zero_point = emit_rounded(emitter, xgr_emit(emitter, &xgr_op_where, NULL, leans_up, zero_point, from_high));
+  }
+  xgr_aten_set(call, xgr_aten_last(call) - 2, scale);
+  xgr_aten_set(call, xgr_aten_last(call) - 1, emit_clamped(emitter, zero_point, levels));
+}
+
 /* A row's variant is the bits of one number. */
 static void translate_embedding(xgr_aten* call) {
   const xgr_value_id table = xgr_aten_tensor(call, 0);
@@ -163,11 +197,14 @@ static void translate_mixed_product(xgr_aten* call) {
       xgr_emit_dequantized(emitter, xgr_emit_reshape(emitter, levels, &shape), scales, zero_points);
   const xgr_value_id weight = xgr_emit_reshape(emitter, grouped, &dims);
   const xgr_value_id x = xgr_emit_convert(emitter, xgr_aten_tensor(call, 0), XGR_FLOAT32);
-  xgr_aten_return(call, xgr_emit(emitter, &xgr_op_linear, &(xgr_linear_params){call->row->variant}, x, weight));
+  xgr_aten_return(
+      call, xgr_emit(emitter, &xgr_op_linear, &(xgr_linear_params){.input_major = call->row->variant}, x, weight));
 }
 
 const xgr_aten_operator xgr_aten_quantized_operators[] = {
     {"quantized_decomposed::add.out", translate_add, NULL, AS_NUMBERS},
+    {"quantized_decomposed::choose_qparams.Tensor_out", translate_choose, NULL, PER_TENSOR},
+    {"quantized_decomposed::choose_qparams_per_token_asymmetric.out", translate_choose, NULL, PER_TOKEN},
     {"quantized_decomposed::dequantize_per_channel.out", translate_dequantize, NULL, PER_CHANNEL},
     {"quantized_decomposed::dequantize_per_tensor.Tensor_out", translate_dequantize, NULL, PER_TENSOR},
     {"quantized_decomposed::dequantize_per_tensor.out", translate_dequantize, NULL, AS_NUMBERS},

@@ -33,7 +33,9 @@ class Case:
 
     `expected` replaces PyTorch's result, for an operator that only ExecuTorch defines. For one without a schema in
     torch.ops, `arguments` must be complete. A case that `refuses` must fail with those words in its message; its
-    `expected` only gives the outs their types and ranks. `static_only` leaves out the dynamic method.
+    `expected` only gives the outs their types and ranks. `static_only` leaves out the dynamic method. `changes` has
+    the new contents of the arguments that the operator writes to, by position; they are returned after the outs.
+    `dynamic_only` leaves out the static method, for shapes that would be refused at load.
     """
 
     operator: str
@@ -42,12 +44,13 @@ class Case:
     expected: object = None
     refuses: str = ""
     static_only: bool = False
+    changes: dict = field(default_factory=dict)
+    dynamic_only: bool = False
 
 
-def case(operator, *arguments, expected=None, refuses="", static_only=False, **keywords):
-    return Case(
-        operator if "::" in operator else f"aten::{operator}", arguments, keywords, expected, refuses, static_only
-    )
+def case(operator, *arguments, expected=None, refuses="", static_only=False, changes=None, dynamic_only=False, **keywords):
+    name = operator if "::" in operator else f"aten::{operator}"
+    return Case(name, arguments, keywords, expected, refuses, static_only, changes or {}, dynamic_only)
 
 
 def _overloads(name):
@@ -181,11 +184,14 @@ def _methods(name, call, buffers):
     operator = _overloads(call.operator).get(call.operator)
     expected = call.expected if call.expected is not None else _reference(call, operator)
     methods = [_Method(name, buffers)] + ([] if call.static_only else [_Method(f"{name}:dynamic", buffers, True)])
+    methods = methods[1:] if call.dynamic_only else methods
     for method in methods:
         arguments = [method.argument(value, kind) for value, kind in _all_arguments(call, operator)]
         method.call(call.operator, arguments + method.results(expected, operator))
+        method.plan.outputs.extend(arguments[position] for position in call.changes)
     data = _Method(f"{name}:data", buffers)
     results = list(expected) if isinstance(expected, (list, tuple)) else [expected]
+    results += call.changes.values()
     data.plan.outputs.extend(data.tensor(_as_tensor(each), True, False) for each in methods[0].tensors + results)
     data.plan.outputs.append(data.argument(call.refuses))
     return [method.plan for method in [*methods, data]]
