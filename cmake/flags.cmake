@@ -18,19 +18,31 @@ function(xgr_set_flags target)
   endif()
 endfunction()
 
-# Adds to TARGET the sources that suit the target CPU. A file named after an instruction set is the only kind that
-# is compiled for it, so everything else runs on any CPU of the architecture.
+# The instruction sets of the target CPU, as src/kernels/variants.h lists them, and the flags of each.
+# Without the scheduling flags GCC spills accumulators in inner loops.
+set(XGR_FLAGS_avx2 -DXGR_SIMD_AVX2=1 -mavx2 -mfma -mf16c "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+set(XGR_FLAGS_neon -DXGR_SIMD_NEON=1)
+set(XGR_FLAGS_neon_dot -DXGR_SIMD_NEON=1 -march=armv8.2-a+dotprod)
+set(XGR_SETS_x86_64 avx2)
+set(XGR_SETS_aarch64 neon neon_dot)
+
+# Adds the sources to TARGET. A file *.simd.c is compiled once for each instruction set, through a file that includes
+# it. Nothing else gets those flags, so everything else runs on any CPU of the architecture.
 function(xgr_add_sources target)
   foreach(source IN LISTS ARGN)
-    if(source MATCHES "_avx2\\.c$")
+    if(source MATCHES "([^/]+)\\.simd\\.c$")
+      set(name ${CMAKE_MATCH_1})
+      foreach(set IN LISTS XGR_SETS_${XGR_ARCH})
+        set(variant ${PROJECT_BINARY_DIR}/variants/${name}_${set}.c)
+        file(CONFIGURE OUTPUT ${variant} CONTENT "#include \"${source}\"\n")
+        set_property(SOURCE ${variant} PROPERTY COMPILE_OPTIONS ${XGR_FLAGS_${set}})
+        target_sources(${target} PRIVATE ${variant})
+      endforeach()
+    elseif(source MATCHES "_avx2\\.c$")
       if(NOT XGR_ARCH STREQUAL "x86_64")
         continue()
       endif()
-      # Without the scheduling flags GCC spills accumulators in inner loops.
-      set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS
-        -mavx2 -mfma -mf16c -O2 "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
-    elseif(source MATCHES "_neon\\.c$" AND NOT XGR_ARCH STREQUAL "aarch64")
-      continue()
+      set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS ${XGR_FLAGS_avx2})
     endif()
     target_sources(${target} PRIVATE ${source})
   endforeach()

@@ -4,6 +4,8 @@
  *                                Off by default in xgr/backend.h, on by default in xgr/program.h.
  *   prefer_in_tree_kernel  bool  True (the default): a node goes to xgr's kernel wherever that is the faster.
  *                                False: XNNPACK gets every node that it computes correctly.
+ *   force_in_tree_kernel   bool  True: xgr's kernels take matrix products and convolutions even on a CPU where they are
+ *                                left to XNNPACK, such as one with AVX-512 or any Arm one. Off by default.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
  *                                with share_mutable_buffers. Turn it off for a custom memory plan that uses arena 2.
  *   workspace_sharing_mode  int  Which delegates of xgr/backend.h share an arena, and so take turns to run.

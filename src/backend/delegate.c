@@ -65,10 +65,9 @@ static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const x
     xgr_graph_destroy(self.graph);
     return status;
   }
-  const xgr_plan_options plan_options = {.weights = delegate->weights->weights,
-                                         .cpu = xgr_cpu_detect(),
-                                         .prefer_in_tree_kernel = settings->prefer_in_tree_kernel,
-                                         .listener = xgr_host_data_listener(data)};
+  xgr_plan_options plan_options = xgr_settings_plan_options(settings);
+  plan_options.weights = delegate->weights->weights;
+  plan_options.listener = xgr_host_data_listener(data);
   return xgr_plan_create(self.graph, &plan_options, &delegate->plan, error);
 }
 

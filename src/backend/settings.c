@@ -21,6 +21,7 @@ typedef struct setting {
 static const setting table[] = {
     SETTING(use_graph_runtime, BOOL, 1),
     SETTING(prefer_in_tree_kernel, BOOL, 1),
+    SETTING(force_in_tree_kernel, BOOL, 1),
     SETTING(share_state, BOOL, 1),
     SETTING(workspace_sharing_mode, INT, XGR_SHARE_PER_PROCESS),
     SETTING(weight_cache_enabled, BOOL, 1),
@@ -97,6 +98,11 @@ xgr_settings xgr_settings_of_process(void) {
   xgr_settings settings = copy_of_process_settings();
   settings.packed_cache_path[0] = 0;
   return settings;
+}
+
+xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
+  return (xgr_plan_options){.cpu = xgr_cpu_detect() | (settings->force_in_tree_kernel ? XGR_CPU_OUR_PRODUCTS : 0U),
+                            .prefer_in_tree_kernel = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel};
 }
 
 xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, xgr_error* error) {

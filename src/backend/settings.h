@@ -4,6 +4,7 @@
 
 #include "core/limits.h"
 #include "core/status.h"
+#include "planning/plan.h"
 #include "xgr/options.h"
 
 enum { XGR_SHARE_NOTHING, XGR_SHARE_PER_MODEL, XGR_SHARE_PER_PROCESS };
@@ -11,6 +12,7 @@ enum { XGR_SHARE_NOTHING, XGR_SHARE_PER_MODEL, XGR_SHARE_PER_PROCESS };
 typedef struct xgr_settings {
   bool use_graph_runtime;
   bool prefer_in_tree_kernel;
+  bool force_in_tree_kernel;
   bool share_state;
   int64_t workspace_sharing_mode;
   bool weight_cache_enabled;
@@ -27,5 +29,8 @@ xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, 
 
 /* The same for a runtime spec of ExecuTorch's, which is ignored if its key is unknown or its type is wrong. */
 xgr_status xgr_settings_apply_spec(xgr_settings* settings, const xgr_option* option, xgr_error* error);
+
+/* The part of a plan's options that follows from the settings and the CPU. */
+xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings);
 
 #endif

@@ -45,6 +45,7 @@ typedef struct xgr_run_context {
   xgr_allocator allocator;
   pthreadpool_t pool;
   struct xnn_workspace* xnn_workspace;
+  xgr_cpu_features cpu;
 } xgr_run_context;
 
 /* One step of one instance. */

@@ -109,7 +109,8 @@ struct xgr_op {
   uint64_t (*multiply_adds)(const xgr_call* call);
   uint64_t (*bytes_touched)(const xgr_call* call);
 
-  const xgr_kernel* plain;        /* Takes every node that `infer` accepts. */
+  const xgr_op* fused;     /* Optional: the form of it that also has an activation or a residual (operators/tuned.h). */
+  const xgr_kernel* plain; /* Takes every node that `infer` accepts. A fused form may have none. */
   const xgr_kernel* const* tuned; /* Best first, ending with NULL. Each is faster than XNNPACK where it applies. */
   const struct xgr_xnn_lowering* xnnpack; /* NULL if XNNPACK has no such operator. */
 };

@@ -11,7 +11,12 @@ enum {
   XGR_CPU_AVX512 = 1U << 1,
   XGR_CPU_VNNI = 1U << 2,
   XGR_CPU_NEON = 1U << 3,
-  XGR_CPU_NEON_DOT = 1U << 4
+  XGR_CPU_NEON_DOT = 1U << 4,
+
+  /* Not features, but verdicts: our matrix products have been timed on such a CPU, and XNNPACK has no wider ones. */
+  XGR_CPU_OUR_FLOAT_PRODUCTS = 1U << 5,
+  XGR_CPU_OUR_INTEGER_PRODUCTS = 1U << 6,
+  XGR_CPU_OUR_PRODUCTS = XGR_CPU_OUR_FLOAT_PRODUCTS | XGR_CPU_OUR_INTEGER_PRODUCTS
 };
 
 xgr_cpu_features xgr_cpu_detect(void);

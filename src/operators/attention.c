@@ -231,4 +231,5 @@ const xgr_op xgr_op_attention = {
     .infer = infer_attention,
     .multiply_adds = attention_multiply_adds,
     .plain = &plain_attention,
+    .tuned = (const xgr_kernel* const[]){&xgr_attention_f32_kernel, NULL},
 };

@@ -2,6 +2,7 @@
 #ifndef XGR_OPERATORS_ATTENTION_H
 #define XGR_OPERATORS_ATTENTION_H
 
+#include "ir/kernel.h"
 #include "operators/operators.h"
 
 enum { XGR_ATTENTION_QUERY, XGR_ATTENTION_KEY, XGR_ATTENTION_VALUE, XGR_ATTENTION_MASK, XGR_ATTENTION_START };
@@ -31,5 +32,7 @@ static inline int64_t xgr_attention_keys_of_row(const xgr_attention* attention, 
 static inline int64_t xgr_attention_offset(const xgr_array* array, int64_t batch, int64_t head, int64_t row) {
   return batch * array->strides[0] + head * array->strides[1] + row * array->strides[2];
 }
+
+extern const xgr_kernel xgr_attention_f32_kernel;
 
 #endif

@@ -90,7 +90,7 @@ static xgr_status compute(xgr_rewriter* rewriter, const xgr_node* node, xgr_valu
   }
   for (uint32_t i = 0; i < node->input_count; i++) {
     if (call.inputs[i] != NULL) {
-      xgr_report_constant(rewriter->listener, call.inputs[i], true);
+      xgr_report_constant(&rewriter->options->listener, call.inputs[i], true);
     }
   }
   return status;

@@ -1,5 +1,8 @@
 /* Rules that fold a cheap node into a neighbour that can do its work on the way. */
+#include <string.h>
+
 #include "operators/operators.h"
+#include "operators/tuned.h"
 #include "planning/rules.h"
 
 static double clamp(double value, xgr_range range) { return fmin(fmax(value, range.min), range.max); }
@@ -52,4 +55,66 @@ bool xgr_fold_pad(xgr_rewriter* rewriter, const xgr_node* node) {
   folded.inputs =
       (xgr_value_id[]){pad.inputs[0], node->inputs[1], node->input_count > 2 ? node->inputs[2] : XGR_NO_VALUE};
   return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &folded));
+}
+
+/* Finds the node that makes `value` for the current node alone, if it has a fused form that a tuned kernel will take.
+ */
+static bool find_fusable(xgr_rewriter* rewriter, const xgr_node* node, xgr_value_id value, xgr_node* out_node) {
+  return xgr_made_by(rewriter, value, NULL, out_node) && out_node->op->fused != NULL &&
+         xgr_has_one_reader(rewriter, value) &&
+         xgr_types_equal(xgr_array_type(xgr_rewriter_array(rewriter, value)), (xgr_type){XGR_FLOAT32, NULL}) &&
+         xgr_rewriter_array(rewriter, node->outputs[0])->dtype == XGR_FLOAT32 &&
+         xgr_goes_to_tuned_kernel(rewriter, out_node);
+}
+
+static xgr_activation activation_of(const xgr_op* op) {
+#define MATCH(name) op == &xgr_op_##name ? XGR_ACTIVATION_##name:
+  return XGR_EACH_ACTIVATION(MATCH) XGR_ACTIVATION_NONE;
+#undef MATCH
+}
+
+/* The last field of a fused form is its activation. */
+bool xgr_fuse_activation(xgr_rewriter* rewriter, const xgr_node* node) {
+  const int64_t activation = activation_of(node->op);
+  xgr_node fused;
+  if (activation == XGR_ACTIVATION_NONE || !find_fusable(rewriter, node, node->inputs[0], &fused)) {
+    return false;
+  }
+  fused.op = fused.op->fused;
+  char* params = xgr_region_copy(&rewriter->emitter.graph->region, fused.params, fused.op->params_size);
+  if (params == NULL) {
+    return xgr_emit_failure(&rewriter->emitter, XGR_OUT_OF_MEMORY, "out of memory") != 0;
+  }
+  memcpy(params + fused.op->fields[fused.op->field_count - 1].offset, &activation, sizeof activation);
+  fused.params = params;
+  return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &fused));
+}
+
+/* A residual that is plainly smaller than the product, such as a row of biases, is better left to the `add`. */
+static bool may_be_residual(const xgr_array* product, const xgr_array* addend) {
+  bool may = addend->dtype == XGR_FLOAT32 && xgr_shapes_may_match(&product->shape, &addend->shape);
+  for (uint32_t i = 0; may && i < product->shape.rank; i++) {
+    may = (product->shape.dims[i] == 1) == (addend->shape.dims[i] == 1);
+  }
+  return may;
+}
+
+/* The later of two products takes the earlier as its residual. */
+bool xgr_fuse_residual(xgr_rewriter* rewriter, const xgr_node* node) {
+  for (uint32_t turn = 0; node->op == &xgr_op_add && node->inputs[0] != node->inputs[1] && turn < 2; turn++) {
+    const uint32_t side = (node->inputs[1] > node->inputs[0]) ^ turn;
+    const xgr_value_id addend = node->inputs[1 - side];
+    xgr_node fused;
+    if (find_fusable(rewriter, node, node->inputs[side], &fused) && xgr_range_is_full(fused.range) &&
+        may_be_residual(xgr_rewriter_array(rewriter, node->inputs[side]), xgr_rewriter_array(rewriter, addend))) {
+      xgr_value_id inputs[] = {fused.inputs[0], fused.inputs[XGR_WEIGHT],
+                               fused.input_count > XGR_BIAS ? fused.inputs[XGR_BIAS] : XGR_NO_VALUE, addend};
+      fused.op = fused.op->fused;
+      fused.range = node->range;
+      fused.inputs = inputs;
+      fused.input_count = XGR_RESIDUAL + 1;
+      return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &fused));
+    }
+  }
+  return false;
 }

@@ -102,8 +102,8 @@ static xgr_status choose_kernel(partitioner* p, xgr_step* step) {
   if (step->kernel == NULL && !p->options->prefer_in_tree_kernel) {
     XGR_TRY(offer_to_tuned(p, &call, step));
   }
-  const char* refusal = NULL;
-  if (step->kernel == NULL) {
+  const char* refusal = "no kernel takes it";
+  if (step->kernel == NULL && call.op->plain != NULL) {
     XGR_TRY(offer(p, &call, call.op->plain, step, &refusal));
   }
   if (step->kernel != NULL && step->kernel->runner == XGR_RUNNER_DELEGATE) {

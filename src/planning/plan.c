@@ -6,6 +6,7 @@
 #include "planning/partitioner.h"
 #include "planning/rules.h"
 #include "planning/schedule.h"
+#include "planning/snapshot.h"
 
 static bool note_constant(const xgr_graph* graph, xgr_value_id id, bool is_spent, const xgr_constant_listener* listener,
                           xgr_table* needed) {
@@ -53,8 +54,11 @@ static void destroy_body(void* plan) { xgr_plan_destroy(plan); }
 
 static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_options* options, xgr_error* error) {
   const xgr_control_params* params = step->node->params;
+  xgr_plan_options of_bodies = *options;
+  of_bodies.snapshots.show = NULL; /* They are shown within their method. */
   for (size_t i = 0; i < 2 && params->bodies[i] != NULL; i++) {
-    XGR_TRY_IN(create(params->bodies[i], false, options, &step->bodies[i], error), error, "%s", step->node->op->name);
+    XGR_TRY_IN(create(params->bodies[i], false, &of_bodies, &step->bodies[i], error), error, "%s",
+               step->node->op->name);
     if (!xgr_region_defer(&plan->region, destroy_body, step->bodies[i])) {
       return xgr_out_of_memory(error);
     }
@@ -64,7 +68,8 @@ static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_opt
 
 static xgr_status build(xgr_plan* plan, const xgr_plan_options* options, xgr_error* error) {
   XGR_TRY(xgr_graph_verify(plan->graph, error));
-  XGR_TRY(xgr_rewrite(plan->graph, &options->listener, error));
+  xgr_show_snapshot(options, "decoded", plan->graph, NULL);
+  XGR_TRY(xgr_rewrite(plan->graph, options, error));
   XGR_TRY(xgr_partition(plan, options, error));
   for (uint32_t s = 0; s < plan->step_count; s++) {
     if ((plan->steps[s].node->op->flags & XGR_OP_CONTROL) != 0) {
@@ -84,12 +89,13 @@ static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_optio
     xgr_graph_destroy(owns_graph ? graph : NULL);
     return xgr_out_of_memory(error);
   }
-  *plan = (xgr_plan){.graph = graph, .owns_graph = owns_graph, .region = {allocator}};
+  *plan = (xgr_plan){.graph = graph, .cpu = options->cpu, .owns_graph = owns_graph, .region = {allocator}};
   const xgr_status status = build(plan, options, error);
   if (status != XGR_OK) {
     xgr_plan_destroy(plan);
     return status;
   }
+  xgr_show_snapshot(options, "planned", graph, plan);
   *out_plan = plan;
   return XGR_OK;
 }

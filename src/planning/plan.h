@@ -16,6 +16,9 @@ typedef struct xgr_plan_options {
   void* context;
 
   xgr_constant_listener listener;
+
+  xgr_snapshot_observer snapshots; /* Optional. */
+  const char* method_name;         /* For the snapshots. */
 } xgr_plan_options;
 
 /* When a step runs, from the latest to the earliest. */
@@ -51,6 +54,7 @@ typedef struct xgr_value_use {
 
 typedef struct xgr_plan {
   xgr_graph* graph;
+  xgr_cpu_features cpu;
   bool owns_graph; /* False for a body. */
   xgr_region region;
   xgr_step* steps;

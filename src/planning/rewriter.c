@@ -45,6 +45,21 @@ bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value) {
   return value >= rewriter->reader_counts.count || rewriter->reader_counts.items[value] <= 1;
 }
 
+bool xgr_goes_to_tuned_kernel(xgr_rewriter* rewriter, const xgr_node* node) {
+  xgr_emitter* emitter = &rewriter->emitter;
+  xgr_call call;
+  if (!rewriter->options->prefer_in_tree_kernel || node->op->tuned == NULL || emitter->status != XGR_OK ||
+      (emitter->status = xgr_graph_call(emitter->graph, node, &rewriter->frame, &call, emitter->error)) != XGR_OK) {
+    return false;
+  }
+  for (const xgr_kernel* const* kernel = node->op->tuned; *kernel != NULL; kernel++) {
+    if ((*kernel)->declines == NULL || (*kernel)->declines(&call, rewriter->options->cpu) == NULL) {
+      return true;
+    }
+  }
+  return false;
+}
+
 xgr_value_id xgr_emit_like(xgr_rewriter* rewriter, const xgr_node* like) {
   const xgr_type type = xgr_array_type(xgr_rewriter_array(rewriter, like->outputs[0]));
   return xgr_emit_node(&rewriter->emitter, &(xgr_node_spec){.op = like->op,
@@ -113,11 +128,11 @@ static xgr_status visit_nodes(xgr_rewriter* rewriter, const xgr_node* nodes, siz
   return XGR_OK;
 }
 
-xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_constant_listener* listener,
+xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_plan_options* options,
                            xgr_error* error) {
   const xgr_allocator allocator = xgr_graph_allocator(graph);
   xgr_rewriter rewriter = {.emitter = {graph, error, XGR_OK},
-                           .listener = listener,
+                           .options = options,
                            .frame = {allocator},
                            .seen = {allocator},
                            .replacements = xgr_allocate(allocator, graph->values.count, sizeof(xgr_value_id))};
@@ -130,6 +145,8 @@ xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_c
     count_readers(graph, rewriter.reader_counts.items);
     xgr_node* nodes = graph->nodes.items;
     const size_t count = graph->nodes.count;
+    rewriter.nodes = nodes;
+    rewriter.node_count = count;
     memset(&graph->nodes, 0, sizeof graph->nodes);
     status = visit_nodes(&rewriter, nodes, count, rules);
     xgr_free(allocator, nodes);

@@ -5,25 +5,26 @@
 #define XGR_PLANNING_REWRITER_H
 
 #include "ir/emitter.h"
-#include "ir/kernel.h"
+#include "planning/plan.h"
 
 typedef struct xgr_rewriter {
   xgr_emitter emitter;
-  const xgr_constant_listener* listener;
+  const xgr_plan_options* options;
+  const xgr_node* nodes; /* The list as the pass found it, for a rule that looks ahead. */
+  size_t node_count;
   xgr_call_frame frame;
   xgr_table seen; /* For a rule's own use, empty at the start of each pass. */
   XGR_VECTOR(uint32_t) reader_counts;
   xgr_value_id* replacements;
 } xgr_rewriter;
 
-/* `node` is a copy, whose inputs have already been replaced. Returns true if it has replaced each of its outputs.
- * A failure goes into the emitter. */
+/* `node` is one of `nodes`, whose inputs have already been replaced. Returns true if it has replaced each of its
+ * outputs. A failure goes into the emitter. */
 typedef bool xgr_rule(xgr_rewriter* rewriter, const xgr_node* node);
 
 /* Offers each node to the rules, a list that ends with NULL, until one takes it. After a failure the graph can only be
  * destroyed. */
-xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_constant_listener* listener,
-                           xgr_error* error);
+xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_plan_options* options, xgr_error* error);
 
 /* Makes the readers of an output of the current node read `replacement`, which has its type and shape. Returns true. */
 bool xgr_replace(xgr_rewriter* rewriter, xgr_value_id output, xgr_value_id replacement);
@@ -37,6 +38,10 @@ bool xgr_made_by(const xgr_rewriter* rewriter, xgr_value_id value, const xgr_op*
 
 /* Whether the current node is the value's one reader. It decides what pays, and no rule's result may depend on it. */
 bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value);
+
+/* Whether in-tree kernels are preferred, and one of the node's tuned kernels would take it. A rule that makes a fused
+ * node asks this of what it fuses. */
+bool xgr_goes_to_tuned_kernel(xgr_rewriter* rewriter, const xgr_node* node);
 
 /* Emits `like`, a changed copy of a node with one output, with the type of that output. */
 xgr_value_id xgr_emit_like(xgr_rewriter* rewriter, const xgr_node* like);

@@ -2,6 +2,7 @@
 #ifndef XGR_PLANNING_RULES_H
 #define XGR_PLANNING_RULES_H
 
+#include "planning/plan.h"
 #include "planning/rewriter.h"
 
 /* simplify.c */
@@ -13,11 +14,21 @@ xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. */
 /* constants.c */
 xgr_rule xgr_fold_constants;
 
+/* layout.c. xgr_sink_transpose must be the first rule of its pass, and uses `seen`. */
+xgr_rule xgr_sink_transpose;          /* Past a node that works in any order of dims, if it will then disappear. */
+xgr_rule xgr_reduce_before_transpose; /* If the dims that are kept have not changed their order. */
+
+/* channels.c */
+xgr_rule xgr_fold_channel_constants; /* A multiply or add, into the filter and bias before it. */
+
 /* epilogues.c */
 xgr_rule xgr_fold_clamp; /* Into the range of the node before it. */
 xgr_rule xgr_fold_pad;   /* Into the window of the convolution after it. */
 
+xgr_rule xgr_fuse_activation; /* Into the tuned kernel before it. */
+xgr_rule xgr_fuse_residual;   /* An add, likewise. */
+
 /* Runs every pass in order. After a failure the graph can only be destroyed. */
-xgr_status xgr_rewrite(xgr_graph* graph, const xgr_constant_listener* listener, xgr_error* error);
+xgr_status xgr_rewrite(xgr_graph* graph, const xgr_plan_options* options, xgr_error* error);
 
 #endif

@@ -32,6 +32,7 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
     return xgr_out_of_memory(error);
   }
   program->allocator = program->region.allocator = ours.allocator;
+  program->snapshots = ours.snapshots;
   atomic_init(&program->references, 1);
   const xgr_status status = fill(program, source, &ours, error);
   if (status != XGR_OK) {
@@ -117,10 +118,11 @@ static void drop_spent_pages(void* context, xgr_bytes bytes) {
 }
 
 xgr_status xgr_program_plan_method(xgr_program* program, xgr_method* method, xgr_graph* graph, xgr_error* error) {
-  const xgr_plan_options options = {.weights = program->weights->weights,
-                                    .cpu = xgr_cpu_detect(),
-                                    .prefer_in_tree_kernel = method->settings.prefer_in_tree_kernel,
-                                    .listener = {.context = program, .is_spent = drop_spent_pages}};
+  xgr_plan_options options = xgr_settings_plan_options(&method->settings);
+  options.weights = program->weights->weights;
+  options.listener = (xgr_constant_listener){.context = program, .is_spent = drop_spent_pages};
+  options.snapshots = program->snapshots;
+  options.method_name = method->name;
   return xgr_plan_create(graph, &options, &method->plan, error);
 }
 

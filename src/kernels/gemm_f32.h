@@ -1,0 +1,86 @@
+/* The float32 matrix product:   c = activation(clamp(a b + bias + residual))
+ *
+ * Each element is a sum of `depth` products taken in order, so its error is within depth * 2^-24 * sum |a b|, and is
+ * usually near the square root of that count. `b` is packed into panels of XGR_GEMM_COLUMNS columns, each
+ * [depth][XGR_GEMM_COLUMNS] with zeros past the last column. The layout is the same for every instruction set. */
+#ifndef XGR_KERNELS_GEMM_F32_H
+#define XGR_KERNELS_GEMM_F32_H
+
+#include "kernels/activation.h"
+#include "kernels/variants.h"
+
+/* The tile that stays in registers. */
+enum { XGR_GEMM_ROWS = 6, XGR_GEMM_COLUMNS = 16 };
+
+/* Strides count floats between rows. Nothing needs alignment, and nothing is touched outside the rows. */
+typedef struct xgr_gemm_f32 {
+  size_t rows, columns, depth;
+  const float* a;
+  size_t a_stride;
+  const float* b;
+  size_t panel_stride;
+  float* c;
+  size_t c_stride;
+  const float* bias;     /* Optional: one for each column. */
+  const float* residual; /* Optional; it may be `c`. */
+  size_t residual_stride;
+  bool clamps;
+  float min, max;
+  xgr_activation activation;
+} xgr_gemm_f32;
+
+/* Element (k, n) is data[k * depth_stride + n * column_stride]. */
+typedef struct xgr_matrix_f32 {
+  const float* data;
+  size_t depth, columns;
+  int64_t depth_stride, column_stride;
+} xgr_matrix_f32;
+
+static inline size_t xgr_gemm_panel_count(size_t columns) {
+  return (columns + XGR_GEMM_COLUMNS - 1) / XGR_GEMM_COLUMNS;
+}
+static inline size_t xgr_gemm_packed_count(size_t depth, size_t columns) {
+  return xgr_gemm_panel_count(columns) * XGR_GEMM_COLUMNS * depth;
+}
+
+/* The part of a product that makes `rows` rows from `row`, and `columns` columns from `column`, a whole panel's start.
+ */
+static inline xgr_gemm_f32 xgr_gemm_part(const xgr_gemm_f32* whole, size_t row, size_t rows, size_t column,
+                                         size_t columns) {
+  xgr_gemm_f32 part = *whole;
+  part.rows = rows;
+  part.columns = columns;
+  part.a += row * whole->a_stride;
+  part.b += column / XGR_GEMM_COLUMNS * whole->panel_stride;
+  part.c += row * whole->c_stride + column;
+  part.bias = whole->bias != NULL ? whole->bias + column : NULL;
+  part.residual = whole->residual != NULL ? whole->residual + row * whole->residual_stride + column : NULL;
+  return part;
+}
+
+typedef struct xgr_gemm_f32_kernels {
+  /* Blocks the depth for the caches. It is fastest while the rows are at most xgr_gemm_block_rows. */
+  void (*multiply)(const xgr_gemm_f32* product);
+
+  /* Writes xgr_gemm_packed_count floats, each times `scale`. The panels' stride is depth * XGR_GEMM_COLUMNS. */
+  void (*pack)(const xgr_matrix_f32* matrix, float scale, float* packed);
+} xgr_gemm_f32_kernels;
+
+XGR_VARIANTS(xgr_gemm_f32_kernels)
+
+/* A block's panel of `b` stays in the first-level cache, and its rows of `a` in the second. */
+enum { XGR_GEMM_BLOCK_DEPTH = 384, XGR_GEMM_BLOCK_FLOATS = 80 * 1024 };
+
+static inline size_t xgr_gemm_block_depth(size_t depth) {
+  const size_t blocks = (depth + XGR_GEMM_BLOCK_DEPTH - 1) / XGR_GEMM_BLOCK_DEPTH;
+  return blocks > 1 ? ((depth + blocks - 1) / blocks + 15) / 16 * 16 : depth;
+}
+
+static inline size_t xgr_gemm_block_rows(size_t depth, size_t columns) {
+  /* Where the rows of `c` are narrow, their lines should stay in that cache from one panel to the next as well. */
+  return XGR_GEMM_BLOCK_FLOATS / (xgr_gemm_block_depth(depth) + (depth < 128 ? columns : 0) + 1) / XGR_GEMM_ROWS *
+             XGR_GEMM_ROWS +
+         XGR_GEMM_ROWS;
+}
+
+#endif

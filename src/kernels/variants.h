@@ -1,0 +1,27 @@
+/* A kernel that is written once over kernels/vector.h lives in a file *.simd.c, which the build compiles once for each
+ * instruction set. Each time it defines a table of functions, XGR_VARIANT(name). This declares and chooses the tables.
+ */
+#ifndef XGR_KERNELS_VARIANTS_H
+#define XGR_KERNELS_VARIANTS_H
+
+#include "kernels/cpu.h"
+
+/* Best first, as each(name, instruction set, the CPU features that it needs). The scalar one defines the result. */
+#if XGR_HAVE_AVX2
+#define XGR_EACH_VARIANT(each, name) each(name, avx2, XGR_CPU_AVX2) each(name, scalar, 0)
+#elif XGR_HAVE_NEON
+#define XGR_EACH_VARIANT(each, name) \
+  each(name, neon_dot, XGR_CPU_NEON_DOT) each(name, neon, XGR_CPU_NEON) each(name, scalar, 0)
+#else
+#define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
+#endif
+
+#define XGR_DECLARE_VARIANT(name, set, features) extern const name name##_##set;
+#define XGR_OFFER_VARIANT(name, set, features) xgr_cpu_has(cpu, features) ? &name##_##set:
+
+/* For a struct type `name`: declares its tables, and name_for(cpu), which gives the best that the CPU can run. */
+#define XGR_VARIANTS(name)                    \
+  XGR_EACH_VARIANT(XGR_DECLARE_VARIANT, name) \
+  static inline const name* name##_for(xgr_cpu_features cpu) { return XGR_EACH_VARIANT(XGR_OFFER_VARIANT, name) NULL; }
+
+#endif

@@ -1,0 +1,129 @@
+/* The thin vector layer, for *.simd.c files only. xgr_floats and xgr_words hold XGR_LANES numbers each. They are the
+ * compiler's own vector types, so arithmetic, comparisons and shifts are written with C's operators, also between a
+ * vector and a number. A comparison gives xgr_words, with all bits set where it holds. */
+#ifndef XGR_KERNELS_VECTOR_H
+#define XGR_KERNELS_VECTOR_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if XGR_SIMD_AVX2
+#include <immintrin.h>
+#define XGR_LANES 8
+#define XGR_VARIANT(name) name##_avx2
+#elif XGR_SIMD_NEON
+#include <arm_neon.h>
+#define XGR_LANES 4
+#if defined(__ARM_FEATURE_DOTPROD)
+#define XGR_VARIANT(name) name##_neon_dot
+#else
+#define XGR_VARIANT(name) name##_neon
+#endif
+#else
+#define XGR_LANES 1
+#define XGR_VARIANT(name) name##_scalar
+#endif
+
+#define XGR_INLINE static inline __attribute__((always_inline))
+
+/* Before a loop with a small constant count, whose arrays must become registers. */
+#define XGR_UNROLLED _Pragma("GCC unroll 32")
+
+typedef float xgr_floats __attribute__((vector_size(4 * XGR_LANES)));
+typedef int32_t xgr_words __attribute__((vector_size(4 * XGR_LANES)));
+typedef uint32_t xgr_unsigned_words __attribute__((vector_size(4 * XGR_LANES)));
+typedef float xgr_unaligned_floats __attribute__((vector_size(4 * XGR_LANES), aligned(4), may_alias));
+
+XGR_INLINE xgr_floats xgr_splat(float value) { return value - (xgr_floats){0}; }
+XGR_INLINE xgr_floats xgr_load(const float* from) { return *(const xgr_unaligned_floats*)from; }
+XGR_INLINE void xgr_store(float* to, xgr_floats values) { *(xgr_unaligned_floats*)to = values; }
+
+#if XGR_SIMD_AVX2
+
+XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return _mm256_fmadd_ps(a, b, c); }
+XGR_INLINE xgr_floats xgr_at_least(xgr_floats x, xgr_floats low) { return _mm256_max_ps(low, x); }
+XGR_INLINE xgr_floats xgr_at_most(xgr_floats x, xgr_floats high) { return _mm256_min_ps(high, x); }
+XGR_INLINE xgr_floats xgr_sqrt(xgr_floats x) { return _mm256_sqrt_ps(x); }
+XGR_INLINE xgr_words xgr_round_to_words(xgr_floats x) { return (xgr_words)_mm256_cvtps_epi32(x); }
+XGR_INLINE xgr_floats xgr_select(xgr_words mask, xgr_floats a, xgr_floats b) {
+  return _mm256_blendv_ps(b, a, (__m256)mask);
+}
+
+XGR_INLINE xgr_words xgr_first_lanes(size_t count) { return (xgr_words){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count; }
+
+XGR_INLINE xgr_floats xgr_load_first(const float* from, size_t count, float filler) {
+  return xgr_select(xgr_first_lanes(count), _mm256_maskload_ps(from, (__m256i)xgr_first_lanes(count)),
+                    xgr_splat(filler));
+}
+
+XGR_INLINE float xgr_sum_lanes(xgr_floats x) {
+  __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+  half += _mm_movehl_ps(half, half);
+  return half[0] + half[1];
+}
+
+#else
+
+#if XGR_SIMD_NEON
+XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return vfmaq_f32(c, a, b); }
+XGR_INLINE xgr_floats xgr_at_least(xgr_floats x, xgr_floats low) { return vmaxq_f32(x, low); }
+XGR_INLINE xgr_floats xgr_at_most(xgr_floats x, xgr_floats high) { return vminq_f32(x, high); }
+XGR_INLINE xgr_floats xgr_sqrt(xgr_floats x) { return vsqrtq_f32(x); }
+XGR_INLINE xgr_words xgr_round_to_words(xgr_floats x) { return vcvtnq_s32_f32(x); }
+XGR_INLINE float xgr_sum_lanes(xgr_floats x) { return vaddvq_f32(x); }
+#else
+/* a * b + c, rounded once where the CPU can. */
+XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return a * b + c; }
+
+/* A NaN in x stays. The bound must not be one. */
+XGR_INLINE xgr_floats xgr_at_least(xgr_floats x, xgr_floats low) { return x[0] < low[0] ? low : x; }
+XGR_INLINE xgr_floats xgr_at_most(xgr_floats x, xgr_floats high) { return x[0] > high[0] ? high : x; }
+XGR_INLINE xgr_floats xgr_sqrt(xgr_floats x) { return (xgr_floats){sqrtf(x[0])}; }
+
+/* To nearest, ties to even. What does not fit gives some integer. */
+XGR_INLINE xgr_words xgr_round_to_words(xgr_floats x) { return (xgr_words){(int32_t)lrintf(x[0])}; }
+XGR_INLINE float xgr_sum_lanes(xgr_floats x) { return x[0]; }
+#endif
+
+XGR_INLINE xgr_floats xgr_select(xgr_words mask, xgr_floats a, xgr_floats b) {
+  return (xgr_floats)((mask & (xgr_words)a) | (~mask & (xgr_words)b));
+}
+
+/* Reads only `count` floats, which is at most XGR_LANES. */
+XGR_INLINE xgr_floats xgr_load_first(const float* from, size_t count, float filler) {
+  xgr_floats values = xgr_splat(filler);
+  for (size_t i = 0; i < XGR_LANES && i < count; i++) {
+    values[i] = from[i];
+  }
+  return values;
+}
+
+#endif
+
+/* AVX's masked store is slow on AMD's cores, so every instruction set goes through memory. */
+XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
+  float lanes[XGR_LANES];
+  xgr_store(lanes, values);
+  XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) {
+    if (i < count) {
+      to[i] = lanes[i];
+    }
+  }
+}
+
+/* Skips NaN, unless that is in the first lane. */
+XGR_INLINE float xgr_largest_lane(xgr_floats x) {
+  float largest = x[0];
+  XGR_UNROLLED for (size_t i = 1; i < XGR_LANES; i++) { largest = x[i] > largest ? x[i] : largest; }
+  return largest;
+}
+
+XGR_INLINE xgr_floats xgr_clamp(xgr_floats x, xgr_floats low, xgr_floats high) {
+  return xgr_at_most(xgr_at_least(x, low), high);
+}
+XGR_INLINE xgr_floats xgr_abs(xgr_floats x) { return (xgr_floats)((xgr_words)x & INT32_MAX); }
+XGR_INLINE xgr_floats xgr_to_floats(xgr_words x) { return __builtin_convertvector(x, xgr_floats); }
+
+#endif

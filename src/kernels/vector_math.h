@@ -1,0 +1,97 @@
+/* Elementary functions of vectors. NaN gives NaN, and a result below FLT_MIN may be zero. The polynomials are minimax
+ * fits. Errors are bounds, relative to the exact result, that a test checks over the whole range. */
+#ifndef XGR_KERNELS_VECTOR_MATH_H
+#define XGR_KERNELS_VECTOR_MATH_H
+
+#include "kernels/activation.h"
+#include "kernels/vector.h"
+
+/* The coefficients go from the highest power down. */
+XGR_INLINE xgr_floats xgr_horner(xgr_floats x, const float* coefficients, size_t count) {
+  xgr_floats sum = xgr_splat(coefficients[0]);
+  XGR_UNROLLED for (size_t i = 1; i < count; i++) { sum = xgr_fma(sum, x, xgr_splat(coefficients[i])); }
+  return sum;
+}
+
+#define XGR_POLYNOMIAL(x, ...) \
+  xgr_horner((x), (const float[]){__VA_ARGS__}, sizeof((const float[]){__VA_ARGS__}) / sizeof(float))
+
+/* e^x * 2^shift, for a result whose exponent fits. Adding the large number rounds x / ln 2 to an integer n, and leaves
+ * the exponent of 2^(n + shift) in the low bits. */
+XGR_INLINE xgr_floats xgr_shifted_exp(xgr_floats x, xgr_floats shift) {
+  const xgr_floats rounder = shift + (0x1.8p23F + 127);
+  const xgr_floats biased = xgr_fma(x, xgr_splat(1.44269504F), rounder);
+  const xgr_floats n = biased - rounder;
+  const xgr_floats r = xgr_fma(n, xgr_splat(2.12194440e-4F), xgr_fma(n, xgr_splat(-0.693359375F), x));
+  return XGR_POLYNOMIAL(r, 0.0083125175F, 0.0418902909F, 0.166671151F, 0.499992306F, 1, 1) *
+         (xgr_floats)((xgr_unsigned_words)biased << 23);
+}
+
+/* For x <= 0; error 3e-7. At the bound the power of two has the exponent bits of zero. */
+XGR_INLINE xgr_floats xgr_exp_of_negative(xgr_floats x) {
+  return xgr_shifted_exp(xgr_at_least(x, xgr_splat(-88)), xgr_splat(0));
+}
+
+/* Error 3e-7. The largest results are computed at half their size, as 2^128 is no float. */
+XGR_INLINE xgr_floats xgr_exp(xgr_floats x) {
+  const xgr_floats shift = xgr_select(x > 0, xgr_splat(-1), xgr_splat(0));
+  return xgr_shifted_exp(xgr_clamp(x, xgr_splat(-88), xgr_splat(89)), shift) * (1 - shift);
+}
+
+/* Error 6e-7; exactly 1 or -1 from where the function rounds to that. */
+XGR_INLINE xgr_floats xgr_erf(xgr_floats x) {
+  const xgr_floats y = xgr_clamp(x, xgr_splat(-4.5F), xgr_splat(4.5F));
+  const xgr_floats t = y * y;
+  const xgr_floats above =
+      XGR_POLYNOMIAL(t, 2.05006595e-06F, 0.000284883613F, 0.00376568427F, 0.0527489272F, 0.190408117F, 1.12837915F);
+  const xgr_floats below =
+      XGR_POLYNOMIAL(t, 3.80915416e-05F, 0.00116255071F, 0.0149693513F, 0.114109781F, 0.502077541F, 1);
+  return xgr_clamp(y * above / below, xgr_splat(-1), xgr_splat(1));
+}
+
+/* Error 6e-7; likewise. */
+XGR_INLINE xgr_floats xgr_tanh(xgr_floats x) {
+  const xgr_floats y = xgr_clamp(x, xgr_splat(-11), xgr_splat(11));
+  const xgr_floats t = y * y;
+  const xgr_floats above = XGR_POLYNOMIAL(t, 1.33545108e-08F, 2.06089732e-05F, 0.00349558146F, 0.1338102F, 1);
+  const xgr_floats below = XGR_POLYNOMIAL(t, 7.77649654e-07F, 0.000328562394F, 0.0258769568F, 0.467143356F, 1);
+  return xgr_clamp(y * above / below, xgr_splat(-1), xgr_splat(1));
+}
+
+/* Error 6e-7. */
+XGR_INLINE xgr_floats xgr_sigmoid(xgr_floats x) {
+  const xgr_floats e = xgr_exp_of_negative(-xgr_abs(x));
+  return xgr_select(x < 0, e, xgr_splat(1)) / (1 + e);
+}
+
+/* The error of these four is within 6e-7 |x|. */
+XGR_INLINE xgr_floats xgr_silu(xgr_floats x) { return x * xgr_sigmoid(x); }
+XGR_INLINE xgr_floats xgr_gelu(xgr_floats x) { return xgr_fma(x * 0.5F, xgr_erf(x * 0.707106781F), x * 0.5F); }
+
+XGR_INLINE xgr_floats xgr_gelu_tanh(xgr_floats x) {
+  return xgr_fma(x * 0.5F, xgr_tanh(x * xgr_fma(x * x, xgr_splat(0.0356774081F), xgr_splat(0.797884561F))), x * 0.5F);
+}
+
+XGR_INLINE xgr_floats xgr_hardswish(xgr_floats x) {
+  return x * xgr_clamp(xgr_fma(x, xgr_splat(1.0F / 6), xgr_splat(0.5F)), xgr_splat(0), xgr_splat(1));
+}
+
+/* Applies an activation to `rows` runs of `count` floats, where `count` is a multiple of XGR_LANES. */
+static inline void xgr_activate(xgr_activation activation, float* values, size_t rows, size_t stride, size_t count) {
+#define XGR_ACTIVATION_CASE(name)                                               \
+  case XGR_ACTIVATION_##name:                                                   \
+    for (size_t row = 0; row < rows; row++) {                                   \
+      for (size_t i = row * stride; i < row * stride + count; i += XGR_LANES) { \
+        xgr_store(values + i, xgr_##name(xgr_load(values + i)));                \
+      }                                                                         \
+    }                                                                           \
+    break;
+  switch (activation) {
+    XGR_EACH_ACTIVATION(XGR_ACTIVATION_CASE)
+    case XGR_ACTIVATION_NONE:
+      break;
+  }
+#undef XGR_ACTIVATION_CASE
+}
+
+#endif
