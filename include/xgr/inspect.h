@@ -66,4 +66,15 @@ XGR_API xgr_status xgr_method_delegate_info(const xgr_method* method, size_t ind
 /* Prints the graph as it runs, one node a line, each with its kernel and the reason for it. */
 XGR_API void xgr_method_print(const xgr_method* method, xgr_writer writer);
 
+/* The name of the snapshot's method, which lasts as long as the program. */
+XGR_API const char* xgr_snapshot_method(const xgr_snapshot* snapshot);
+
+/* "decoded", then the name of each pass once it has run, then "planned". The bodies of `if` and `loop` are rewritten
+ * last, so only "planned" shows them changed. */
+XGR_API const char* xgr_snapshot_name(const xgr_snapshot* snapshot);
+
+typedef enum xgr_graph_format { XGR_FORMAT_TEXT = 0, XGR_FORMAT_GRAPHVIZ = 1 } xgr_graph_format;
+
+XGR_API void xgr_snapshot_print(const xgr_snapshot* snapshot, xgr_graph_format format, xgr_writer writer);
+
 #endif

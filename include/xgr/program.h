@@ -18,6 +18,14 @@ typedef struct xgr_data_source {
   size_t size;
 } xgr_data_source;
 
+/* Shown each method's graph as the load goes on, on the caller's thread. xgr/inspect.h can print a snapshot, which
+ * lasts only for the call. */
+typedef struct xgr_snapshot xgr_snapshot;
+typedef struct xgr_snapshot_observer {
+  void* context;
+  void (*show)(void* context, const xgr_snapshot* snapshot);
+} xgr_snapshot_observer;
+
 typedef struct xgr_program_options {
   size_t struct_size;
   xgr_allocator allocator; /* For the program and its instances. */
@@ -27,6 +35,7 @@ typedef struct xgr_program_options {
    * An unknown key or method, or a wrong type, fails the load. */
   const xgr_option* options;
   size_t option_count;
+  xgr_snapshot_observer snapshots;
 } xgr_program_options;
 
 /* Maps the file, which must not change while the program lives. `options` may be NULL. */

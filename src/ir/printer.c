@@ -94,23 +94,32 @@ static void print_input(const xgr_graph* graph, uint32_t index, xgr_writer write
   }
 }
 
+/* A plan frees the block of a constant that no step reads. */
+static bool is_readable_number(const xgr_graph* graph, const xgr_value* constant) {
+  return constant->array.shape.rank == 0 && constant->array.data != NULL && xgr_dtype_is_real(constant->array.dtype) &&
+         (constant->source == XGR_BORROWED || graph->blocks.items[constant->source].data != NULL);
+}
+
+void xgr_print_source(const xgr_graph* graph, xgr_value_id id, xgr_writer writer) {
+  const xgr_value* value = &graph->values.items[id];
+  print_definition(graph, id, writer);
+  if (value->kind == XGR_VALUE_INPUT) {
+    print_input(graph, value->source, writer);
+  } else if (value->kind == XGR_VALUE_STATE) {
+    xgr_print(writer, " = state %u", value->source);
+  } else if (is_readable_number(graph, value)) {
+    xgr_print(writer, " = constant %g", xgr_load_double(&value->array, 0));
+  } else {
+    xgr_print(writer, " = constant");
+  }
+}
+
 void xgr_print_sources(const xgr_graph* graph, xgr_writer writer) {
   for (xgr_value_id id = 0; id < graph->values.count; id++) {
-    const xgr_value* value = &graph->values.items[id];
-    if (value->kind == XGR_VALUE_COMPUTED) {
-      continue;
+    if (graph->values.items[id].kind != XGR_VALUE_COMPUTED) {
+      xgr_print_source(graph, id, writer);
+      xgr_print(writer, "\n");
     }
-    print_definition(graph, id, writer);
-    if (value->kind == XGR_VALUE_INPUT) {
-      print_input(graph, value->source, writer);
-    } else if (value->kind == XGR_VALUE_STATE) {
-      xgr_print(writer, " = state %u", value->source);
-    } else if (value->array.shape.rank == 0 && value->array.data != NULL && xgr_dtype_is_real(value->array.dtype)) {
-      xgr_print(writer, " = constant %g", xgr_load_double(&value->array, 0));
-    } else {
-      xgr_print(writer, " = constant");
-    }
-    xgr_print(writer, "\n");
   }
 }
 

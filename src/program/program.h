@@ -21,6 +21,7 @@ struct xgr_program {
   atomic_size_t references; /* The caller's, and one for each instance. */
   xgr_region region;
   xgr_resource* weights;
+  xgr_snapshot_observer snapshots; /* Used only while loading. */
   xgr_method* methods;
   size_t method_count;
   XGR_VECTOR(xgr_bytes) mappings; /* Of the files that we opened. */

@@ -79,7 +79,9 @@ static bool take_seconds(arguments* parsed, char* value) {
 }
 
 static bool take_trace(arguments* parsed, char* value) { return set_once(&parsed->trace, "--trace", value); }
+static bool take_graph(arguments* parsed, char* value) { return set_once(&parsed->graph, "--graph", value); }
 
+static void choose_graphviz(arguments* parsed) { parsed->graphviz = true; }
 static void choose_json(arguments* parsed) { parsed->json = true; }
 static void choose_help(arguments* parsed) { parsed->help = true; }
 
@@ -100,6 +102,8 @@ static const flag flags[] = {
     {"--output-dir", FLAG_OUTPUT_DIR, take_output_dir, NULL},
     {"--seconds", FLAG_SECONDS, take_seconds, NULL},
     {"--trace", FLAG_TRACE, take_trace, NULL},
+    {"--graph", FLAG_GRAPH, take_graph, NULL},
+    {"--graphviz", FLAG_GRAPH, NULL, choose_graphviz},
     {"--then", FLAG_THEN, NULL, start_call},
     {"--json", FLAG_JSON, NULL, choose_json},
     {"--help", 0, NULL, choose_help},
@@ -154,6 +158,12 @@ static bool parse_words(parser* state, arguments* parsed) {
     } else {
       return FAIL("%s takes one model, but '%s' follows '%s'", state->subcommand, word, parsed->model);
     }
+  }
+  if (parsed->graphviz && parsed->graph == NULL) {
+    parsed->graph = "planned";
+  }
+  if (parsed->json && parsed->graph != NULL) {
+    return FAIL("a graph cannot be printed with --json");
   }
   return parsed->help || parsed->model != NULL || FAIL("%s needs a model: a .pte file", state->subcommand);
 }

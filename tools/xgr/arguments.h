@@ -16,6 +16,7 @@ enum {
   FLAG_SECONDS = 1U << 7,
   FLAG_JSON = 1U << 8,
   FLAG_TRACE = 1U << 9,
+  FLAG_GRAPH = 1U << 10,
   FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
@@ -39,6 +40,8 @@ typedef struct arguments {
   size_t call_count;
   double seconds;
   const char* trace; /* May be NULL. */
+  const char* graph; /* The name of the snapshot to print, "all", or NULL. */
+  bool graphviz;
   bool json;
   bool help;
 } arguments;

@@ -43,9 +43,8 @@ const char* delegate_path_name(const xgr_delegate_info* delegate) {
   return delegate->uses_graph_runtime ? "graph_runtime" : "legacy";
 }
 
-static bool examine(const session* opened, size_t index, method_report* out) {
-  *out =
-      (method_report){.method = xgr_program_method(opened->program, index), .memory.struct_size = sizeof out->memory};
+static bool examine(const session* opened, const xgr_method* method, method_report* out) {
+  *out = (method_report){.method = method, .memory.struct_size = sizeof out->memory};
   input_set inputs;
   const bool ok = inputs_at_bounds(out->method, &inputs);
   out->has_memory = ok && xgr_instance_measure(opened->instance, out->method, inputs.tensors, inputs.count,
@@ -55,11 +54,18 @@ static bool examine(const session* opened, size_t index, method_report* out) {
 }
 
 bool inspect_command(const session* opened, const arguments* parsed) {
+  const xgr_method* only = NULL;
+  if (parsed->calls[0].method != NULL && !session_find_method(opened, parsed->calls[0].method, &only)) {
+    return false;
+  }
+  if (parsed->graph != NULL) {
+    return graph_printer_finish(&opened->graphs);
+  }
   const char* separator = parsed->json ? ",\n" : "\n";
   fputs(parsed->json ? "{\"methods\": [\n" : "", stdout);
-  for (size_t i = 0; i < xgr_program_method_count(opened->program); i++) {
+  for (size_t i = 0; i < (only != NULL ? 1 : xgr_program_method_count(opened->program)); i++) {
     method_report found;
-    if (!examine(opened, i, &found)) {
+    if (!examine(opened, only != NULL ? only : xgr_program_method(opened->program, i), &found)) {
       return false;
     }
     fputs(i > 0 ? separator : "", stdout);

@@ -15,7 +15,10 @@ static const char help[] =
     "                                                     time one call, for 2 seconds by default\n"
     "  xgr profile MODEL.pte [LOAD] CALL [--seconds S] [--trace FILE]\n"
     "                                                     list the steps by time; write a trace for Perfetto\n"
-    "  xgr inspect MODEL.pte [LOAD] [--json]              show methods, partitions and memory\n"
+    "  xgr inspect MODEL.pte [LOAD] [--method NAME] [--json]\n"
+    "                                                     show methods, partitions and memory\n"
+    "  xgr inspect MODEL.pte [LOAD] [--method NAME] --graph WHEN [--graphviz]\n"
+    "                                                     print the graph: decoded, a pass's name, planned or all\n"
     "  xgr --help | --version\n"
     "\n"
     "LOAD:\n"
@@ -42,7 +45,7 @@ static const subcommand subcommands[] = {
     {"run", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_THEN, run_command},
     {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON, bench_command},
     {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE, profile_command},
-    {"inspect", FLAGS_OF_A_LOAD | FLAG_JSON, inspect_command},
+    {"inspect", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_JSON | FLAG_GRAPH, inspect_command},
 };
 
 static int perform(const subcommand* chosen, char** words, size_t word_count) {

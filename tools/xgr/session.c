@@ -13,13 +13,14 @@ double now_in_seconds(void) {
 }
 
 bool session_open(const arguments* parsed, session* out) {
+  *out = (session){.graphs.parsed = parsed};
   const xgr_program_options program_options = {.struct_size = sizeof program_options,
                                                .data = parsed->data,
                                                .data_count = parsed->data_count,
                                                .options = parsed->options,
-                                               .option_count = parsed->option_count};
+                                               .option_count = parsed->option_count,
+                                               .snapshots = graph_printer_observer(&out->graphs)};
   const xgr_instance_options instance_options = {sizeof instance_options, parsed->thread_count};
-  *out = (session){0};
   xgr_error error;
   const double start = now_in_seconds();
   const bool ok = succeeded(xgr_program_load_file(parsed->model, &program_options, &out->program, &error), &error) &&

@@ -2,11 +2,12 @@
 #ifndef XGR_TOOL_SESSION_H
 #define XGR_TOOL_SESSION_H
 
-#include "arguments.h"
+#include "graphs.h"
 
 typedef struct session {
   xgr_program* program;
   xgr_instance* instance;
+  graph_printer graphs;
   double load_seconds; /* To load the program and create the instance. */
 } session;
 
