@@ -137,7 +137,7 @@ static void flatten_bias(translator* self) {
 
 static void translate_linear(translator* self) {
   flatten_bias(self);
-  emit_computation(self, &(xgr_linear_params){(self->node->flags & XGR_PAYLOAD_TRANSPOSE_WEIGHTS) != 0});
+  emit_computation(self, &(xgr_linear_params){.input_major = (self->node->flags & XGR_PAYLOAD_TRANSPOSE_WEIGHTS) != 0});
 }
 
 static xgr_window window_of(const xgr_payload_node* node) {
