@@ -46,6 +46,9 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
 }
 
 static const char* xnn_declines(const xgr_call* call, xgr_cpu_features cpu) {
+  if ((call->op == &xgr_op_minimum || call->op == &xgr_op_maximum) && xgr_dtype_is_float(call->outputs[0]->dtype)) {
+    return "XNNPACK drops NaN";
+  }
   if (call->outputs[0]->dtype == XGR_BFLOAT16 && !xgr_range_is_full(call->range)) {
     return "XNNPACK cannot clamp bfloat16";
   }

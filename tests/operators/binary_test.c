@@ -36,7 +36,8 @@ static void apply(xgr_reference_call* call) {
 
 static void check_every_function(xgr_test_runner runner, const char* a, const char* b, const char* output) {
   for (size_t i = 0; i < XGR_COUNT_OF(functions); i++) {
-    const xgr_test_node node = {runner, functions[i].op, {a, b}, NULL, {output}};
+    const bool must_keep_nan = (functions[i].function == fminl || functions[i].function == fmaxl) && a[0] != 'q';
+    const xgr_test_node node = {must_keep_nan ? IN_TREE : runner, functions[i].op, {a, b}, NULL, {output}};
     xgr_check_nodes(&node, 1, apply);
   }
 }
