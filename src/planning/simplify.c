@@ -30,7 +30,9 @@ static bool changes_nothing(const xgr_node* node, const xgr_array* input, const 
   if (op == &xgr_op_copy || op == &xgr_op_convert || op == &xgr_op_reinterpret || op == &xgr_op_clamp) {
     return xgr_types_equal(xgr_array_type(input), xgr_array_type(output)) && xgr_range_is_full(node->range);
   }
-  const bool keeps_shape = xgr_shape_is_known(&input->shape) && xgr_shapes_equal(&input->shape, &output->shape);
+  /* A node with computed sizes stays, as it checks them in each run. */
+  const bool keeps_shape =
+      node->input_count == 1 && xgr_shape_is_known(&input->shape) && xgr_shapes_equal(&input->shape, &output->shape);
   if (op == &xgr_op_slice) {
     return keeps_shape && !reverses(node->params);
   }
