@@ -60,7 +60,7 @@ static void what_is_missing_is_named(void** state) {
   (void)state;
   xgr_program* program = NULL;
   EXPECT_REFUSAL(xgr_fixture_load("missing_operators", NULL, &program, &error), XGR_UNSUPPORTED,
-                 "aten::cumsum.out, aten::erf.out, aten::atan.out");
+                 "lacks: aten::avg_pool2d_backward.grad_input, aten::_adaptive_avg_pool2d_backward.out");
   EXPECT_REFUSAL(xgr_fixture_load("absent", NULL, &program, &error), XGR_IO_ERROR, "absent/model.pte");
   EXPECT_REFUSAL(xgr_program_load_file(XGR_PROGRAMS_DIR "/external_weights/model.pte", NULL, &program, &error),
                  XGR_NOT_FOUND, "no .ptd file was supplied");
