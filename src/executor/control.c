@@ -102,7 +102,9 @@ static xgr_status push_row(control* self, stack* rows, const xgr_tensor* row, bo
   if (!XGR_VECTOR_RESERVE(self->allocator, &rows->bytes, rows->bytes.count + row->size + 1)) {
     return xgr_out_of_memory(error);
   }
-  memcpy(rows->bytes.items + rows->bytes.count, row->data, row->size);
+  if (row->size > 0) {
+    memcpy(rows->bytes.items + rows->bytes.count, row->data, row->size);
+  }
   rows->bytes.count += row->size;
   return XGR_OK;
 }
@@ -153,6 +155,9 @@ xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* err
   control* self = invocation->state;
   for (uint32_t i = 0; i < node->input_count; i++) {
     const xgr_array* input = invocation->call.inputs[i];
+    if (input->data == NULL && xgr_array_count(input) > 0) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "it depends on the data of an input, which is not given");
+    }
     self->tensors[i] =
         (xgr_tensor){input->dtype, input->shape.rank, input->shape.dims, NULL, input->data, xgr_array_size(input)};
   }
