@@ -65,8 +65,12 @@ static void check_results(const fixture* found, const xgr_option* setting) {
   xgr_error error;
   xgr_expect_ok(start(found, setting, &heap, 2, &program, &instance, &error), &error);
   for (size_t i = 0; i < found->call_count; i++) {
+    xgr_region region = {0};
+    const xgr_bytes before = xgr_saved_state(instance, &region);
     xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
     const size_t allocations = heap.allocations;
+    xgr_expect_ok(xgr_instance_restore_state(instance, before.data, before.size, &error), &error);
+    xgr_region_free(&region);
     xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
     assert_int_equal(heap.allocations, allocations);
   }
@@ -80,7 +84,56 @@ static void results_match_pytorch_and_repeats_allocate_nothing(void** state) {
   for_each_fixture(check_results);
 }
 
-/* A call that runs out of memory is made again, and must then be right. */
+static void check_measurement(const fixture* found, const xgr_option* setting) {
+  xgr_test_heap heap = {0};
+  xgr_program* program = NULL;
+  xgr_instance* instance = NULL;
+  xgr_error error;
+  xgr_expect_ok(start(found, setting, &heap, 1, &program, &instance, &error), &error);
+  for (size_t i = 0; i < found->call_count; i++) {
+    xgr_fixture_call shapes = found->calls[i];
+    for (size_t k = 0; k < shapes.input_count; k++) {
+      shapes.inputs[k].data = NULL;
+    }
+    const xgr_method* method = NULL;
+    xgr_memory_info memory = {.struct_size = sizeof memory};
+    xgr_expect_ok(xgr_program_find_method(program, shapes.method, &method, &error), &error);
+    const xgr_status status =
+        xgr_instance_measure(instance, method, shapes.inputs, shapes.input_count, &memory, &error);
+    if (status != XGR_OK) {
+      xgr_expect_refusal(status, &error, XGR_INVALID_ARGUMENT, "the data of an input, which is not given");
+    }
+    xgr_expect_ok(xgr_instance_measure(instance, method, found->calls[i].inputs, shapes.input_count, &memory, &error),
+                  &error);
+    xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
+  }
+  xgr_instance_destroy(instance);
+  xgr_program_destroy(program);
+}
+
+static void measuring_asks_for_the_data_it_needs_and_disturbs_no_run(void** state) {
+  (void)state;
+  for_each_fixture(check_measurement);
+}
+
+/* A call that runs out of memory is made again, and must then be right. The state is put back only if the message
+ * asks for that. Returns the first status. */
+static xgr_status run_until_right(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
+                                  xgr_error* error) {
+  xgr_region region = {0};
+  const xgr_bytes before = xgr_saved_state(instance, &region);
+  const xgr_status status = xgr_fixture_run(program, instance, call, error);
+  xgr_error second;
+  if (status != XGR_OK && strstr(error->message, "state is partly updated") != NULL) {
+    xgr_expect_ok(xgr_instance_restore_state(instance, before.data, before.size, &second), &second);
+  }
+  if (status != XGR_OK) {
+    xgr_expect_ok(xgr_fixture_run(program, instance, call, &second), &second);
+  }
+  xgr_region_free(&region);
+  return status;
+}
+
 static void check_failing_allocations(const fixture* found, const xgr_option* setting) {
   for (size_t n = 1;; n++) {
     xgr_test_heap heap = {.fail_at = n};
@@ -89,12 +142,8 @@ static void check_failing_allocations(const fixture* found, const xgr_option* se
     xgr_error error;
     xgr_status failure = start(found, setting, &heap, 1, &program, &instance, &error);
     for (size_t i = 0; instance != NULL && i < found->call_count; i++) {
-      const xgr_status status = xgr_fixture_run(program, instance, &found->calls[i], &error);
-      if (status != XGR_OK) {
-        failure = status;
-        xgr_error second;
-        xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &second), &second);
-      }
+      const xgr_status status = run_until_right(program, instance, &found->calls[i], &error);
+      failure = status != XGR_OK ? status : failure;
     }
     xgr_instance_destroy(instance);
     xgr_program_destroy(program);
@@ -183,11 +232,14 @@ static void a_file_with_any_byte_changed_loads_or_is_refused(void** state) {
   damage_files("external_weights", flip);
   damage_files("mixed_outputs", flip);
   damage_files("channels_last_image", flip);
+  damage_files("cond_with_state", flip);
+  damage_files("scan_dynamic", flip);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(results_match_pytorch_and_repeats_allocate_nothing),
+      cmocka_unit_test(measuring_asks_for_the_data_it_needs_and_disturbs_no_run),
       cmocka_unit_test(every_allocation_may_fail),
       cmocka_unit_test(a_file_cut_anywhere_is_called_cut_short),
       cmocka_unit_test(a_file_with_any_byte_changed_loads_or_is_refused),

@@ -141,6 +141,14 @@ xgr_status xgr_fixture_run(const xgr_program* program, xgr_instance* instance, c
   return XGR_OK;
 }
 
+xgr_bytes xgr_saved_state(const xgr_instance* instance, xgr_region* region) {
+  const size_t size = xgr_instance_saved_state_size(instance);
+  uint8_t* data = xgr_region_allocate_tensor(region, size);
+  xgr_error error;
+  xgr_expect_ok(xgr_instance_save_state(instance, data, size, &error), &error);
+  return (xgr_bytes){data, size};
+}
+
 xgr_bytes xgr_pte_from_json(const char* json, xgr_region* region) {
   char folder[] = "/tmp/xgr-test-XXXXXX";
   assert_non_null(mkdtemp(folder));

@@ -40,6 +40,9 @@ xgr_fixture_call xgr_fixture_read_call(const char* fixture, size_t index, xgr_re
 xgr_status xgr_fixture_run(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
                            xgr_error* error);
 
+/* The instance's saved state, held in `region`. */
+xgr_bytes xgr_saved_state(const xgr_instance* instance, xgr_region* region);
+
 /* Both are contiguous. float32 may differ by rounding; anything else must be equal. */
 void xgr_expect_tensor(const xgr_tensor* got, const xgr_tensor* expected);
 
