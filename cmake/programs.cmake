@@ -14,7 +14,7 @@ if((XGR_BUILD_COMMAND OR XGR_BUILD_TESTS) AND xgr_command_sources)
 endif()
 
 # Each file is one program: NAME.c gives the target example_NAME and the executable examples/NAME.
-if(XGR_BUILD_EXAMPLES)
+if(XGR_BUILD_EXAMPLES OR XGR_BUILD_TESTS)
   file(GLOB xgr_examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c ${PROJECT_SOURCE_DIR}/examples/*/*.c)
   foreach(source IN LISTS xgr_examples)
     cmake_path(GET source STEM name)
