@@ -97,7 +97,7 @@ static void translate_adaptive_pool(xgr_aten* call) {
   } else {
     emit_resized(call->emitter, op, image, &size, false, results);
   }
-  for (uint32_t i = 0; i < op->output_count; i++) {
+  for (uint32_t i = 0; i < (op == &xgr_op_adaptive_max_pool ? 2U : 1U); i++) {
     xgr_aten_set_image(call, 2 + i, results[i]);
   }
 }

@@ -48,7 +48,9 @@ class Case:
     dynamic_only: bool = False
 
 
-def case(operator, *arguments, expected=None, refuses="", static_only=False, changes=None, dynamic_only=False, **keywords):
+def case(
+    operator, *arguments, expected=None, refuses="", static_only=False, changes=None, dynamic_only=False, **keywords
+):
     name = operator if "::" in operator else f"aten::{operator}"
     return Case(name, arguments, keywords, expected, refuses, static_only, changes or {}, dynamic_only)
 

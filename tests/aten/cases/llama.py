@@ -58,7 +58,15 @@ def updates():
     updated = cache.clone()
     updated[:, 1:3] = rows
     yield case("llama::update_cache.out", rows, cache, Computed(1), expected=torch.zeros(1), changes={1: updated})
-    yield case("llama::update_cache.out", rows, cache, Computed(3), expected=torch.zeros(1), changes={1: updated}, refuses="start")
+    yield case(
+        "llama::update_cache.out",
+        rows,
+        cache,
+        Computed(3),
+        expected=torch.zeros(1),
+        changes={1: updated},
+        refuses="start",
+    )
     updated = cache.index_put((torch.tensor([[0], [1]]), places), rows)
     name = "llama::update_cache_with_indices.out"
     yield case(name, rows, cache, 0, places, expected=torch.zeros(1), changes={1: updated})

@@ -14,7 +14,17 @@ def cases():
     yield case(layer, randn(3, 6).half(), [6], randn(6).half(), None, 1e-5)
     yield case(layer, torch.tensor([[1, torch.nan], [1, 2]]).double(), [2], None, None, 1e-5)
     yield case(layer, randn(0, 3), [3], None, None, 1e-5)
-    yield case(layer, randn(2, 3), [3], randn(4), None, 1e-5, expected=[randn(2, 3)] + [randn(2, 1)] * 2, refuses="[4]", dynamic_only=True)
+    yield case(
+        layer,
+        randn(2, 3),
+        [3],
+        randn(4),
+        None,
+        1e-5,
+        expected=[randn(2, 3)] + [randn(2, 1)] * 2,
+        refuses="[4]",
+        dynamic_only=True,
+    )
     yield case("native_group_norm.out", image, weight, bias, 2, 4, 15, 2, 1e-5)
     yield case("native_group_norm.out", randn(3, 4).double(), None, None, 3, 4, 1, 1, 1e-3)
     yield case("native_group_norm.out", image.bfloat16(), weight.bfloat16(), None, 2, 4, 15, 4, 1e-5)

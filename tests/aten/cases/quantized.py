@@ -40,7 +40,9 @@ def conversions():
     ]:
         yield quantized(f"quantize_{scheme}", x, *factors, -128, 127, int8)
         yield quantized(f"dequantize_{scheme}", levels, *factors, -128, 127, int8, trailing=[None])
-    yield quantized("dequantize_per_channel.out", Const(levels), Const(rand(2)), None, 0, -128, 127, int8, trailing=[None])
+    yield quantized(
+        "dequantize_per_channel.out", Const(levels), Const(rand(2)), None, 0, -128, 127, int8, trailing=[None]
+    )
     factors = torch.full((2, 4, 1), 0.5).double(), randint(-9, 9, (2, 4, 1))
     yield quantized("quantize_per_token.out", x, *factors, -128, 127, int8)
     yield quantized("dequantize_per_token.out", levels, *factors, -128, 127, int8, torch.float32)
