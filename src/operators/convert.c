@@ -1,9 +1,9 @@
 /* Changes the element type: casts, quantises, dequantises and requantises. */
-#include <float.h>
 #include <string.h>
 
 #include "core/elements.h"
 #include "core/numbers.h"
+#include "kernels/quantize_rows.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
 
@@ -27,15 +27,6 @@ static xgr_status infer(const xgr_call* call, xgr_error* error) {
   return XGR_OK;
 }
 
-/* PyTorch's choose_qparams: the range takes in zero, and the zero point comes from the end that rounds it less. */
-static xgr_row_quantization choose_quantization(float low, float high) {
-  const float scale = fmaxf((high - low) / (INT8_MAX - INT8_MIN), FLT_MIN);
-  const float from_low = INT8_MIN + low / scale;
-  const float from_high = INT8_MAX + high / scale;
-  const float zero_point = from_low + from_high > 0 ? INT8_MIN - low / scale : INT8_MAX - high / scale;
-  return (xgr_row_quantization){(int32_t)rintf(fminf(fmaxf(zero_point, INT8_MIN), INT8_MAX)), scale};
-}
-
 static xgr_row_quantization quantize_row(const xgr_array* input, int64_t offset, size_t length, int8_t* levels) {
   float values[CHUNK];
   float low = 0;
@@ -48,7 +39,7 @@ static xgr_row_quantization quantize_row(const xgr_array* input, int64_t offset,
       high = values[i] > high ? values[i] : high;
     }
   }
-  const xgr_row_quantization chosen = choose_quantization(low, high);
+  const xgr_row_quantization chosen = xgr_choose_row_quantization(low, high);
   const xgr_quantization uniform = {
       .kind = XGR_QUANTIZED_PER_TENSOR, .zero_point = chosen.zero_point, .scale = chosen.scale};
   const xgr_array row = {.dtype = XGR_INT8, .quantization = &uniform, .data = levels};
@@ -84,6 +75,32 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   const size_t length = row_length(output);
   xgr_parallel_for(step->context->pool, (size_t)xgr_array_count(output) / length, 4 * length, quantize_rows,
                    &step->call);
+  return XGR_OK;
+}
+
+static const char* float_rows_declines(const xgr_call* call, xgr_cpu_features cpu) {
+  (void)cpu;
+  return quantizes_rows(call) && call->inputs[0]->dtype == XGR_FLOAT32 ? NULL : "it does not quantise rows of float32";
+}
+
+static void quantize_float_rows(const void* context, size_t thread, size_t begin, size_t end) {
+  (void)thread;
+  const xgr_invocation* step = context;
+  const xgr_quantize_rows_kernels* kernels = xgr_quantize_rows_kernels_for(step->context->cpu);
+  const float* values = step->call.inputs[0]->data;
+  const xgr_array* output = step->call.outputs[0];
+  xgr_row_quantization* chosen = xgr_array_row_quantizations(output);
+  const size_t length = row_length(output);
+  for (size_t row = begin; row < end; row++) {
+    chosen[row] = kernels->quantize_row(values + row * length, length, (int8_t*)output->data + row * length);
+  }
+}
+
+static xgr_status execute_float_rows(xgr_invocation* step, xgr_error* error) {
+  (void)error;
+  const xgr_array* output = step->call.outputs[0];
+  const size_t length = row_length(output);
+  xgr_parallel_for(step->context->pool, (size_t)xgr_array_count(output) / length, length, quantize_float_rows, step);
   return XGR_OK;
 }
 
@@ -128,6 +145,8 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
 static const xgr_elementwise identity = {keep_4_bytes, keep_8_bytes, keep_8_bytes, XGR_ELEMENTWISE_INTEGERS,
                                          xnn_unary_convert};
 static const xgr_kernel kernel = {.name = "convert", .execute = execute};
+static const xgr_kernel float_rows_kernel = {
+    .name = "quantize_rows", .declines = float_rows_declines, .execute = execute_float_rows};
 static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .takes_bfloat16 = true};
 
 const xgr_op xgr_op_convert = {
@@ -138,5 +157,6 @@ const xgr_op xgr_op_convert = {
     .variant = &identity,
     .infer = infer,
     .plain = &kernel,
+    .tuned = (const xgr_kernel* const[]){&float_rows_kernel, NULL},
     .xnnpack = &lowering,
 };
