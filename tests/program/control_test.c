@@ -136,7 +136,8 @@ static void the_memory_of_bodies_is_counted(void** state) {
   EXPECT_OK(xgr_instance_create(program, NULL, &instance, &error));
   EXPECT_OK(xgr_fixture_run(program, instance, &call, &error));
   EXPECT_OK(xgr_instance_memory(instance, xgr_program_method(program, 0), &memory, &error));
-  assert_true(memory.arena_lower_bound > 0); /* The method has no step but the cond. */
+  /* The output of the branch that was taken, the cond's, and the method's. */
+  assert_int_equal(memory.buffer_size, 3 * call.outputs[0].size);
   xgr_instance_destroy(instance);
   xgr_program_destroy(program);
   xgr_region_free(&region);
