@@ -125,7 +125,9 @@ static void add_indices(xgr_emitter* emitter, xgr_value_id x, xgr_value_id given
     indices = xgr_emit(emitter, &xgr_op_add, NULL, outer, indices);
   }
   chosen->indices = indices;
-  chosen->indexed |= ((1U << span) - 1) << axis;
+  for (uint32_t d = axis; d < axis + span && d < XGR_MAX_RANK; d++) {
+    chosen->indexed |= 1U << d;
+  }
 }
 
 static uint32_t count_indices(xgr_aten* call) {
@@ -348,7 +350,8 @@ static void set_bag_records(xgr_aten* call, const xgr_bag_params* params, xgr_va
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id zero = xgr_emit_int(emitter, XGR_INT64, 0);
   const xgr_value_id places = emit_places(emitter, xgr_aten_tensor(call, 1), 0);
-  const xgr_value_id ends = xgr_emit_tail(emitter, xgr_aten_tensor(call, 2), 0, xgr_size_of(1));
+  const xgr_value_id ends =
+      xgr_emit_slice(emitter, xgr_aten_tensor(call, 2), 0, xgr_size_of(1), xgr_emit_dim(emitter, counts, 0), 1);
   const xgr_value_id bags = xgr_emit(emitter, &xgr_op_bucketize, &(xgr_bucketize_params){true}, places, ends);
   const bool is_left_empty = xgr_aten_declared(call, BAG_OF_INDEX).sizes.dims[0] == 0;
   xgr_aten_set(call, BAG_OF_INDEX,

@@ -85,18 +85,27 @@ static void keep_larger(double* totals, int64_t* winners, const double* row, siz
   }
 }
 
-/* Returns the number of rows that it took. */
+/* PyTorch asks for a last offset that is the number of indices, but takes a smaller one, and models pass that. It then
+ * counts the indices beyond it in the last bag, and takes their rows too, except on its fast path, which this is. */
+static bool skips_rows_past_last_offset(const xgr_call* call) {
+  const xgr_bag_params* params = params_of(call);
+  return params->has_last_offset && params->mode != XGR_BAG_MAX && !params->has_padding &&
+         call->inputs[TABLE]->dtype != XGR_FLOAT64;
+}
+
+/* Returns the bag's count. */
 static int64_t combine_rows(const xgr_wide* wide, size_t bag, size_t width, double* totals) {
   const xgr_call* call = wide->call;
   const xgr_bag_params* params = params_of(call);
   const xgr_array* weights = xgr_call_input(call, WEIGHTS);
   const int64_t* indices = wide->inputs[INDICES];
   const int64_t* offsets = wide->inputs[OFFSETS];
-  const bool has_end = (int64_t)bag + 1 < call->inputs[OFFSETS]->shape.dims[0];
-  const int64_t end = has_end ? offsets[bag + 1] : call->inputs[INDICES]->shape.dims[0];
+  const bool is_last = (int64_t)bag + 1 == call->outputs[COUNTS]->shape.dims[0];
+  const int64_t end = is_last ? call->inputs[INDICES]->shape.dims[0] : offsets[bag + 1];
+  const int64_t end_of_rows = skips_rows_past_last_offset(call) ? offsets[bag + 1] : end;
   double* row = totals + width;
   int64_t count = 0;
-  for (int64_t i = offsets[bag]; i < end; i++) {
+  for (int64_t i = offsets[bag]; i < end_of_rows; i++) {
     if (params->has_padding && indices[i] == params->padding) {
       continue;
     }
@@ -108,7 +117,7 @@ static int64_t combine_rows(const xgr_wide* wide, size_t bag, size_t width, doub
     }
     count++;
   }
-  return count;
+  return count + end - end_of_rows;
 }
 
 static void compute_bags(const void* context, size_t thread, size_t begin, size_t end) {

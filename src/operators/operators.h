@@ -83,7 +83,7 @@ typedef struct xgr_bucketize_params {
 } xgr_bucketize_params;
 
 /* embedding_bag(table [N, D], indices [K], offsets, weights [K]?): bag b has the indices from offsets[b] up to the next
- * offset, less any that equal `padding`. If `has_last_offset`, the last offset only ends a bag. The weights scale the
+ * offset, less any that equal `padding`. If `has_last_offset`, the last offset is K, and starts none. The weights scale the
  * rows of a sum or mean. It gives the result [B, D], which is 0 for an empty bag; each bag's count [B]; and the row of
  * each maximum [B, D], or else [B, 0]. */
 enum { XGR_BAG_SUM, XGR_BAG_MEAN, XGR_BAG_MAX };

@@ -81,7 +81,9 @@ def slices():
         (0, -99, 1, 1),
     ):
         x = randn(2, 5)
-        yield case("slice_scatter.out", x, randn(torch.ops.aten.slice(x, dim, start, stop, step).shape), dim, start, stop, step)
+        yield case(
+            "slice_scatter.out", x, randn(torch.ops.aten.slice(x, dim, start, stop, step).shape), dim, start, stop, step
+        )
     yield case("slice_scatter.out", counted(5, 2), randn(2, 2) * 9, 0, Computed(-3), Computed(4))
     yield case("slice_scatter.out", randn(5), randn(2), 0, Computed(1), None, 2)
     yield case("select_scatter.out", randn(2, 3, 2), randn(2, 2), -2, -1)
@@ -122,6 +124,10 @@ def bags():
         yield case("_embedding_bag.out", randn(5, 2), indices, offsets, False, mode, False, None, True, 1)
         yield case("_embedding_bag_forward_only.out", randn(5, 2), indices.int(), offsets[:3].int(), False, mode)
     yield case("_embedding_bag.out", randn(5, 2), indices, offsets, False, 0, False, randn(5))
+    for mode, dtype in ((1, torch.float32), (1, torch.float64), (2, torch.float32)):
+        yield case(
+            "_embedding_bag.out", randn(5, 2, dtype=dtype), indices, tensor([0, 1, 3]), False, mode, False, None, True
+        )
     outs = [randn(2, 2), indices, counted(2), counted(2)]
     for table, starts, refusal in ((randn(4, 2), [0, 1], "index 4"), (randn(5, 2), [0, 6], "offset 1 is 6")):
         yield case("_embedding_bag.out", table, indices, tensor(starts), expected=outs, refuses=refusal)
