@@ -15,6 +15,7 @@ static void translate_copy(xgr_aten* call) {
   const xgr_value_id source = xgr_aten_operand_as(call, 1, xgr_aten_declared(call, 0).dtype);
   const xgr_value_id contents = xgr_emit_expand(call->emitter, source, &shape);
   if (call->row->variant == IN_PLACE) {
+    (void)xgr_aten_tensor(call, 0); /* Reading a mutable buffer is what makes it known as one. */
     xgr_aten_set(call, 0, contents);
   }
   xgr_aten_return(call, contents);

@@ -28,7 +28,10 @@ static xgr_status append_input(xgr_pte_slots* slots, int64_t index) {
   xgr_pte_tensor tensor;
   XGR_TRY(xgr_pte_slot_tensor(slots, index, &tensor));
   const xgr_dim_order order = xgr_pte_tensor_plain_order(&tensor);
-  const xgr_port port = tensor_port(&tensor, &order);
+  xgr_port port = tensor_port(&tensor, &order);
+  for (uint32_t i = 0; i < port.rank; i++) {
+    port.min_dims[i] = port.max_dims[i] == 1 ? 1 : port.min_dims[i]; /* torch.export never lets such a dim vary. */
+  }
   xgr_value_id value = XGR_NO_VALUE;
   XGR_TRY(xgr_graph_append_input(emitter->graph, (xgr_type){tensor.dtype, NULL}, &port, &value, emitter->error));
   return xgr_pte_slot_write(slots, index, xgr_pte_emit_to_logical(emitter, value, &order));

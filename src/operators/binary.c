@@ -1,6 +1,7 @@
 /* Expands binary.inc into row functions and descriptors. */
 #include <tgmath.h>
 
+#include "operators/chain.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
 
@@ -66,6 +67,8 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
 static const xgr_xnn_lowering lowering = {
     .declines = xnn_declines, .define = define, .works_in_place = true, .takes_bfloat16 = true};
 
+static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
+
 #define ROW_FUNCTION(function, type, refuses_zero, result)                             \
   static bool function(size_t count, const void* const* in, void* out, double alpha) { \
     typedef type real;                                                                 \
@@ -100,6 +103,7 @@ static const xgr_xnn_lowering lowering = {
       .variant = &name_##_variant,                                                                       \
       .infer = xgr_infer_elementwise,                                                                    \
       .plain = &xgr_elementwise_kernel,                                                                  \
+      .tuned = tuned,                                                                                    \
       .xnnpack = &lowering,                                                                              \
   };
 #include "operators/binary.inc"

@@ -7,4 +7,13 @@
 /* fused_linear(x, weight, bias?, residual?): see operators/tuned.h. It has an activation or a residual, never both. */
 extern const xgr_op xgr_op_fused_linear;
 
+/* The rest are float32 only.
+ * rms_norm(x, weight [N]?): x / sqrt(mean(x^2) + epsilon) * weight over the last dim, by xgr_norm_params.
+ * rotary(x, cos, sin): x cos + concat(-x2, x1) sin, where x1 and x2 are the halves of the last dim, which all three
+ * have. rotary_pairs(x [..., 2], cos [...], sin [...]): each pair (a, b) becomes (a cos - b sin, a sin + b cos). Both
+ * broadcast. */
+extern const xgr_op xgr_op_rms_norm;
+extern const xgr_op xgr_op_rotary;
+extern const xgr_op xgr_op_rotary_pairs;
+
 #endif

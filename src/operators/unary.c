@@ -1,6 +1,7 @@
 /* Expands unary.inc into row functions and descriptors. */
 #include <tgmath.h>
 
+#include "operators/chain.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
 
@@ -59,6 +60,8 @@ static const xgr_xnn_lowering lowering = {
     .declines = xnn_declines, .define = define, .works_in_place = true, .takes_bfloat16 = true};
 static const xgr_field fields[] = {XGR_FIELD(xgr_unary_params, alpha, REAL)};
 
+static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
+
 #define ROW_FUNCTION(function, type, result)                                                \
   static bool function(size_t count, const void* const* in, void* out, double wide_alpha) { \
     typedef type real;                                                                      \
@@ -91,6 +94,7 @@ static const xgr_field fields[] = {XGR_FIELD(xgr_unary_params, alpha, REAL)};
       .variant = &name_##_variant,                                                                       \
       .infer = xgr_infer_elementwise,                                                                    \
       .plain = &xgr_elementwise_kernel,                                                                  \
+      .tuned = tuned,                                                                                    \
       .xnnpack = &lowering,                                                                              \
   };
 #include "operators/unary.inc"

@@ -6,18 +6,26 @@
 typedef struct pass {
   const char* name;
   xgr_rule* const* rules;
+  bool is_for_vector_kernels; /* It runs only where they exist, and are preferred. */
 } pass;
 
 #define RULES(...) ((xgr_rule* const[]){__VA_ARGS__, NULL})
 
 static const pass passes[] = {
     {"simplify",
-     RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_merge_equal_nodes)},
-    {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes)},
-    {"constants", RULES(xgr_drop_identity, xgr_merge_reshapes, xgr_fold_constants)},
-    {"channels", RULES(xgr_fold_channel_constants)},
-    {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad)},
-    {"fusion", RULES(xgr_fuse_activation, xgr_fuse_residual)},
+     RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_merge_equal_nodes),
+     false},
+    {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes), false},
+    {"constants", RULES(xgr_drop_identity, xgr_merge_reshapes, xgr_fold_constants), false},
+    {"channels", RULES(xgr_fold_channel_constants), false},
+    {"patterns",
+     RULES(xgr_fuse_attention, xgr_recognize_activation, xgr_recognize_rms_norm, xgr_recognize_rotary_halves,
+           xgr_recognize_rotary_pairs),
+     true},
+    {"views", RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_merge_equal_nodes), true},
+    {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad), false},
+    {"fusion", RULES(xgr_fuse_activation, xgr_fuse_residual), false},
+    {"chains", RULES(xgr_join_chain), true},
 };
 
 static xgr_status run_pass(xgr_graph* graph, const pass* p, const xgr_plan_options* options, xgr_error* error) {
@@ -32,6 +40,10 @@ static xgr_status run_pass(xgr_graph* graph, const pass* p, const xgr_plan_optio
 xgr_status xgr_rewrite(xgr_graph* graph, const xgr_plan_options* options, xgr_error* error) {
   XGR_TRY(xgr_remove_dead_code(graph, error));
   for (size_t i = 0; i < XGR_COUNT_OF(passes); i++) {
+    if (passes[i].is_for_vector_kernels &&
+        !(options->prefer_in_tree_kernel && (options->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0)) {
+      continue;
+    }
     XGR_TRY(run_pass(graph, &passes[i], options, error));
     xgr_show_snapshot(options, passes[i].name, graph, NULL);
   }

@@ -28,6 +28,15 @@ xgr_rule xgr_fold_pad;   /* Into the window of the convolution after it. */
 xgr_rule xgr_fuse_activation; /* Into the tuned kernel before it. */
 xgr_rule xgr_fuse_residual;   /* An add, likewise. */
 
+/* attention.c, formulas.c, chains.c. What they make is for in-tree kernels, so they run only where those are preferred.
+ */
+xgr_rule xgr_fuse_attention;
+xgr_rule xgr_recognize_activation;
+xgr_rule xgr_recognize_rms_norm;
+xgr_rule xgr_recognize_rotary_halves;
+xgr_rule xgr_recognize_rotary_pairs;
+xgr_rule xgr_join_chain;
+
 /* Runs every pass in order. After a failure the graph can only be destroyed. */
 xgr_status xgr_rewrite(xgr_graph* graph, const xgr_plan_options* options, xgr_error* error);
 

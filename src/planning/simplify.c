@@ -79,6 +79,17 @@ bool xgr_merge_reshapes(xgr_rewriter* rewriter, const xgr_node* node) {
          xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &merged));
 }
 
+/* Each delegate brings its own copy of a number, so those go by their contents. */
+static void describe_input(const xgr_graph* graph, xgr_value_id input, xgr_digest* key) {
+  const xgr_array* array = input != XGR_NO_VALUE ? xgr_graph_array(graph, input) : NULL;
+  const bool is_number =
+      array != NULL && array->is_constant && array->quantization == NULL && xgr_array_count(array) == 1;
+  xgr_digest_add_int(key, is_number ? -1 - (int64_t)(array->dtype * (XGR_MAX_RANK + 1) + array->shape.rank) : input);
+  if (is_number) {
+    xgr_digest_add(key, array->data, xgr_array_size(array));
+  }
+}
+
 bool xgr_merge_equal_nodes(xgr_rewriter* rewriter, const xgr_node* node) {
   const xgr_graph* graph = rewriter->emitter.graph;
   if ((node->op->flags & (XGR_OP_OPAQUE | XGR_OP_HAS_EFFECT)) != 0) {
@@ -87,7 +98,9 @@ bool xgr_merge_equal_nodes(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_digest key = {0};
   const xgr_call call = xgr_node_call(node, NULL, NULL);
   xgr_call_describe(&call, &key);
-  xgr_digest_add(&key, node->inputs, node->input_count * sizeof *node->inputs);
+  for (uint32_t i = 0; i < node->input_count; i++) {
+    describe_input(graph, node->inputs[i], &key);
+  }
   for (uint32_t i = 0; i < node->output_count; i++) {
     xgr_type_describe(xgr_array_type(xgr_graph_array(graph, node->outputs[i])), &key);
   }
