@@ -5,6 +5,7 @@
 
 #include "core/limits.h"
 #include "core/numbers.h"
+#include "core/system.h"
 
 enum { SMALLEST_PAGE = 4096, LARGEST_STRUCT = 4096 };
 
@@ -58,6 +59,9 @@ static bool allocate_block(xgr_allocator allocator, xgr_block* block, size_t siz
   uint8_t* start = is_zeroed ? xgr_allocate(allocator, padded, 1) : reallocate(allocator, NULL, padded);
   if (start != NULL) {
     *block = (xgr_block){.allocation = start, .data = start + (-(uintptr_t)start % XGR_ALIGNMENT), .size = size};
+  }
+  if (start != NULL && !is_zeroed && allocator.reallocate == NULL) {
+    xgr_system_prefer_huge_pages(start, padded);
   }
   return start != NULL;
 }

@@ -100,6 +100,14 @@ void xgr_file_drop_pages(xgr_bytes part) {
   }
 }
 
+void xgr_system_prefer_huge_pages(void* data, size_t size) {
+  const size_t huge_page = (size_t)2 << 20;
+  const size_t lead = -(uintptr_t)data % huge_page;
+  if (size >= lead + huge_page) {
+    madvise((char*)data + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+}
+
 /* Up to two numbers from the start of a small file. What is missing, or is a word such as "max", reads as 0. */
 static void read_numbers(const char* path, long* out_first, long* out_second) {
   char text[64] = {0};

@@ -21,6 +21,9 @@ void xgr_file_unmap(xgr_bytes mapping);
 /* Drops the resident pages that lie wholly within `part` of a mapping of xgr_file_map's. They stay readable. */
 void xgr_file_drop_pages(xgr_bytes part);
 
+/* For memory of the C library's that is about to be written in full: fewer faults, and fewer misses in the TLB. */
+void xgr_system_prefer_huge_pages(void* data, size_t size);
+
 /* The cores that this process may use, by its affinity mask and its cgroup's quota. At least 1. */
 size_t xgr_system_core_count(void);
 

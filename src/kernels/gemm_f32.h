@@ -27,6 +27,7 @@ typedef struct xgr_gemm_f32 {
   bool clamps;
   float min, max;
   xgr_activation activation;
+  float* room; /* Optional: xgr_gemm_room_count floats, into which blocks of `a` are copied. */
 } xgr_gemm_f32;
 
 /* Element (k, n) is data[k * depth_stride + n * column_stride]. */
@@ -81,6 +82,15 @@ static inline size_t xgr_gemm_block_rows(size_t depth, size_t columns) {
   return XGR_GEMM_BLOCK_FLOATS / (xgr_gemm_block_depth(depth) + (depth < 128 ? columns : 0) + 1) / XGR_GEMM_ROWS *
              XGR_GEMM_ROWS +
          XGR_GEMM_ROWS;
+}
+
+/* A block of long rows lies at the same few offsets of many pages, and so in few of the cache's sets. Where enough
+ * panels read it to repay a copy, this is the room that the copy takes; else 0. */
+static inline size_t xgr_gemm_room_count(size_t rows, size_t depth, size_t columns) {
+  const size_t most_rows = xgr_gemm_block_rows(depth, columns);
+  const bool pays =
+      depth > XGR_GEMM_BLOCK_DEPTH && rows > (size_t)8 * XGR_GEMM_ROWS && columns >= (size_t)6 * XGR_GEMM_COLUMNS;
+  return pays ? (rows < most_rows ? rows : most_rows) * xgr_gemm_block_depth(depth) : 0;
 }
 
 #endif

@@ -152,6 +152,11 @@ static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
              .max = p->max,
              .activation = is_last ? p->activation : XGR_ACTIVATION_NONE,
              .upcoming_step = xgr_min_size(xgr_divide_up((size_t)UNROLL * LINE, xgr_divide_up(p->rows, ROWS)), LINE)};
+  if (p->room != NULL && p->rows * depth <= xgr_gemm_room_count(p->rows, p->depth, p->columns)) {
+    copy_columns(s.a, s.a_stride, p->room, depth, s.rows, depth);
+    s.a = p->room;
+    s.a_stride = depth;
+  }
   const float* b = p->b + k * COLUMNS;
   for (size_t column = 0; column < p->columns; column += COLUMNS, b += p->panel_stride) {
     s.b = b;

@@ -29,7 +29,12 @@
 #define XGR_INLINE static inline __attribute__((always_inline))
 
 /* Before a loop with a small constant count, whose arrays must become registers. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define XGR_UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define XGR_UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 typedef float xgr_floats __attribute__((vector_size(4 * XGR_LANES)));
 typedef int32_t xgr_words __attribute__((vector_size(4 * XGR_LANES)));

@@ -2,7 +2,7 @@
 
 #include "core/numbers.h"
 #include "kernels/move.h"
-#include "kernels/rows_f32.h"
+#include "kernels/pointwise_f32.h"
 #include "operators/operators.h"
 #include "operators/tuned.h"
 
@@ -19,7 +19,7 @@ bool xgr_chain_takes(const xgr_op* op) { return op == &xgr_op_clamp || function_
 
 typedef struct job {
   const xgr_call* call;
-  const xgr_rows_f32_kernels* kernels;
+  const xgr_pointwise_f32_kernels* kernels;
   const xgr_link* links;
   size_t link_count;
   xgr_function_f32 functions[XGR_CHAIN_LINKS];
@@ -105,7 +105,7 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   const xgr_chain_params* params = call->op == &xgr_op_chain ? call->params : NULL;
   const xgr_link lone = {call->op, {0, call->input_count > 1}, 0, call->range};
   job j = {.call = call,
-           .kernels = xgr_rows_f32_kernels_for(step->context->cpu),
+           .kernels = xgr_pointwise_f32_kernels_for(step->context->cpu),
            .links = params != NULL ? params->links : &lone,
            .link_count = params != NULL ? (size_t)params->link_count : 1};
   for (size_t i = 0; i < j.link_count; i++) {

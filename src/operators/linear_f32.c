@@ -36,7 +36,7 @@ static xgr_status set_up_linear(const xgr_call* call, const xgr_load_context* co
                           &result->shared, error);
 }
 
-xgr_gemm_f32 xgr_linear_f32_product(const xgr_call* call, const void* packed) {
+static xgr_gemm_f32 linear_product(const xgr_call* call, const void* packed) {
   const xgr_matrix_f32 weights = weights_of(call);
   const xgr_shape* shape = &call->inputs[0]->shape;
   xgr_gemm_f32 product = {.rows = (size_t)xgr_shape_product(shape, 0, shape->rank - 1),
@@ -52,13 +52,22 @@ xgr_gemm_f32 xgr_linear_f32_product(const xgr_call* call, const void* packed) {
 
 static xgr_status multiply_linear(xgr_invocation* step, xgr_error* error) {
   (void)error;
-  const xgr_gemm_f32 product = xgr_linear_f32_product(&step->call, step->shared);
+  xgr_gemm_f32 product = linear_product(&step->call, step->shared);
+  product.room = step->scratch;
   xgr_run_gemms(step->context, &product, 1);
   return XGR_OK;
 }
 
+static xgr_status reserve_room(xgr_invocation* step, xgr_error* error) {
+  (void)error;
+  const xgr_gemm_f32 product = linear_product(&step->call, step->shared);
+  step->scratch_size = xgr_pool_thread_count(step->context->pool) *
+                       xgr_gemm_room_count(product.rows, product.depth, product.columns) * sizeof(float);
+  return XGR_OK;
+}
+
 static xgr_status reshape_linear(xgr_invocation* step, xgr_error* error) {
-  return xgr_reshape_fused(step, NULL, error);
+  return xgr_reshape_fused(step, reserve_room, error);
 }
 static xgr_status execute_linear(xgr_invocation* step, xgr_error* error) {
   return xgr_execute_fused(step, multiply_linear, error);

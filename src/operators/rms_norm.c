@@ -1,5 +1,5 @@
 /* rms_norm, in float32. */
-#include "kernels/rows_f32.h"
+#include "kernels/pointwise_f32.h"
 #include "operators/fused.h"
 #include "operators/tuned.h"
 
@@ -14,7 +14,7 @@ static void normalize_rows(const void* context, size_t thread, size_t begin, siz
   (void)thread;
   const xgr_invocation* step = context;
   const xgr_call* call = &step->call;
-  const xgr_rows_f32_kernels* kernels = xgr_rows_f32_kernels_for(step->context->cpu);
+  const xgr_pointwise_f32_kernels* kernels = xgr_pointwise_f32_kernels_for(step->context->cpu);
   const size_t length = row_length(call);
   for (size_t row = begin; row < end; row++) {
     kernels->rms_norm(length, xgr_floats_of(call->inputs[0]) + row * length, xgr_floats_of(xgr_call_input(call, 1)),

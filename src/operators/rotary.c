@@ -1,6 +1,6 @@
 /* The two forms of rotary embedding, in float32. */
 #include "core/loop.h"
-#include "kernels/rows_f32.h"
+#include "kernels/pointwise_f32.h"
 #include "operators/fused.h"
 #include "operators/tuned.h"
 
@@ -56,7 +56,7 @@ static const float* row_of(const job* j, uint32_t operand, int64_t offset, float
 static void rotate_rows(const void* context, size_t thread, size_t begin, size_t end) {
   const job* j = context;
   const xgr_call* call = &j->step->call;
-  const xgr_rows_f32_kernels* kernels = xgr_rows_f32_kernels_for(j->step->context->cpu);
+  const xgr_pointwise_f32_kernels* kernels = xgr_pointwise_f32_kernels_for(j->step->context->cpu);
   const size_t row_size = j->length * (1 + turns_pairs(call));
   float* scratch = (float*)j->step->scratch + thread * (OPERANDS + 1) * j->length;
   float* out = (float*)call->outputs[0]->data + begin * row_size;

@@ -59,7 +59,6 @@ static size_t row_block_count(const xgr_gemm_f32* product, size_t thread_count) 
 }
 
 static void multiply_items(const void* context, size_t thread, size_t begin, size_t end) {
-  (void)thread;
   const gemm_job* job = context;
   size_t first = 0; /* The first item of the product. */
   for (const xgr_gemm_f32* product = job->products; begin < end; product++) {
@@ -73,8 +72,11 @@ static void multiply_items(const void* context, size_t thread, size_t begin, siz
       const size_t row = tiles * block / blocks * XGR_GEMM_ROWS;
       const size_t next_row = xgr_min_size(tiles * (block + 1) / blocks * XGR_GEMM_ROWS, product->rows);
       const size_t column = panel * XGR_GEMM_COLUMNS;
-      const xgr_gemm_f32 part = xgr_gemm_part(product, row, next_row - row, column,
-                                              xgr_min_size(count * XGR_GEMM_COLUMNS, product->columns - column));
+      xgr_gemm_f32 part = xgr_gemm_part(product, row, next_row - row, column,
+                                        xgr_min_size(count * XGR_GEMM_COLUMNS, product->columns - column));
+      part.room = part.room != NULL
+                      ? part.room + thread * xgr_gemm_room_count(product->rows, product->depth, product->columns)
+                      : NULL;
       job->kernels->multiply(&part);
       begin += count;
     }

@@ -30,7 +30,7 @@ xgr_digest xgr_layout_name(const char* name, int64_t variant);
 
 static inline const float* xgr_floats_of(const xgr_array* array) { return array != NULL ? array->data : NULL; }
 
-/* Runs the products in one parallel loop. */
+/* Runs the products in one parallel loop. A product's `room` is NULL, or has xgr_gemm_room_count for each thread. */
 void xgr_run_gemms(const xgr_run_context* context, const xgr_gemm_f32* products, size_t count);
 
 /* The `infer` of a fused form, whose `variant` is the operator that it extends. The residual broadcasts with the

@@ -1,4 +1,4 @@
-#include "kernels/rows_f32.h"
+#include "kernels/pointwise_f32.h"
 
 #include "kernels/vector_math.h"
 
@@ -103,5 +103,5 @@ static void rotate_pairs(size_t count, const float* x, const float* cosine, cons
 }
 
 #define ENTRY(name) [XGR_FUNCTION_##name] = map_##name,
-const xgr_rows_f32_kernels XGR_VARIANT(xgr_rows_f32_kernels) = {
+const xgr_pointwise_f32_kernels XGR_VARIANT(xgr_pointwise_f32_kernels) = {
     {XGR_EACH_UNARY_F32(ENTRY) XGR_EACH_BINARY_F32(ENTRY)}, clamp, rms_norm, rotate_halves, rotate_pairs};
