@@ -56,5 +56,12 @@ _TABLE = (
     Model("minilm_int8", "MiniLM-L6, dynamic int8", "text.minilm", quantised=True),
     Model("whisper_decoder", "Whisper-tiny decoder, one token", "speech.whisper_decoder", method="text_decoder"),
     Model("smollm2_int4", "SmolLM2-135M, 4-bit, prefill of 128", "language.smollm2", quantised=True, llm_kernels=True),
+    # These show whether the gains carry over to other architectures, sizes and batches.
+    Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", (PTE, ONNX)),
+    Model("dinov2", "DINOv2-small, 257 tokens", "vision.dinov2", (PTE, ONNX)),
+    Model("convnext", "ConvNeXt-Tiny", "vision.convnext", (PTE, ONNX)),
+    Model("efficientnet", "EfficientNet-B0, 4 images of 160", "vision.efficientnet", (PTE, ONNX)),
+    Model("googlenet", "GoogLeNet, 4 images of 192", "vision.googlenet", (PTE, ONNX)),
+    Model("regnet", "RegNetY-800MF, 4 images of 128", "vision.regnet", (PTE, ONNX)),
 )
 MODELS = {model.name: model for model in _TABLE}

@@ -1,4 +1,4 @@
-"""MiniLM, from token ids and a padding mask to its last hidden states."""
+"""Text encoders, from token ids and a padding mask to their last hidden states."""
 
 import torch
 from transformers import AutoModel, AutoTokenizer
@@ -12,9 +12,10 @@ _MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class _Encoder(torch.nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, name: str = _MINILM) -> None:
         super().__init__()
-        self.bert = AutoModel.from_pretrained(_MINILM, add_pooling_layer=False)
+        self.bert = AutoModel.from_pretrained(name)
+        self.bert.pooler = None
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         return self.bert(input_ids=ids, attention_mask=mask).last_hidden_state
@@ -31,6 +32,11 @@ def minilm(model: Model) -> None:
 def minilm_dynamic(model: Model) -> None:
     length = torch.export.Dim("length", min=1, max=256)
     formats.write_fp32(model, _Encoder(), _tokens(used=40, length=48), ({1: length}, {1: length}))
+
+
+def distilbert(model: Model) -> None:
+    """It has MiniLM's vocabulary."""
+    formats.write_fp32(model, _Encoder("distilbert/distilbert-base-uncased"), _tokens(used=50, length=64))
 
 
 def _tokens(used: int, length: int) -> Inputs:

@@ -1,4 +1,4 @@
-"""Image classifiers, all called on one 224 x 224 photograph."""
+"""Image models, called on one 224 x 224 photograph unless they say otherwise."""
 
 import json
 
@@ -13,13 +13,13 @@ from bench.export import formats
 from bench.models import Model
 
 
-class _Logits(torch.nn.Module):
-    def __init__(self, classifier: torch.nn.Module) -> None:
+class _FirstOutput(torch.nn.Module):
+    def __init__(self, module: torch.nn.Module) -> None:
         super().__init__()
-        self.classifier = classifier
+        self.module = module
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self.classifier(pixels).logits
+        return self.module(pixels)[0]
 
 
 def mobilenet_v2(model: Model) -> None:
@@ -44,9 +44,36 @@ def resnet50(model: Model) -> None:
 
 
 def vit(model: Model) -> None:
-    from transformers import ViTForImageClassification  # slow to import, and only this recipe needs it
+    from transformers import ViTForImageClassification  # slow to import, and few recipes need it
 
-    _write(model, _Logits(ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")))
+    _write(model, _FirstOutput(ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")))
+
+
+def dinov2(model: Model) -> None:
+    from transformers import Dinov2Model
+
+    _write(model, _FirstOutput(Dinov2Model.from_pretrained("facebook/dinov2-small")))
+
+
+def convnext(model: Model) -> None:
+    _write(model, torchvision.models.convnext_tiny(layer_scale=0.5))  # the initial scale would hide every block
+
+
+def efficientnet(model: Model) -> None:
+    _write_batch(model, torchvision.models.efficientnet_b0(), 160)
+
+
+def googlenet(model: Model) -> None:
+    _write_batch(model, torchvision.models.googlenet(aux_logits=False, init_weights=True), 192)
+
+
+def regnet(model: Model) -> None:
+    _write_batch(model, torchvision.models.regnet_y_800mf(), 128)
+
+
+def _write_batch(model: Model, module: torch.nn.Module, size: int) -> None:
+    batch = torch.nn.functional.interpolate(torch.cat(_images()[:4]), size).contiguous()
+    formats.write_fp32(model, _with_batch_statistics(module), (batch,))
 
 
 def _images() -> list[torch.Tensor]:
