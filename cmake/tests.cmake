@@ -1,7 +1,7 @@
 # Tests are found by name: tests/LAYER/NAME_test.c and tests/LAYER/NAME_test.sh give the test LAYER_NAME_test.
 
-find_path(XGR_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
-find_library(XGR_CMOCKA_LIBRARY cmocka REQUIRED)
+find_path(XGR_CMOCKA_INCLUDE_DIR cmocka.h HINTS ${xgr_prefix}/include REQUIRED)
+find_library(XGR_CMOCKA_LIBRARY cmocka HINTS ${xgr_prefix}/lib REQUIRED)
 find_program(XGR_FLATC flatc REQUIRED)
 
 set(xgr_tests_dir ${PROJECT_SOURCE_DIR}/tests)
@@ -34,8 +34,7 @@ function(xgr_add_test_support)
   target_include_directories(xgr_test_support SYSTEM PUBLIC ${XGR_CMOCKA_INCLUDE_DIR})
   target_compile_definitions(xgr_test_support PUBLIC
     XGR_FIXTURES_DIR="${xgr_tests_dir}/fixtures"
-    XGR_PAYLOADS_DIR="${xgr_payloads_dir}"
-    XGR_COMMAND="${PROJECT_BINARY_DIR}/xgr")
+    XGR_PAYLOADS_DIR="${xgr_payloads_dir}")
   target_link_libraries(xgr_test_support PUBLIC xgr_static xgr_internal ${XGR_CMOCKA_LIBRARY})
 endfunction()
 
@@ -57,6 +56,9 @@ endfunction()
 xgr_add_payloads()
 xgr_add_test_support()
 file(GLOB xgr_tests CONFIGURE_DEPENDS ${xgr_tests_dir}/*/*_test.c ${xgr_tests_dir}/*/*_test.sh)
+if(CMAKE_CROSSCOMPILING)
+  list(FILTER xgr_tests INCLUDE REGEX "\\.c$")
+endif()
 foreach(source IN LISTS xgr_tests)
   xgr_add_test(${source})
 endforeach()

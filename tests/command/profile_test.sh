@@ -17,7 +17,8 @@ printed out "outside steps"
 sed '1d; /^$/,$d' "$scratch/out" | LC_ALL=C sort -c -s -r -g -k 1,1 || fail "the steps are not in order of time"
 
 # The inner body of map_nested runs 2 x 3 times.
-expect 0 profile $programs/map_nested/model.pte --seconds 0 --trace "$scratch/trace.json"
+expect 0 profile $programs/map_nested/model.pte --option prefer_in_tree_kernel=false --seconds 0 \
+  --trace "$scratch/trace.json"
 matched ' 6 .*: multiply '
 [[ $(grep -c '^{"name": "multiply", "ph": "X"' "$scratch/trace.json") == 6 ]] || fail "the trace lacks steps"
 cat >"$scratch/parse.cmake" <<'EOF'

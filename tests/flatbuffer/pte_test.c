@@ -248,7 +248,7 @@ static void bad_programs_are_refused_by_name(void** state) {
   } cases[] = {
       {XGR_UNSUPPORTED, "'CoreMLBackend', which xgr lacks; export it for XNNPACK", {.backend = "CoreMLBackend"}},
       {XGR_UNSUPPORTED, "lacks: a::b.out, c", {.more = "operators: [{name: 'a::b', overload: 'out'}, {name: 'c'}]"}},
-      {XGR_UNSUPPORTED, "control flow", {.instructions = INSTRUCTION(JumpFalseCall, "")}},
+      {XGR_INVALID_MODEL, "no value 0", {.instructions = INSTRUCTION(JumpFalseCall, "")}},
       {XGR_INVALID_MODEL, "no operator 0", {.instructions = INSTRUCTION(KernelCall, "")}},
       {XGR_INVALID_MODEL, "no delegate -1", {.instructions = INSTRUCTION(DelegateCall, "delegate_index: -1")}},
       {XGR_INVALID_MODEL, "no value 0", {.outputs = "0"}},

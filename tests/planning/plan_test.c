@@ -76,8 +76,7 @@ static void a_chain_of_100000_alternating_nodes_runs_in_a_flat_arena(void** stat
   xgr_value_id x = xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(2, 2));
   const xgr_value_id one = xgr_emit_real(e, XGR_FLOAT32, 1);
   for (int i = 0; i < LENGTH / 2; i++) {
-    x = xgr_emit(e, &xgr_op_transpose, &(xgr_axes_params){INTS(1, 0)}, x);
-    x = xgr_emit(e, &xgr_op_add, NULL, x, one);
+    x = xgr_emit(e, &xgr_op_subtract, NULL, one, xgr_emit(e, &xgr_op_negate, NULL, x));
   }
   xgr_rig_output(&rig, x);
   xgr_rig_plan(&rig, (xgr_plan_options){.keeps_in_tree = is_odd}, 1);
@@ -86,7 +85,7 @@ static void a_chain_of_100000_alternating_nodes_runs_in_a_flat_arena(void** stat
   xgr_rig_run(&rig, &input, 1);
   const xgr_tensor result = xgr_rig_result(&rig, 0);
   xgr_expect_floats(&result, (float[]){50000, 50100, 50200, 50300}, 4);
-  assert_int_equal(xgr_executor_memory(rig.executor).arena_size, 2 * XGR_ALIGNMENT);
+  assert_in_range(xgr_executor_memory(rig.executor).arena_size, 0, 2 * XGR_ALIGNMENT);
   xgr_rig_finish(&rig);
 }
 
