@@ -30,8 +30,10 @@ static xgr_status prepare_step(xgr_executor* executor, uint32_t s, xgr_error* er
     outputs[i] = &executor->arrays[step->node->outputs[i]];
   }
   xgr_invocation* invocation = &executor->steps[s].invocation;
-  *invocation = (xgr_invocation){
-      .call = xgr_node_call(step->node, inputs, outputs), .context = &executor->context, .shared = step->shared};
+  *invocation = (xgr_invocation){.call = xgr_node_call(step->node, inputs, outputs),
+                                 .kernel = step->kernel,
+                                 .context = &executor->context,
+                                 .shared = step->shared};
   if (step->bodies[0] != NULL) {
     return xgr_prepare_control(executor, s, error);
   }

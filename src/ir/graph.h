@@ -28,6 +28,11 @@ typedef struct xgr_node {
   xgr_value_id* outputs;
 } xgr_node;
 
+/* Also XGR_NO_VALUE past the last input. */
+static inline xgr_value_id xgr_node_input(const xgr_node* node, uint32_t index) {
+  return index < node->input_count ? node->inputs[index] : XGR_NO_VALUE;
+}
+
 /* An input or output, as callers see it: dims are in logical order. Dim j of the value is dim dim_order[j] here. */
 typedef struct xgr_port {
   xgr_value_id value; /* XGR_NO_VALUE for an output that is None. */

@@ -38,6 +38,7 @@ typedef struct xgr_load_context {
 typedef struct xgr_set_up_result {
   const void* shared;
   uint32_t packed_inputs; /* Bit i: constant input i has been packed, and its bytes will not be read again. */
+  const char* name;       /* Optional: of the kernel that really does the work. */
 } xgr_set_up_result;
 
 /* What a kernel may use in an instance. */
@@ -51,6 +52,7 @@ typedef struct xgr_run_context {
 /* One step of one instance. */
 typedef struct xgr_invocation {
   xgr_call call;
+  const xgr_kernel* kernel;
   const xgr_run_context* context;
   const void* shared;  /* From `set_up`. */
   void* state;         /* The kernel's own. */
@@ -81,6 +83,11 @@ struct xgr_kernel {
   xgr_status (*reshape)(xgr_invocation* step, xgr_error* error);
   xgr_status (*execute)(xgr_invocation* step, xgr_error* error);
   void (*release)(xgr_invocation* step); /* Also called if `prepare` failed. */
+
+  const struct xgr_product_kernel* product; /* Of a tuned matrix product or convolution: see operators/tuned.h. */
 };
+
+/* The first of the operator's tuned kernels that does not decline the call, or NULL. */
+const xgr_kernel* xgr_tuned_kernel_for(const xgr_call* call, xgr_cpu_features cpu);
 
 #endif

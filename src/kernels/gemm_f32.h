@@ -1,4 +1,4 @@
-/* The float32 matrix product:   c = activation(clamp(a b + bias + residual))
+/* The float32 matrix product:   out = a b
  *
  * Each element is a sum of `depth` products taken in order, so its error is within depth * 2^-24 * sum |a b|, and is
  * usually near the square root of that count. `b` is packed into panels of XGR_GEMM_COLUMNS columns, each
@@ -6,7 +6,7 @@
 #ifndef XGR_KERNELS_GEMM_F32_H
 #define XGR_KERNELS_GEMM_F32_H
 
-#include "kernels/activation.h"
+#include "kernels/output_f32.h"
 #include "kernels/variants.h"
 
 /* The tile that stays in registers. */
@@ -19,14 +19,7 @@ typedef struct xgr_gemm_f32 {
   size_t a_stride;
   const float* b;
   size_t panel_stride;
-  float* c;
-  size_t c_stride;
-  const float* bias;     /* Optional: one for each column. */
-  const float* residual; /* Optional; it may be `c`. */
-  size_t residual_stride;
-  bool clamps;
-  float min, max;
-  xgr_activation activation;
+  xgr_output_f32 out;
   float* room; /* Optional: xgr_gemm_room_count floats, into which blocks of `a` are copied. */
 } xgr_gemm_f32;
 
@@ -42,21 +35,6 @@ static inline size_t xgr_gemm_panel_count(size_t columns) {
 }
 static inline size_t xgr_gemm_packed_count(size_t depth, size_t columns) {
   return xgr_gemm_panel_count(columns) * XGR_GEMM_COLUMNS * depth;
-}
-
-/* The part of a product that makes `rows` rows from `row`, and `columns` columns from `column`, a whole panel's start.
- */
-static inline xgr_gemm_f32 xgr_gemm_part(const xgr_gemm_f32* whole, size_t row, size_t rows, size_t column,
-                                         size_t columns) {
-  xgr_gemm_f32 part = *whole;
-  part.rows = rows;
-  part.columns = columns;
-  part.a += row * whole->a_stride;
-  part.b += column / XGR_GEMM_COLUMNS * whole->panel_stride;
-  part.c += row * whole->c_stride + column;
-  part.bias = whole->bias != NULL ? whole->bias + column : NULL;
-  part.residual = whole->residual != NULL ? whole->residual + row * whole->residual_stride + column : NULL;
-  return part;
 }
 
 typedef struct xgr_gemm_f32_kernels {

@@ -2,7 +2,7 @@
 
 #include "core/numbers.h"
 #include "kernels/move.h"
-#include "kernels/vector_math.h"
+#include "kernels/vector_output.h"
 
 enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, VECTORS = COLUMNS / XGR_LANES, UNROLL = 4, LINE = 64 };
 
@@ -140,17 +140,17 @@ static void multiply_narrow_strip(const strip* whole, size_t columns) {
 static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
   static const float no_bias[COLUMNS];
   const bool is_last = k + depth == p->depth;
-  const float* addend = k > 0 ? p->c : p->residual;
+  const float* addend = k > 0 ? p->out.data : p->out.residual;
   strip s = {.rows = p->rows,
              .depth = depth,
              .a = p->a + k,
              .a_stride = p->a_stride,
-             .c_stride = p->c_stride,
-             .addend_stride = k > 0 ? p->c_stride : p->residual_stride,
-             .clamps = is_last && p->clamps,
-             .min = p->min,
-             .max = p->max,
-             .activation = is_last ? p->activation : XGR_ACTIVATION_NONE,
+             .c_stride = p->out.stride,
+             .addend_stride = k > 0 ? p->out.stride : p->out.residual_stride,
+             .clamps = is_last && p->out.clamps,
+             .min = p->out.min,
+             .max = p->out.max,
+             .activation = is_last ? p->out.activation : XGR_ACTIVATION_NONE,
              .upcoming_step = xgr_min_size(xgr_divide_up((size_t)UNROLL * LINE, xgr_divide_up(p->rows, ROWS)), LINE)};
   if (p->room != NULL && p->rows * depth <= xgr_gemm_room_count(p->rows, p->depth, p->columns)) {
     copy_columns(s.a, s.a_stride, p->room, depth, s.rows, depth);
@@ -160,8 +160,8 @@ static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
   const float* b = p->b + k * COLUMNS;
   for (size_t column = 0; column < p->columns; column += COLUMNS, b += p->panel_stride) {
     s.b = b;
-    s.c = p->c + column;
-    s.bias = k == 0 && p->bias != NULL ? p->bias + column : no_bias;
+    s.c = p->out.data + column;
+    s.bias = k == 0 && p->out.bias != NULL ? p->out.bias + column : no_bias;
     s.addend = addend != NULL ? addend + column : NULL;
     s.upcoming =
         (const char*)(column + COLUMNS < p->columns || is_last ? b + p->panel_stride : p->b + (k + depth) * COLUMNS);

@@ -8,9 +8,7 @@
 #ifndef XGR_KERNELS_LAYER_NORM_F32_H
 #define XGR_KERNELS_LAYER_NORM_F32_H
 
-#include <stddef.h>
-
-#include "kernels/cpu.h"
+#include "kernels/variants.h"
 
 typedef struct xgr_norm_row_f32 {
   size_t length;       /* At least 1. */
@@ -19,19 +17,11 @@ typedef struct xgr_norm_row_f32 {
   double epsilon;
 } xgr_norm_row_f32;
 
-/* Touches nothing past `length` elements, which need no alignment. `output` may be `input`. */
-typedef void xgr_layer_norm_f32(const xgr_norm_row_f32* row, const float* input, float* output);
+typedef struct xgr_layer_norm_f32_kernels {
+  /* Touches nothing past `length` elements, which need no alignment. `output` may be `input`. */
+  void (*normalize)(const xgr_norm_row_f32* row, const float* input, float* output);
+} xgr_layer_norm_f32_kernels;
 
-#define XGR_KERNEL(function, features) xgr_layer_norm_f32 function;
-#include "kernels/layer_norm_f32.inc"
-#undef XGR_KERNEL
-
-typedef struct xgr_layer_norm_f32_variant {
-  xgr_layer_norm_f32* run;
-  xgr_cpu_features needs;
-} xgr_layer_norm_f32_variant;
-
-/* The best variant that needs no more than `cpu`. It lives forever. */
-const xgr_layer_norm_f32_variant* xgr_layer_norm_f32_choose(xgr_cpu_features cpu);
+XGR_VARIANTS(xgr_layer_norm_f32_kernels)
 
 #endif

@@ -34,15 +34,9 @@ static xgr_row_quantization choose(const float* values, size_t count, const floa
 
 static void quantize(const float* values, size_t count, xgr_row_quantization chosen, int8_t* levels) {
   const float factor = 1.0F / chosen.scale;
-  const xgr_floats low = xgr_splat((float)(INT8_MIN - chosen.zero_point));
-  const xgr_floats high = xgr_splat((float)(INT8_MAX - chosen.zero_point));
+  const xgr_rounder rounder = xgr_rounder_for((xgr_levels){chosen.zero_point, INT8_MIN, INT8_MAX});
   for (size_t i = 0; i < count; i += STEP) {
-    xgr_words words[2];
-    XGR_UNROLLED for (size_t v = 0; v < 2; v++) {
-      const xgr_floats x = xgr_load(values + i + v * XGR_LANES) * factor;
-      words[v] = xgr_round_to_words(lower(higher(x, low), high)) + chosen.zero_point;
-    }
-    xgr_store_bytes(levels + i, words[0], words[1]);
+    xgr_store_levels(levels + i, xgr_load(values + i) * factor, xgr_load(values + i + XGR_LANES) * factor, &rounder);
   }
 }
 

@@ -118,6 +118,19 @@ XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
   }
 }
 
+/* A whole vector, or its first `count` lanes if those are fewer. The other lanes load as 0. */
+XGR_INLINE xgr_floats xgr_load_part(const float* from, size_t count) {
+  return __builtin_expect(count >= XGR_LANES, 1) ? xgr_load(from) : xgr_load_first(from, count, 0);
+}
+
+XGR_INLINE void xgr_store_part(float* to, size_t count, xgr_floats values) {
+  if (__builtin_expect(count >= XGR_LANES, 1)) {
+    xgr_store(to, values);
+  } else {
+    xgr_store_first(to, count, values);
+  }
+}
+
 /* Skips NaN, unless that is in the first lane. */
 XGR_INLINE float xgr_largest_lane(xgr_floats x) {
   float largest = x[0];

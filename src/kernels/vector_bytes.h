@@ -2,6 +2,7 @@
 #ifndef XGR_KERNELS_VECTOR_BYTES_H
 #define XGR_KERNELS_VECTOR_BYTES_H
 
+#include "kernels/levels.h"
 #include "kernels/vector.h"
 
 #if XGR_SIMD_AVX2
@@ -10,13 +11,45 @@ XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
   return (xgr_words)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)from));
 }
 
-XGR_INLINE void xgr_store_bytes(int8_t* to, xgr_words first, xgr_words second) {
-  const __m256i halves = _mm256_packs_epi32((__m256i)first, (__m256i)second);
-  const __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
-  _mm_storeu_si128((__m128i*)to, _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)));
+typedef struct xgr_rounder {
+  xgr_floats high;
+  __m256i zero_point;
+  __m128i min;
+} xgr_rounder;
+
+XGR_INLINE xgr_rounder xgr_rounder_for(xgr_levels levels) {
+  return (xgr_rounder){xgr_splat((float)(levels.max - levels.zero_point)),
+                       _mm256_set1_epi16((int16_t)levels.zero_point), _mm_set1_epi8((char)levels.min)};
 }
 
-#elif XGR_SIMD_NEON
+/* What is too low to convert, or NaN, becomes INT32_MIN, and every step after that saturates. */
+XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second, const xgr_rounder* rounder) {
+  const __m256i halves =
+      _mm256_adds_epi16(_mm256_packs_epi32((__m256i)xgr_round_to_words(xgr_at_most(first, rounder->high)),
+                                           (__m256i)xgr_round_to_words(xgr_at_most(second, rounder->high))),
+                        rounder->zero_point);
+  const __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+  _mm_storeu_si128((__m128i*)to, _mm_max_epi8(_mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)), rounder->min));
+}
+
+#else
+
+typedef struct xgr_rounder {
+  xgr_floats low, high;
+  int32_t zero_point;
+} xgr_rounder;
+
+XGR_INLINE xgr_rounder xgr_rounder_for(xgr_levels levels) {
+  return (xgr_rounder){xgr_splat((float)(levels.min - levels.zero_point)),
+                       xgr_splat((float)(levels.max - levels.zero_point)), levels.zero_point};
+}
+
+XGR_INLINE xgr_words xgr_round_to_levels(xgr_floats x, const xgr_rounder* rounder) {
+  return xgr_round_to_words(xgr_at_most(xgr_select(x > rounder->low, x, rounder->low), rounder->high)) +
+         rounder->zero_point;
+}
+
+#if XGR_SIMD_NEON
 
 XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
   int32_t bytes;
@@ -24,20 +57,45 @@ XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
   return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(bytes)))));
 }
 
-XGR_INLINE void xgr_store_bytes(int8_t* to, xgr_words first, xgr_words second) {
-  vst1_s8(to, vqmovn_s16(vcombine_s16(vqmovn_s32(first), vqmovn_s32(second))));
+XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second, const xgr_rounder* rounder) {
+  vst1_s8(to, vmovn_s16(vcombine_s16(vmovn_s32(xgr_round_to_levels(first, rounder)),
+                                     vmovn_s32(xgr_round_to_levels(second, rounder)))));
 }
 
 #else
 
 XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) { return (xgr_words){*from}; }
 
-/* Writes 2 * XGR_LANES bytes. The words must be within the range of int8. */
-XGR_INLINE void xgr_store_bytes(int8_t* to, xgr_words first, xgr_words second) {
-  to[0] = (int8_t)first[0];
-  to[1] = (int8_t)second[0];
+/* Writes 2 * XGR_LANES levels. NaN becomes the lowest. */
+XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second, const xgr_rounder* rounder) {
+  to[0] = (int8_t)xgr_round_to_levels(first, rounder)[0];
+  to[1] = (int8_t)xgr_round_to_levels(second, rounder)[0];
 }
 
 #endif
+#endif
+
+/* memcpy of at most 16 bytes, without the call. */
+XGR_INLINE void xgr_copy_few_bytes(int8_t* to, const int8_t* from, size_t count) {
+  XGR_UNROLLED for (size_t piece = 16; piece > 0; piece /= 2) {
+    if ((count & piece) != 0) {
+      memcpy(to, from, piece);
+      to += piece;
+      from += piece;
+    }
+  }
+}
+
+/* Writes the first `count` of the 16 numbers in `values`. */
+XGR_INLINE void xgr_store_16_levels(int8_t* to, size_t count, const xgr_floats* values, const xgr_rounder* rounder) {
+  int8_t buffer[16];
+  int8_t* whole = count == 16 ? to : buffer;
+  XGR_UNROLLED for (size_t v = 0; v < 16 / XGR_LANES; v += 2) {
+    xgr_store_levels(whole + v * XGR_LANES, values[v], values[v + 1], rounder);
+  }
+  if (count < 16) {
+    xgr_copy_few_bytes(to, buffer, count);
+  }
+}
 
 #endif

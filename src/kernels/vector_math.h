@@ -3,7 +3,6 @@
 #ifndef XGR_KERNELS_VECTOR_MATH_H
 #define XGR_KERNELS_VECTOR_MATH_H
 
-#include "kernels/activation.h"
 #include "kernels/vector.h"
 
 /* The coefficients go from the highest power down. */
@@ -74,24 +73,6 @@ XGR_INLINE xgr_floats xgr_gelu_tanh(xgr_floats x) {
 
 XGR_INLINE xgr_floats xgr_hardswish(xgr_floats x) {
   return x * xgr_clamp(xgr_fma(x, xgr_splat(1.0F / 6), xgr_splat(0.5F)), xgr_splat(0), xgr_splat(1));
-}
-
-/* Applies an activation to `rows` runs of `count` floats, where `count` is a multiple of XGR_LANES. */
-static inline void xgr_activate(xgr_activation activation, float* values, size_t rows, size_t stride, size_t count) {
-#define XGR_ACTIVATION_CASE(name)                                               \
-  case XGR_ACTIVATION_##name:                                                   \
-    for (size_t row = 0; row < rows; row++) {                                   \
-      for (size_t i = row * stride; i < row * stride + count; i += XGR_LANES) { \
-        xgr_store(values + i, xgr_##name(xgr_load(values + i)));                \
-      }                                                                         \
-    }                                                                           \
-    break;
-  switch (activation) {
-    XGR_EACH_ACTIVATION(XGR_ACTIVATION_CASE)
-    case XGR_ACTIVATION_NONE:
-      break;
-  }
-#undef XGR_ACTIVATION_CASE
 }
 
 #endif

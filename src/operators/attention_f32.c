@@ -71,21 +71,21 @@ static void add_mask(const job* j, const block* at, xgr_gemm_f32* product) {
   const xgr_array* mask = &j->attention.mask;
   if (mask->dtype == XGR_FLOAT32 && mask->strides[3] == 1 && mask->strides[2] >= 0) {
     product->columns = at->key_count;
-    product->residual = row_of(mask, at->batch, at->head, at->row);
-    product->residual_stride = (size_t)mask->strides[2];
+    product->out.residual = row_of(mask, at->batch, at->head, at->row);
+    product->out.residual_stride = (size_t)mask->strides[2];
     return;
   }
   const bool is_additive = xgr_dtype_is_float(mask->dtype);
   for (size_t r = 0; r < at->rows; r++) {
-    float* scores = product->c + r * product->c_stride;
+    float* scores = product->out.data + r * product->out.stride;
     xgr_load_floats(mask, xgr_attention_offset(mask, at->batch, at->head, at->row + (int64_t)r), mask->strides[3],
                     at->key_count, scores);
     for (size_t i = 0; !is_additive && i < at->key_count; i++) {
       scores[i] = scores[i] != 0 ? 0 : -INFINITY;
     }
   }
-  product->residual = product->c;
-  product->residual_stride = product->c_stride;
+  product->out.residual = product->out.data;
+  product->out.residual_stride = product->out.stride;
 }
 
 static void compute_scores(const job* j, const block* at) {
@@ -103,8 +103,8 @@ static void compute_scores(const job* j, const block* at) {
                           .a_stride = depth,
                           .b = at->scratch + j->layout.keys,
                           .panel_stride = depth * XGR_GEMM_COLUMNS,
-                          .c = at->scratch + j->layout.scores,
-                          .c_stride = j->layout.score_stride};
+                          .out.data = at->scratch + j->layout.scores,
+                          .out.stride = j->layout.score_stride};
   if (a->mask.dtype != XGR_DTYPE_NONE) {
     add_mask(j, at, &product);
   }
@@ -132,11 +132,11 @@ static void attend(const job* j, const block* at) {
       .a_stride = j->layout.score_stride,
       .b = at->scratch + j->layout.values,
       .panel_stride = (size_t)a->key_count * XGR_GEMM_COLUMNS,
-      .c = (float*)a->output->data + ((at->batch * a->rows + at->row) * a->heads + at->head) * a->width,
-      .c_stride = (size_t)a->heads * width};
+      .out.data = (float*)a->output->data + ((at->batch * a->rows + at->row) * a->heads + at->head) * a->width,
+      .out.stride = (size_t)a->heads * width};
   j->gemm->multiply(&product);
   for (size_t r = 0; r < at->rows; r++) {
-    float* row = product.c + r * product.c_stride;
+    float* row = product.out.data + r * product.out.stride;
     j->softmax->scale(width, row, sums[r] != 0 ? 1 / sums[r] : a->zero_masked_rows ? 0 : NAN, row);
   }
 }

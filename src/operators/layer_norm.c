@@ -3,10 +3,10 @@
 
 #include "core/elements.h"
 #include "kernels/layer_norm_f32.h"
-#include "operators/operators.h"
+#include "kernels/pointwise_f32.h"
+#include "operators/fused.h"
+#include "operators/tuned.h"
 #include "operators/widen.h"
-
-enum { WEIGHT = 1, BIAS = 2 };
 
 static int64_t row_rank(const xgr_call* call) {
   const xgr_norm_params* params = call->params;
@@ -16,7 +16,7 @@ static int64_t row_rank(const xgr_call* call) {
 static xgr_shape row_shape(const xgr_call* call) {
   xgr_shape row = {.rank = (uint32_t)row_rank(call)};
   for (uint32_t i = 0; i < row.rank; i++) {
-    row.dims[i] = xgr_shape_back(&call->inputs[0]->shape, row.rank - i);
+    row.dims[i] = xgr_shape_back(&call->outputs[0]->shape, row.rank - i);
   }
   return row;
 }
@@ -26,32 +26,35 @@ static size_t row_length(const xgr_call* call) {
   return (size_t)xgr_shape_count(&row);
 }
 
-static size_t row_count(const xgr_call* call) { return (size_t)xgr_array_count(call->inputs[0]) / row_length(call); }
+static size_t row_count(const xgr_call* call) { return (size_t)xgr_array_count(call->outputs[0]) / row_length(call); }
 static double epsilon_of(const xgr_call* call) { return ((const xgr_norm_params*)call->params)->epsilon; }
 
 static xgr_status infer_layer_norm(const xgr_call* call, xgr_error* error) {
-  const xgr_shape* input = &call->inputs[0]->shape;
+  xgr_shape* input = &call->outputs[0]->shape;
+  *input = call->inputs[0]->shape;
+  if (xgr_call_input(call, XGR_RESIDUAL) != NULL) {
+    XGR_TRY(xgr_shape_broadcast(input, &call->inputs[XGR_RESIDUAL]->shape, input, error));
+  }
   if (row_rank(call) < 1 || row_rank(call) > input->rank) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the input %s has no rows of %" PRId64 " dims",
                     xgr_shape_text(input).text, row_rank(call));
   }
   const xgr_shape row = row_shape(call);
-  for (uint32_t i = WEIGHT; i <= BIAS; i++) {
+  for (uint32_t i = XGR_WEIGHT; i <= XGR_BIAS; i++) {
     const xgr_array* operand = xgr_call_input(call, i);
     if (operand != NULL && !xgr_shapes_may_match(&operand->shape, &row)) {
       return xgr_fail(error, XGR_INVALID_ARGUMENT, "the %s is %s, but a row of the input %s is %s",
-                      i == WEIGHT ? "weight" : "bias", xgr_shape_text(&operand->shape).text, xgr_shape_text(input).text,
-                      xgr_shape_text(&row).text);
+                      i == XGR_WEIGHT ? "weight" : "bias", xgr_shape_text(&operand->shape).text,
+                      xgr_shape_text(input).text, xgr_shape_text(&row).text);
     }
   }
-  call->outputs[0]->shape = *input;
   return xgr_infer_real_result(call, error);
 }
 
 /* The plain kernel. */
 
 static xgr_widening plain_widening(const xgr_call* call) {
-  return (xgr_widening){.inputs = 1U << WEIGHT | 1U << BIAS, .row_length = row_length(call)};
+  return (xgr_widening){.inputs = 1U << XGR_WEIGHT | 1U << XGR_BIAS, .row_length = row_length(call)};
 }
 
 static xgr_status reshape_plain(xgr_invocation* step, xgr_error* error) {
@@ -75,7 +78,7 @@ static void compute_plain_rows(const void* context, size_t thread, size_t begin,
   double* values = xgr_wide_row(wide, thread);
   for (size_t row = begin; row < end; row++) {
     xgr_load_doubles(wide->call->inputs[0], (int64_t)(row * length), 1, length, values);
-    normalize_row(values, length, wide->inputs[WEIGHT], wide->inputs[BIAS], epsilon_of(wide->call));
+    normalize_row(values, length, wide->inputs[XGR_WEIGHT], wide->inputs[XGR_BIAS], epsilon_of(wide->call));
     xgr_store_doubles(wide->call->outputs[0], (int64_t)(row * length), 1, length, values);
   }
 }
@@ -91,51 +94,51 @@ static xgr_status execute_plain(xgr_invocation* step, xgr_error* error) {
 
 static const char* float32_declines(const xgr_call* call, xgr_cpu_features cpu) {
   (void)cpu;
-  bool is_float32 = call->outputs[0]->dtype == XGR_FLOAT32;
-  for (uint32_t i = 0; i < call->input_count; i++) {
-    is_float32 = is_float32 && (call->inputs[i] == NULL || call->inputs[i]->dtype == XGR_FLOAT32);
-  }
-  return is_float32 ? NULL : "not every operand is float32";
+  return xgr_declines_unless_float32(call);
 }
 
-static xgr_status set_up_float32(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
-                                 xgr_error* error) {
-  (void)call;
-  (void)error;
-  result->shared = xgr_layer_norm_f32_choose(context->cpu);
-  return XGR_OK;
-}
-
-static const float* floats_of(const xgr_array* array) { return array != NULL ? array->data : NULL; }
+typedef struct float32_job {
+  const xgr_call* call;
+  xgr_cpu_features cpu;
+  const float* input;
+  const float* addend; /* NULL, or of the input's shape. */
+} float32_job;
 
 static void compute_float32_rows(const void* context, size_t thread, size_t begin, size_t end) {
   (void)thread;
-  const xgr_invocation* step = context;
-  const xgr_call* call = &step->call;
-  const xgr_layer_norm_f32_variant* variant = step->shared;
-  const xgr_norm_row_f32 row = {.length = row_length(call),
-                                .weight = floats_of(xgr_call_input(call, WEIGHT)),
-                                .bias = floats_of(xgr_call_input(call, BIAS)),
-                                .epsilon = epsilon_of(call)};
-  const float* input = call->inputs[0]->data;
-  float* output = call->outputs[0]->data;
-  for (size_t i = begin; i < end; i++) {
-    variant->run(&row, input + i * row.length, output + i * row.length);
+  const float32_job* job = context;
+  const xgr_norm_row_f32 row = {.length = row_length(job->call),
+                                .weight = xgr_floats_of(xgr_call_input(job->call, XGR_WEIGHT)),
+                                .bias = xgr_floats_of(xgr_call_input(job->call, XGR_BIAS)),
+                                .epsilon = epsilon_of(job->call)};
+  for (size_t at = begin * row.length; at < end * row.length; at += row.length) {
+    float* output = (float*)job->call->outputs[0]->data + at;
+    if (job->addend != NULL) {
+      xgr_pointwise_f32_kernels_for(job->cpu)->map[XGR_FUNCTION_add](row.length, job->input + at, job->addend + at,
+                                                                     output);
+    }
+    xgr_layer_norm_f32_kernels_for(job->cpu)->normalize(&row, job->addend != NULL ? output : job->input + at, output);
   }
 }
 
 static xgr_status execute_float32(xgr_invocation* step, xgr_error* error) {
-  (void)error;
-  xgr_parallel_for_flushed(step->context->pool, row_count(&step->call), row_length(&step->call), compute_float32_rows,
-                           step);
+  const xgr_call* call = &step->call;
+  const xgr_array* addend = xgr_call_input(call, XGR_RESIDUAL);
+  float32_job job = {call, step->context->cpu, call->inputs[0]->data, xgr_floats_of(addend)};
+  if (addend != NULL && !xgr_shapes_equal(&addend->shape, &call->inputs[0]->shape)) {
+    XGR_TRY(xgr_add_broadcasting(step, call->inputs[0], addend, error));
+    job.input = call->outputs[0]->data;
+    job.addend = NULL;
+  }
+  xgr_parallel_for_flushed(step->context->pool, row_count(call), row_length(call), compute_float32_rows, &job);
   return XGR_OK;
 }
 
 static const xgr_kernel float32_kernel = {.name = "layer_norm_f32",
-                                          .in_place_inputs = 1U << 0,
+                                          .in_place_inputs = 1U << 0 | 1U << XGR_RESIDUAL,
                                           .declines = float32_declines,
-                                          .set_up = set_up_float32,
                                           .execute = execute_float32};
+static const xgr_kernel* const tuned_kernels[] = {&float32_kernel, NULL};
 
 static const xgr_field norm_fields[] = {
     XGR_FIELD(xgr_norm_params, row_rank, INT),
@@ -150,5 +153,15 @@ const xgr_op xgr_op_layer_norm = {
     XGR_PARAMS(xgr_norm_params, norm_fields),
     .infer = infer_layer_norm,
     .plain = &(const xgr_kernel){.name = "layer_norm", .reshape = reshape_plain, .execute = execute_plain},
-    .tuned = (const xgr_kernel* const[]){&float32_kernel, NULL},
+    .tuned = tuned_kernels,
+};
+
+const xgr_op xgr_op_add_layer_norm = {
+    .name = "add_layer_norm",
+    .min_inputs = 1,
+    .max_inputs = 4,
+    .output_count = 1,
+    XGR_PARAMS(xgr_norm_params, norm_fields),
+    .infer = infer_layer_norm,
+    .tuned = tuned_kernels,
 };

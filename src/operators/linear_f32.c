@@ -36,49 +36,59 @@ static xgr_status set_up_linear(const xgr_call* call, const xgr_load_context* co
                           &result->shared, error);
 }
 
-static xgr_gemm_f32 linear_product(const xgr_call* call, const void* packed) {
-  const xgr_matrix_f32 weights = weights_of(call);
-  const xgr_shape* shape = &call->inputs[0]->shape;
-  xgr_gemm_f32 product = {.rows = (size_t)xgr_shape_product(shape, 0, shape->rank - 1),
-                          .depth = weights.depth,
-                          .a = call->inputs[0]->data,
-                          .a_stride = weights.depth,
-                          .b = packed,
-                          .panel_stride = weights.depth * XGR_GEMM_COLUMNS};
-  xgr_set_epilogue(call, (xgr_activation)((const xgr_linear_params*)call->params)->activation, weights.columns,
-                   &product);
-  return product;
+typedef struct linear_job {
+  const xgr_invocation* steps;
+  size_t depth;
+  xgr_split split;
+  size_t room_count; /* Of each thread. */
+} linear_job;
+
+static linear_job plan_linears(const xgr_invocation* steps, size_t count) {
+  const size_t depth = (size_t)xgr_shape_back(&steps->call.inputs[0]->shape, 1);
+  linear_job job = {
+      steps,
+      depth,
+      {.rows = xgr_row_count(&steps->call), .row_unit = XGR_GEMM_ROWS, .column_unit = XGR_GEMM_COLUMNS, .cost = depth},
+      0};
+  for (size_t i = 0; i < count; i++) {
+    job.split.columns[i] = (size_t)xgr_shape_back(&steps[i].call.outputs[0]->shape, 1);
+  }
+  xgr_split_rows(&job.split, xgr_gemm_block_rows(depth, job.split.columns[0]), steps->context->pool);
+  job.room_count = xgr_gemm_room_count(job.split.block_rows, depth, job.split.columns[0]);
+  return job;
 }
 
-static xgr_status multiply_linear(xgr_invocation* step, xgr_error* error) {
-  (void)error;
-  xgr_gemm_f32 product = linear_product(&step->call, step->shared);
-  product.room = step->scratch;
-  xgr_run_gemms(step->context, &product, 1);
-  return XGR_OK;
+size_t xgr_linear_f32_scratch_size(const xgr_invocation* steps, size_t count) {
+  return xgr_pool_thread_count(steps->context->pool) * plan_linears(steps, count).room_count * sizeof(float);
 }
 
-static xgr_status reserve_room(xgr_invocation* step, xgr_error* error) {
-  (void)error;
-  const xgr_gemm_f32 product = linear_product(&step->call, step->shared);
-  step->scratch_size = xgr_pool_thread_count(step->context->pool) *
-                       xgr_gemm_room_count(product.rows, product.depth, product.columns) * sizeof(float);
-  return XGR_OK;
+static void multiply_piece(const void* context, const xgr_piece* piece) {
+  const linear_job* job = context;
+  const xgr_invocation* step = &job->steps[piece->product];
+  const xgr_output_f32 whole = xgr_output_of(&step->call);
+  xgr_gemm_f32_kernels_for(step->context->cpu)
+      ->multiply(&(xgr_gemm_f32){
+          .rows = piece->rows,
+          .columns = piece->columns,
+          .depth = job->depth,
+          .a = job->depth > 0 ? xgr_floats_of(step->call.inputs[0]) + piece->row * job->depth : step->shared,
+          .a_stride = job->depth,
+          .b = (const float*)step->shared + piece->column * job->depth,
+          .panel_stride = job->depth * XGR_GEMM_COLUMNS,
+          .out = xgr_output_from(&whole, piece->row, piece->column),
+          .room = job->room_count > 0 ? (float*)job->steps->scratch + piece->thread * job->room_count : NULL});
 }
 
-static xgr_status reshape_linear(xgr_invocation* step, xgr_error* error) {
-  return xgr_reshape_fused(step, reserve_room, error);
-}
-static xgr_status execute_linear(xgr_invocation* step, xgr_error* error) {
-  return xgr_execute_fused(step, multiply_linear, error);
+void xgr_linear_f32_multiply(const xgr_invocation* steps, size_t count) {
+  const linear_job job = plan_linears(steps, count);
+  xgr_run_pieces(steps->context->pool, &job.split, multiply_piece, &job);
 }
 
 const xgr_kernel xgr_linear_f32_kernel = {.name = "gemm_f32",
                                           .in_place_inputs = 1U << XGR_RESIDUAL,
                                           .declines = linear_declines,
                                           .set_up = set_up_linear,
-                                          .reshape = reshape_linear,
-                                          .execute = execute_linear};
+                                          XGR_PRODUCT(xgr_linear_f32_scratch_size, xgr_linear_f32_multiply)};
 
 /* matmul packs its right side in each run. An item of work is one block of columns of one matrix of the batch. */
 
@@ -123,8 +133,8 @@ static void multiply_matrices(const void* context, size_t thread, size_t begin, 
                         .a_stride = depth,
                         .b = packed,
                         .panel_stride = depth * XGR_GEMM_COLUMNS,
-                        .c = (float*)job->step->call.outputs[0]->data + item / blocks * rows * columns + column,
-                        .c_stride = columns});
+                        .out.data = (float*)job->step->call.outputs[0]->data + item / blocks * rows * columns + column,
+                        .out.stride = columns});
   }
 }
 

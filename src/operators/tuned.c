@@ -1,5 +1,7 @@
 #include "operators/tuned.h"
 
+#include <string.h>
+
 #include "core/numbers.h"
 #include "ir/shapes.h"
 #include "operators/operators.h"
@@ -43,59 +45,6 @@ xgr_status xgr_pack_weights(const xgr_call* call, const xgr_load_context* contex
   return xgr_weight_store_insert(context->weights, layout, &block, context->region, out_packed, error);
 }
 
-/* An item of work is one panel of one block of rows. */
-typedef struct gemm_job {
-  const xgr_gemm_f32_kernels* kernels;
-  const xgr_gemm_f32* products;
-  size_t thread_count;
-} gemm_job;
-
-/* Tall products are cut by rows alone where that gives each thread its share, so that no thread reads all of `a`. */
-static size_t row_block_count(const xgr_gemm_f32* product, size_t thread_count) {
-  const size_t count = xgr_divide_up(product->rows, xgr_gemm_block_rows(product->depth, product->columns));
-  return product->rows > 2 * product->columns
-             ? xgr_min_size(xgr_round_up(count, thread_count), xgr_divide_up(product->rows, XGR_GEMM_ROWS))
-             : count;
-}
-
-static void multiply_items(const void* context, size_t thread, size_t begin, size_t end) {
-  const gemm_job* job = context;
-  size_t first = 0; /* The first item of the product. */
-  for (const xgr_gemm_f32* product = job->products; begin < end; product++) {
-    const size_t blocks = row_block_count(product, job->thread_count);
-    const size_t panels = xgr_gemm_panel_count(product->columns);
-    const size_t tiles = xgr_divide_up(product->rows, XGR_GEMM_ROWS);
-    while (begin < xgr_min_size(end, first + blocks * panels)) {
-      const size_t block = (begin - first) / panels;
-      const size_t panel = (begin - first) % panels;
-      const size_t count = xgr_min_size(panels - panel, end - begin);
-      const size_t row = tiles * block / blocks * XGR_GEMM_ROWS;
-      const size_t next_row = xgr_min_size(tiles * (block + 1) / blocks * XGR_GEMM_ROWS, product->rows);
-      const size_t column = panel * XGR_GEMM_COLUMNS;
-      xgr_gemm_f32 part = xgr_gemm_part(product, row, next_row - row, column,
-                                        xgr_min_size(count * XGR_GEMM_COLUMNS, product->columns - column));
-      part.room = part.room != NULL
-                      ? part.room + thread * xgr_gemm_room_count(product->rows, product->depth, product->columns)
-                      : NULL;
-      job->kernels->multiply(&part);
-      begin += count;
-    }
-    first += blocks * panels;
-  }
-}
-
-void xgr_run_gemms(const xgr_run_context* context, const xgr_gemm_f32* products, size_t count) {
-  const gemm_job job = {xgr_gemm_f32_kernels_for(context->cpu), products, xgr_pool_thread_count(context->pool)};
-  size_t items = 0;
-  size_t work = 0;
-  for (size_t i = 0; i < count; i++) {
-    items += row_block_count(&products[i], job.thread_count) * xgr_gemm_panel_count(products[i].columns);
-    work +=
-        xgr_max_size(products[i].rows, XGR_GEMM_ROWS) * xgr_gemm_panel_count(products[i].columns) * products[i].depth;
-  }
-  xgr_parallel_for_flushed(context->pool, items, work / xgr_max_size(items, 1), multiply_items, &job);
-}
-
 /* The call without its residual and its range, on `product` for an output. */
 static xgr_call product_call(const xgr_call* call, xgr_array* const* product) {
   xgr_call base = *call;
@@ -129,43 +78,65 @@ static size_t room_for(const xgr_array* product) {
   return xgr_round_up(xgr_array_size(product) + XGR_OVERREAD, XGR_ALIGNMENT);
 }
 
-xgr_status xgr_reshape_fused(xgr_invocation* step, xgr_kernel_function* reshape, xgr_error* error) {
+static size_t scratch_size_of(const xgr_invocation* step) {
+  const xgr_product_kernel* kernel = step->kernel->product;
+  return kernel->scratch_size != NULL ? kernel->scratch_size(step, 1) : 0;
+}
+
+xgr_status xgr_reshape_product(xgr_invocation* step, xgr_error* error) {
+  (void)error;
   xgr_array product;
   if (residual_fits(&step->call, &product)) {
-    return reshape != NULL ? reshape(step, error) : XGR_OK;
+    step->scratch_size = scratch_size_of(step);
+    return XGR_OK;
   }
   xgr_array* outputs[] = {&product};
   xgr_invocation alone = *step;
   alone.call = product_call(&step->call, outputs);
-  XGR_TRY(reshape != NULL ? reshape(&alone, error) : XGR_OK);
-  step->scratch_size = room_for(&product) + alone.scratch_size;
+  step->scratch_size = room_for(&product) + scratch_size_of(&alone);
   return XGR_OK;
 }
 
-xgr_status xgr_execute_fused(xgr_invocation* step, xgr_kernel_function* execute, xgr_error* error) {
-  const xgr_call* call = &step->call;
+xgr_status xgr_add_broadcasting(const xgr_invocation* step, const xgr_array* a, const xgr_array* b, xgr_error* error) {
+  xgr_invocation add = *step;
+  add.call = (xgr_call){&xgr_op_add, NULL, step->call.range, 2, 1, (const xgr_array*[]){a, b}, step->call.outputs};
+  return xgr_op_add.plain->execute(&add, error);
+}
+
+xgr_status xgr_execute_product(xgr_invocation* step, xgr_error* error) {
   xgr_array product;
-  if (residual_fits(call, &product)) {
-    return execute(step, error);
+  if (residual_fits(&step->call, &product)) {
+    step->kernel->product->multiply(step, 1);
+    return XGR_OK;
   }
   product.data = step->scratch;
   xgr_array* outputs[] = {&product};
-  xgr_invocation part = *step;
-  part.call = product_call(call, outputs);
-  part.scratch = (char*)step->scratch + room_for(&product);
-  XGR_TRY(execute(&part, error));
-  part.call = (xgr_call){
-      &xgr_op_add, NULL, call->range, 2, 1, (const xgr_array*[]){&product, call->inputs[XGR_RESIDUAL]}, call->outputs};
-  return xgr_op_add.plain->execute(&part, error);
+  xgr_invocation alone = *step;
+  alone.call = product_call(&step->call, outputs);
+  alone.scratch = (char*)step->scratch + room_for(&product);
+  step->kernel->product->multiply(&alone, 1);
+  return xgr_add_broadcasting(step, &product, step->call.inputs[XGR_RESIDUAL], error);
 }
 
-void xgr_set_epilogue(const xgr_call* call, xgr_activation activation, size_t columns, xgr_gemm_f32* product) {
-  product->c = call->outputs[0]->data;
-  product->columns = product->c_stride = product->residual_stride = columns;
-  product->bias = xgr_floats_of(xgr_call_input(call, XGR_BIAS));
-  product->residual = xgr_floats_of(xgr_call_input(call, XGR_RESIDUAL));
-  product->clamps = !xgr_range_is_full(call->range);
-  product->min = (float)call->range.min;
-  product->max = (float)call->range.max;
-  product->activation = activation;
+/* The last field of a fused form is its activation. */
+static xgr_activation activation_of(const xgr_call* call) {
+  int64_t activation = XGR_ACTIVATION_NONE;
+  if (call->op->infer == xgr_infer_fused) {
+    memcpy(&activation, (const char*)call->params + call->op->fields[call->op->field_count - 1].offset,
+           sizeof activation);
+  }
+  return (xgr_activation)activation;
+}
+
+xgr_output_f32 xgr_output_of(const xgr_call* call) {
+  const size_t columns = (size_t)xgr_shape_back(&call->outputs[0]->shape, 1);
+  return (xgr_output_f32){.data = call->outputs[0]->data,
+                          .stride = columns,
+                          .bias = xgr_floats_of(xgr_call_input(call, XGR_BIAS)),
+                          .residual = xgr_floats_of(xgr_call_input(call, XGR_RESIDUAL)),
+                          .residual_stride = columns,
+                          .clamps = !xgr_range_is_full(call->range),
+                          .min = (float)call->range.min,
+                          .max = (float)call->range.max,
+                          .activation = activation_of(call)};
 }

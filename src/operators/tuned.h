@@ -8,8 +8,16 @@
 
 #include "ir/kernel.h"
 #include "kernels/gemm_f32.h"
+#include "operators/pieces.h"
 
 enum { XGR_WEIGHT = 1, XGR_BIAS = 2, XGR_RESIDUAL = 3 };
+
+/* Both take `count` steps whose outputs are not empty. There are several only for linears that share their input 0;
+ * they then run in one parallel loop, and use the scratch of the first. */
+typedef struct xgr_product_kernel {
+  size_t (*scratch_size)(const xgr_invocation* steps, size_t count); /* May be NULL. */
+  void (*multiply)(const xgr_invocation* steps, size_t count);
+} xgr_product_kernel;
 
 /* NULL, or why not: it needs every operand to be float32. */
 const char* xgr_declines_unless_float32(const xgr_call* call);
@@ -30,21 +38,29 @@ xgr_digest xgr_layout_name(const char* name, int64_t variant);
 
 static inline const float* xgr_floats_of(const xgr_array* array) { return array != NULL ? array->data : NULL; }
 
-/* Runs the products in one parallel loop. A product's `room` is NULL, or has xgr_gemm_room_count for each thread. */
-void xgr_run_gemms(const xgr_run_context* context, const xgr_gemm_f32* products, size_t count);
-
 /* The `infer` of a fused form, whose `variant` is the operator that it extends. The residual broadcasts with the
  * product, as in the `add` that it stands for. */
 xgr_status xgr_infer_fused(const xgr_call* call, xgr_error* error);
 
-typedef xgr_status xgr_kernel_function(xgr_invocation* step, xgr_error* error);
+/* The `reshape` and `execute` of a kernel that has `product`, which then sees only residuals of the product's shape.
+ * Any other is added afterwards, by the general loop. */
+xgr_status xgr_reshape_product(xgr_invocation* step, xgr_error* error);
+xgr_status xgr_execute_product(xgr_invocation* step, xgr_error* error);
 
-/* A kernel's `reshape` and `execute` go through these, and then see only residuals that have the product's shape. Any
- * other is added afterwards, by the general loop. `reshape` may be NULL. */
-xgr_status xgr_reshape_fused(xgr_invocation* step, xgr_kernel_function* reshape, xgr_error* error);
-xgr_status xgr_execute_fused(xgr_invocation* step, xgr_kernel_function* execute, xgr_error* error);
+/* Within an xgr_kernel. */
+#define XGR_PRODUCT(scratch_size, multiply)                                                           \
+  .product = &(const xgr_product_kernel){(scratch_size), (multiply)}, .reshape = xgr_reshape_product, \
+  .execute = xgr_execute_product
 
-/* Fills in the output and the epilogue of a product whose rows are dense and `columns` long. */
-void xgr_set_epilogue(const xgr_call* call, xgr_activation activation, size_t columns, xgr_gemm_f32* product);
+/* The call's output = a + b, within its range, by the general loop. */
+xgr_status xgr_add_broadcasting(const xgr_invocation* step, const xgr_array* a, const xgr_array* b, xgr_error* error);
+
+/* The call's output, as rows of its last dim, with its bias, residual, range and activation. */
+xgr_output_f32 xgr_output_of(const xgr_call* call);
+
+/* The rows of a linear's input. */
+static inline size_t xgr_row_count(const xgr_call* call) {
+  return (size_t)xgr_shape_product(&call->outputs[0]->shape, 0, call->outputs[0]->shape.rank - 1);
+}
 
 #endif

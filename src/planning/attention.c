@@ -47,13 +47,25 @@ static bool same_matrices(const xgr_rewriter* rewriter, xgr_value_id a, xgr_valu
              2;
 }
 
-/* The rank-4 value that a rank-3 operand was flattened from, or else the operand. */
-static xgr_value_id unflatten(const xgr_rewriter* rewriter, xgr_value_id operand) {
+/* The rank-4 value that a rank-3 operand was flattened from, or else the operand. Repeated heads may have been
+ * flattened straight from [B, G, repeats, T, D]. */
+static xgr_value_id unflatten(xgr_rewriter* rewriter, xgr_value_id operand) {
+  xgr_emitter* e = &rewriter->emitter;
   xgr_node node;
-  return xgr_match(rewriter, operand, &xgr_op_reshape, &node) && xgr_rank_of(rewriter, operand) == 3 &&
-                 xgr_rank_of(rewriter, node.inputs[0]) == 4 && same_matrices(rewriter, operand, node.inputs[0])
-             ? node.inputs[0]
-             : operand;
+  if (!xgr_match(rewriter, operand, &xgr_op_reshape, &node) || xgr_rank_of(rewriter, operand) != 3 ||
+      !same_matrices(rewriter, operand, node.inputs[0])) {
+    return operand;
+  }
+  const xgr_value_id whole = node.inputs[0];
+  if (xgr_rank_of(rewriter, whole) != 5) {
+    return xgr_rank_of(rewriter, whole) == 4 ? whole : operand;
+  }
+  xgr_size_list shape = {4, {xgr_emit_dim(e, whole, 0)}};
+  shape.items[1] = xgr_emit_dim_product(e, whole, 1, 3);
+  shape.items[2] = xgr_emit_dim(e, whole, 3);
+  shape.items[3] = xgr_emit_dim(e, whole, 4);
+  const xgr_value_id heads = xgr_emit_reshape(e, whole, &shape);
+  return e->status == XGR_OK ? heads : operand;
 }
 
 /* where(not any(not (x == -inf)), 0, softmax(x)) */
@@ -233,7 +245,7 @@ static xgr_value_id emit_mask(xgr_rewriter* rewriter, const pattern* p) {
 }
 
 /* Brings the operands to the scores' rank. The products could broadcast their batches, which the fused node cannot. */
-static bool align_operands(const xgr_rewriter* rewriter, pattern* p) {
+static bool align_operands(xgr_rewriter* rewriter, pattern* p) {
   const uint32_t rank = xgr_rank_of(rewriter, p->scores);
   xgr_value_id* operands[] = {&p->query, &p->key, &p->value};
   bool fit = true;

@@ -1,6 +1,6 @@
 /* Folds a multiply or an add by one constant for each channel, as a batch norm makes, into the constant filter and
  * bias of the convolution or linear before it. Only in float32, where the rounding that it moves does not matter. */
-#include "operators/operators.h"
+#include "planning/match.h"
 #include "planning/rules.h"
 
 enum { FILTER = 1, BIAS = 2 };
@@ -11,24 +11,16 @@ typedef struct layer {
   int64_t channels;
 } layer;
 
-static bool is_float32(const xgr_rewriter* rewriter, xgr_value_id value) {
-  return xgr_rewriter_array(rewriter, value)->dtype == XGR_FLOAT32;
-}
-
 static bool is_float32_constant(const xgr_rewriter* rewriter, xgr_value_id value) {
-  return is_float32(rewriter, value) && xgr_rewriter_array(rewriter, value)->is_constant;
-}
-
-static xgr_value_id bias_of(const xgr_node* node) {
-  return node->input_count > BIAS ? node->inputs[BIAS] : XGR_NO_VALUE;
+  return xgr_is_float32(rewriter, value) && xgr_rewriter_array(rewriter, value)->is_constant;
 }
 
 static bool is_foldable_layer(const xgr_rewriter* rewriter, const xgr_node* node) {
   const xgr_op* op = node->op;
   return (op == &xgr_op_conv || op == &xgr_op_depthwise_conv || op == &xgr_op_conv_transpose || op == &xgr_op_linear) &&
-         xgr_range_is_full(node->range) && is_float32(rewriter, node->inputs[0]) &&
-         is_float32(rewriter, node->outputs[0]) && is_float32_constant(rewriter, node->inputs[FILTER]) &&
-         (bias_of(node) == XGR_NO_VALUE || is_float32_constant(rewriter, bias_of(node)));
+         xgr_range_is_full(node->range) && xgr_is_float32(rewriter, node->inputs[0]) &&
+         xgr_is_float32(rewriter, node->outputs[0]) && is_float32_constant(rewriter, node->inputs[FILTER]) &&
+         (xgr_node_input(node, BIAS) == XGR_NO_VALUE || is_float32_constant(rewriter, xgr_node_input(node, BIAS)));
 }
 
 static bool find_layer(const xgr_rewriter* rewriter, xgr_value_id value, layer* out) {
@@ -84,7 +76,7 @@ static xgr_value_id emit_scaled_filter(xgr_rewriter* rewriter, const layer* foun
 }
 
 static xgr_value_id emit_bias(xgr_rewriter* rewriter, const layer* found, const xgr_op* op, const float* operand) {
-  const xgr_value_id old = bias_of(&found->node);
+  const xgr_value_id old = xgr_node_input(&found->node, BIAS);
   const float* given = old != XGR_NO_VALUE ? xgr_rewriter_array(rewriter, old)->data : NULL;
   xgr_value_id result = XGR_NO_VALUE;
   float* bias = emit_blank(&rewriter->emitter, &(xgr_shape){1, {found->channels}}, &result);
@@ -116,7 +108,7 @@ static xgr_value_id emit_folded(xgr_rewriter* rewriter, const xgr_node* node, la
 }
 
 bool xgr_fold_channel_constants(xgr_rewriter* rewriter, const xgr_node* node) {
-  if ((node->op != &xgr_op_multiply && node->op != &xgr_op_add) || !is_float32(rewriter, node->outputs[0])) {
+  if ((node->op != &xgr_op_multiply && node->op != &xgr_op_add) || !xgr_is_float32(rewriter, node->outputs[0])) {
     return false;
   }
   for (uint32_t i = 0; i < 2; i++) {

@@ -53,7 +53,7 @@ static bool is_alias(const xgr_call* call) {
 static xgr_status evaluate(const xgr_call* call, xgr_allocator allocator, xgr_error* error) {
   const xgr_kernel* kernel = call->op->plain;
   const xgr_run_context context = {.allocator = allocator};
-  xgr_invocation step = {.call = *call, .context = &context};
+  xgr_invocation step = {.call = *call, .kernel = kernel, .context = &context};
   if (xgr_call_is_idle(call)) {
     return XGR_OK;
   }

@@ -1,8 +1,9 @@
 /* Rules that fold a cheap node into a neighbour that can do its work on the way. */
 #include <string.h>
 
-#include "operators/operators.h"
+#include "operators/fused.h"
 #include "operators/tuned.h"
+#include "planning/match.h"
 #include "planning/rules.h"
 
 static double clamp(double value, xgr_range range) { return fmin(fmax(value, range.min), range.max); }
@@ -52,8 +53,7 @@ bool xgr_fold_pad(xgr_rewriter* rewriter, const xgr_node* node) {
   }
   xgr_node folded = *node;
   folded.params = &params;
-  folded.inputs =
-      (xgr_value_id[]){pad.inputs[0], node->inputs[1], node->input_count > 2 ? node->inputs[2] : XGR_NO_VALUE};
+  folded.inputs = (xgr_value_id[]){pad.inputs[0], node->inputs[1], xgr_node_input(node, XGR_BIAS)};
   return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &folded));
 }
 
@@ -64,7 +64,7 @@ static bool find_fusable(xgr_rewriter* rewriter, const xgr_node* node, xgr_value
          xgr_has_one_reader(rewriter, value) &&
          xgr_types_equal(xgr_array_type(xgr_rewriter_array(rewriter, value)), (xgr_type){XGR_FLOAT32, NULL}) &&
          xgr_rewriter_array(rewriter, node->outputs[0])->dtype == XGR_FLOAT32 &&
-         xgr_goes_to_tuned_kernel(rewriter, out_node);
+         xgr_tuned_kernel_of(rewriter, out_node) != NULL;
 }
 
 static xgr_activation activation_of(const xgr_op* op) {
@@ -107,8 +107,7 @@ bool xgr_fuse_residual(xgr_rewriter* rewriter, const xgr_node* node) {
     xgr_node fused;
     if (find_fusable(rewriter, node, node->inputs[side], &fused) && xgr_range_is_full(fused.range) &&
         may_be_residual(xgr_rewriter_array(rewriter, node->inputs[side]), xgr_rewriter_array(rewriter, addend))) {
-      xgr_value_id inputs[] = {fused.inputs[0], fused.inputs[XGR_WEIGHT],
-                               fused.input_count > XGR_BIAS ? fused.inputs[XGR_BIAS] : XGR_NO_VALUE, addend};
+      xgr_value_id inputs[] = {fused.inputs[0], fused.inputs[XGR_WEIGHT], xgr_node_input(&fused, XGR_BIAS), addend};
       fused.op = fused.op->fused;
       fused.range = node->range;
       fused.inputs = inputs;
@@ -117,4 +116,16 @@ bool xgr_fuse_residual(xgr_rewriter* rewriter, const xgr_node* node) {
     }
   }
   return false;
+}
+
+bool xgr_fuse_add_into_norm(xgr_rewriter* rewriter, const xgr_node* node) {
+  xgr_node add;
+  if (node->op != &xgr_op_layer_norm || !xgr_match(rewriter, node->inputs[0], &xgr_op_add, &add) ||
+      !xgr_has_one_reader(rewriter, node->inputs[0]) || !xgr_is_float32(rewriter, add.inputs[0]) ||
+      !xgr_is_float32(rewriter, add.inputs[1]) || xgr_tuned_kernel_of(rewriter, node) == NULL) {
+    return false;
+  }
+  return xgr_replace(rewriter, node->outputs[0],
+                     xgr_emit(&rewriter->emitter, &xgr_op_add_layer_norm, node->params, add.inputs[0],
+                              xgr_node_input(node, XGR_WEIGHT), xgr_node_input(node, XGR_BIAS), add.inputs[1]));
 }

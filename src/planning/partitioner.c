@@ -38,6 +38,7 @@ static xgr_status offer(partitioner* p, const xgr_call* call, const xgr_kernel* 
     return xgr_fail(p->error, status, "%s", cause.message);
   }
   step->kernel = kernel;
+  step->kernel_name = result.name != NULL ? result.name : kernel->name;
   step->shared = result.shared;
   step->packed_inputs = result.packed_inputs;
   for (uint32_t i = 0; i < call->input_count; i++) {
@@ -50,11 +51,8 @@ static xgr_status offer(partitioner* p, const xgr_call* call, const xgr_kernel* 
 
 static xgr_status offer_to_tuned(partitioner* p, const xgr_call* call, xgr_step* step) {
   const char* unused = NULL;
-  for (const xgr_kernel* const* kernel = call->op->tuned; kernel != NULL && *kernel != NULL && step->kernel == NULL;
-       kernel++) {
-    XGR_TRY(offer(p, call, *kernel, step, &unused));
-  }
-  return XGR_OK;
+  const xgr_kernel* kernel = xgr_tuned_kernel_for(call, p->options->cpu);
+  return kernel != NULL ? offer(p, call, kernel, step, &unused) : XGR_OK;
 }
 
 /* XNNPACK keeps rows that it quantises to itself, so its step reads the numbers that they were converted from. */
@@ -128,6 +126,7 @@ static xgr_status absorb_converts(xgr_plan* plan, xgr_error* error) {
     const xgr_value_id output = step->node->outputs[0];
     if (!is_read[output] && xgr_array_is_quantized(xgr_graph_array(graph, output), XGR_QUANTIZED_PER_ROW)) {
       step->kernel = &xgr_absorbed_kernel;
+      step->kernel_name = xgr_absorbed_kernel.name;
       step->reason = "each reader quantises the rows itself";
     }
   }

@@ -16,7 +16,7 @@ static const pass passes[] = {
      RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_merge_equal_nodes),
      false},
     {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes), false},
-    {"constants", RULES(xgr_drop_identity, xgr_merge_reshapes, xgr_fold_constants), false},
+    {"constants", RULES(xgr_drop_identity, xgr_merge_reshapes, xgr_fold_constants, xgr_reshape_before_linear), false},
     {"channels", RULES(xgr_fold_channel_constants), false},
     {"patterns",
      RULES(xgr_fuse_attention, xgr_recognize_activation, xgr_recognize_rms_norm, xgr_recognize_rotary_halves,
@@ -24,7 +24,8 @@ static const pass passes[] = {
      true},
     {"views", RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_merge_equal_nodes), true},
     {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad), false},
-    {"fusion", RULES(xgr_fuse_activation, xgr_fuse_residual), false},
+    {"fusion", RULES(xgr_fuse_activation, xgr_fuse_residual, xgr_fuse_add_into_norm), false},
+    {"projections", RULES(xgr_join_projections), false},
     {"chains", RULES(xgr_join_chain), true},
 };
 

@@ -116,7 +116,7 @@ xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
   const xgr_step* step = &plan->steps[index];
   return (xgr_step_info){.struct_size = sizeof(xgr_step_info),
                          .op = step->node->op->name,
-                         .kernel = step->kernel->name,
+                         .kernel = step->kernel_name,
                          .runner = xgr_step_runner(step),
                          .reason = step->reason,
                          .partition = step->partition,
@@ -138,7 +138,7 @@ void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {
     }
     xgr_print(writer, "  ");
     xgr_print_node(plan->graph, step->node, writer);
-    xgr_print(writer, "  # %s%s: %s\n", step->kernel->name, timings[step->timing], step->reason);
+    xgr_print(writer, "  # %s%s: %s\n", step->kernel_name, timings[step->timing], step->reason);
     for (size_t i = 0; i < 2 && step->bodies[i] != NULL; i++) {
       xgr_print(writer, "body {\n");
       xgr_plan_print(step->bodies[i], writer);

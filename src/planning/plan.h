@@ -31,6 +31,7 @@ typedef enum xgr_timing {
 typedef struct xgr_step {
   const xgr_node* node;
   const xgr_kernel* kernel;
+  const char* kernel_name;
   const char* reason;
   uint32_t partition;
   xgr_timing timing;

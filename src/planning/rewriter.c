@@ -45,19 +45,14 @@ bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value) {
   return value >= rewriter->reader_counts.count || rewriter->reader_counts.items[value] <= 1;
 }
 
-bool xgr_goes_to_tuned_kernel(xgr_rewriter* rewriter, const xgr_node* node) {
+const xgr_kernel* xgr_tuned_kernel_of(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_emitter* emitter = &rewriter->emitter;
   xgr_call call;
   if (!rewriter->options->prefer_in_tree_kernel || node->op->tuned == NULL || emitter->status != XGR_OK ||
       (emitter->status = xgr_graph_call(emitter->graph, node, &rewriter->frame, &call, emitter->error)) != XGR_OK) {
-    return false;
+    return NULL;
   }
-  for (const xgr_kernel* const* kernel = node->op->tuned; *kernel != NULL; kernel++) {
-    if ((*kernel)->declines == NULL || (*kernel)->declines(&call, rewriter->options->cpu) == NULL) {
-      return true;
-    }
-  }
-  return false;
+  return xgr_tuned_kernel_for(&call, rewriter->options->cpu);
 }
 
 xgr_value_id xgr_emit_like(xgr_rewriter* rewriter, const xgr_node* like) {

@@ -39,9 +39,9 @@ bool xgr_made_by(const xgr_rewriter* rewriter, xgr_value_id value, const xgr_op*
 /* Whether the current node is the value's one reader. It decides what pays, and no rule's result may depend on it. */
 bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value);
 
-/* Whether in-tree kernels are preferred, and one of the node's tuned kernels would take it. A rule that makes a fused
+/* The tuned kernel that would take the node, if in-tree kernels are preferred; else NULL. A rule that makes a fused
  * node asks this of what it fuses. */
-bool xgr_goes_to_tuned_kernel(xgr_rewriter* rewriter, const xgr_node* node);
+const xgr_kernel* xgr_tuned_kernel_of(xgr_rewriter* rewriter, const xgr_node* node);
 
 /* Emits `like`, a changed copy of a node with one output, with the type of that output. */
 xgr_value_id xgr_emit_like(xgr_rewriter* rewriter, const xgr_node* like);

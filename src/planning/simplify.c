@@ -1,5 +1,5 @@
 /* Rules that remove work without adding any. */
-#include "operators/operators.h"
+#include "planning/match.h"
 #include "planning/rules.h"
 
 static bool is_identity_order(const xgr_ints* axes) {
@@ -77,6 +77,29 @@ bool xgr_merge_reshapes(xgr_rewriter* rewriter, const xgr_node* node) {
   merged.inputs = inputs;
   return xgr_drop_identity(rewriter, &merged) ||
          xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &merged));
+}
+
+/* Outside a delegate the exporter flattens a linear's rows, and restores them afterwards. Doing that before the linear
+ * lets its readers see it. */
+bool xgr_reshape_before_linear(xgr_rewriter* rewriter, const xgr_node* node) {
+  xgr_node linear;
+  if (node->op != &xgr_op_reshape || !xgr_made_by(rewriter, node->inputs[0], &xgr_op_linear, &linear) ||
+      !xgr_has_one_reader(rewriter, node->inputs[0])) {
+    return false;
+  }
+  const xgr_array* rows = xgr_rewriter_array(rewriter, linear.inputs[0]);
+  const int64_t columns = xgr_shape_back(&xgr_rewriter_array(rewriter, node->inputs[0])->shape, 1);
+  xgr_shape_params params = *(const xgr_shape_params*)node->params;
+  if (rows->quantization != NULL || xgr_shape_back(&rows->shape, 1) <= 0 || columns <= 0 || params.shape.count == 0 ||
+      params.shape.values[params.shape.count - 1] != columns) {
+    return false;
+  }
+  params.shape.values[params.shape.count - 1] = xgr_shape_back(&rows->shape, 1);
+  xgr_node reshape = *node;
+  reshape.params = &params;
+  linear.inputs =
+      (xgr_value_id[]){xgr_emit_on(rewriter, &reshape, linear.inputs[0]), linear.inputs[1], xgr_node_input(&linear, 2)};
+  return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &linear));
 }
 
 /* Each delegate brings its own copy of a number, so those go by their contents. */

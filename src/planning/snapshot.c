@@ -87,7 +87,7 @@ static void draw_node(const drawing* self, const xgr_graph* graph, uint32_t numb
   xgr_print(self->writer, "g%u_%u [label=\"", number, node->outputs[0]);
   xgr_print_node(graph, node, self->label);
   if (step != NULL) {
-    xgr_print(self->label, "\n%s: %s", step->kernel->name, step->reason);
+    xgr_print(self->label, "\n%s: %s", step->kernel_name, step->reason);
   }
   const bool is_shaded = step != NULL && xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
   xgr_print(self->writer, "\"%s];\n", is_shaded ? ", style=filled" : "");

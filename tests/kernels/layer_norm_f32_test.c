@@ -10,12 +10,7 @@
 #include "core/numbers.h"
 #include "support/guard.h"
 #include "support/operand.h"
-
-static const xgr_layer_norm_f32_variant variants[] = {
-#define XGR_KERNEL(function, features) {function, features},
-#include "kernels/layer_norm_f32.inc"
-#undef XGR_KERNEL
-};
+#include "support/variants.h"
 
 static const size_t lengths[] = {1, 2, 7, 8, 9, 31, 32, 33, 63, 100, 511, 512, 513, 769, 4099};
 
@@ -57,7 +52,7 @@ static void assert_within_bound(const xgr_norm_row_f32* row, const float* input,
   }
 }
 
-static void check_variant(xgr_layer_norm_f32* run, row_case test) {
+static void check_variant(const xgr_layer_norm_f32_kernels* kernels, row_case test) {
   xgr_guarded buffers[BUFFER_COUNT];
   for (size_t i = 0; i < BUFFER_COUNT; i++) {
     buffers[i] = xgr_guarded_create(test.length * sizeof(float), test.side);
@@ -76,8 +71,8 @@ static void check_variant(xgr_layer_norm_f32* run, row_case test) {
   if (test.is_in_place) {
     memcpy(output, input, test.length * sizeof(float));
   }
-  run(&row, test.is_in_place ? output : input, output);
-  xgr_layer_norm_f32_scalar(&row, input, buffers[SCALAR_OUTPUT].data);
+  kernels->normalize(&row, test.is_in_place ? output : input, output);
+  xgr_layer_norm_f32_kernels_scalar.normalize(&row, input, buffers[SCALAR_OUTPUT].data);
   assert_within_bound(&row, input, output, buffers[SCALAR_OUTPUT].data);
   for (size_t i = 0; i < BUFFER_COUNT; i++) {
     xgr_guarded_destroy(buffers[i]);
@@ -85,11 +80,7 @@ static void check_variant(xgr_layer_norm_f32* run, row_case test) {
 }
 
 static void check_variants(row_case test) {
-  for (size_t i = 0; i < XGR_COUNT_OF(variants); i++) {
-    if (xgr_cpu_has(xgr_cpu_detect(), variants[i].needs)) {
-      check_variant(variants[i].run, test);
-    }
-  }
+  XGR_FOR_EACH_VARIANT(cpu) { check_variant(xgr_layer_norm_f32_kernels_for(*cpu), test); }
 }
 
 static void check_every_length(row_case test) {
@@ -134,11 +125,12 @@ static void a_row_that_is_not_finite_becomes_nan(void** state) {
   (void)state;
   enum { LENGTH = 11 };
   const float poisons[] = {NAN, INFINITY, -INFINITY};
-  for (size_t i = 0; i < XGR_COUNT_OF(variants); i++) {
-    for (size_t place = 0; place < LENGTH && xgr_cpu_has(xgr_cpu_detect(), variants[i].needs); place++) {
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t place = 0; place < LENGTH; place++) {
       float values[LENGTH] = {1, 2, 3};
       values[place] = poisons[place % XGR_COUNT_OF(poisons)];
-      variants[i].run(&(xgr_norm_row_f32){.length = LENGTH, .epsilon = 1e-5}, values, values);
+      xgr_layer_norm_f32_kernels_for(*cpu)->normalize(&(xgr_norm_row_f32){.length = LENGTH, .epsilon = 1e-5}, values,
+                                                      values);
       for (size_t j = 0; j < LENGTH; j++) {
         assert_true(isnan(values[j]));
       }
@@ -148,10 +140,8 @@ static void a_row_that_is_not_finite_becomes_nan(void** state) {
 
 static void each_variant_is_chosen_by_its_features(void** state) {
   (void)state;
-  for (size_t i = 0; i < XGR_COUNT_OF(variants); i++) {
-    assert_true(xgr_layer_norm_f32_choose(variants[i].needs)->run == variants[i].run);
-  }
-  assert_true(xgr_layer_norm_f32_choose(0)->run == xgr_layer_norm_f32_scalar);
+#define CHECK(name, set, features) assert_ptr_equal(name##_for(features), &name##_##set);
+  XGR_EACH_VARIANT(CHECK, xgr_layer_norm_f32_kernels)
 }
 
 int main(void) {

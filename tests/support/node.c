@@ -217,7 +217,7 @@ static xgr_status load(trial* self) {
   const xgr_allocator allocator = {0};
   XGR_TRY(xgr_weight_store_create(allocator, false, &self->weights, &self->error));
   const xgr_plan_options options = {.weights = self->weights,
-                                    .cpu = self->setting->bars_xnnpack ? 0 : xgr_cpu_detect(),
+                                    .cpu = self->setting->bars_xnnpack ? 0 : xgr_cpu_detect() | XGR_CPU_OUR_PRODUCTS,
                                     .prefer_in_tree_kernel = self->setting->prefers_in_tree,
                                     .keeps_in_tree = self->setting->bars_xnnpack ? every_node : NULL};
   xgr_graph* graph = self->graph;
@@ -263,7 +263,7 @@ static void check_runner(const trial* self) {
   const bool needs_dims = expected == XNNPACK_IF_DIMS_KNOWN || expected == IN_TREE_IF_DIMS_KNOWN;
   const xgr_step* step = step_of_node(self);
   const char* kernel = self->setting->prefers_in_tree ? self->call.node->kernel : NULL;
-  if (kernel != NULL && (step == NULL || strcmp(step->kernel->name, kernel) != 0)) {
+  if (kernel != NULL && (step == NULL || strcmp(step->kernel_name, kernel) != 0)) {
     fail_trial(self, "%s does not run it", kernel);
   }
   const bool has_faster_kernel = step != NULL && self->setting->prefers_in_tree && step->node->op->tuned != NULL;

@@ -1,0 +1,90 @@
+/* Exact products of quads, which are four neighbours along the depth, for *.simd.c files only. A lane of xgr_quads
+ * holds one quad. Sums wrap, and so are right whenever the final one fits.
+ *
+ * AVX2 has no product of bytes that cannot saturate, so it works in int16, by Winograd's inner product:
+ *
+ *   a0 b0 + a1 b1 = (a1 + b0) (a0 + b1) - a0 a1 - b0 b1
+ *
+ * The last two terms are summed once for a row and once for a column. That takes as many instructions as the plain
+ * form, but only a quarter of them multiply instead of half, and cores have more adders than multipliers. */
+#ifndef XGR_KERNELS_VECTOR_QUADS_H
+#define XGR_KERNELS_VECTOR_QUADS_H
+
+#include "kernels/vector.h"
+
+typedef xgr_unsigned_words xgr_sums;
+
+XGR_INLINE xgr_sums xgr_load_sums(const int32_t* from) {
+  xgr_sums sums;
+  memcpy(&sums, from, sizeof sums);
+  return sums;
+}
+
+#if XGR_SIMD_AVX2
+
+#define XGR_QUADS_ARE_WIDE 1
+typedef int16_t xgr_row_level; /* Less the zero point, and in the order a1 a3 a0 a2. */
+typedef struct xgr_quads {
+  __m256i even, odd;
+} xgr_quads;
+
+XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) {
+  const __m256i bytes = _mm256_loadu_si256((const __m256i*)from);
+  return (xgr_quads){_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
+}
+
+XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
+  int32_t odd;
+  int32_t even;
+  memcpy(&odd, from, sizeof odd);
+  memcpy(&even, from + 2, sizeof even);
+  return (xgr_quads){_mm256_set1_epi32(even), _mm256_set1_epi32(odd)};
+}
+
+/* The sum is in assembly because GCC would otherwise make it in a new register, and move it back. */
+XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
+  const __m256i products = _mm256_madd_epi16(_mm256_add_epi16(a.odd, b.even), _mm256_add_epi16(a.even, b.odd));
+  __asm__("vpaddd %1, %0, %0" : "+x"(sums) : "x"(products));
+  return sums;
+}
+
+#else
+
+#define XGR_QUADS_ARE_WIDE 0
+typedef int8_t xgr_row_level;
+
+#if XGR_SIMD_NEON
+
+typedef int8x16_t xgr_quads;
+
+XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) { return vld1q_s8(from); }
+
+XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
+  int32_t quad;
+  memcpy(&quad, from, sizeof quad);
+  return vreinterpretq_s8_s32(vdupq_n_s32(quad));
+}
+
+XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
+#if defined(__ARM_FEATURE_DOTPROD)
+  return (xgr_sums)vdotq_s32((int32x4_t)sums, a, b);
+#else
+  return sums +
+         (xgr_sums)vpaddq_s32(vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b))), vpaddlq_s16(vmull_high_s8(a, b)));
+#endif
+}
+
+#else
+
+typedef const int8_t* xgr_quads;
+
+XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) { return from; }
+XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) { return from; }
+XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
+  return sums + (uint32_t)(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]);
+}
+
+#endif
+#endif
+
+#endif

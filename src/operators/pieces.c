@@ -1,0 +1,63 @@
+#include "operators/pieces.h"
+
+#include "core/limits.h"
+#include "core/numbers.h"
+
+/* Tall products are cut by rows alone where that gives each thread its share, so that no thread reads all the rows. */
+void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
+  const size_t units = xgr_divide_up(split->rows, split->row_unit);
+  size_t count = xgr_divide_up(units, xgr_divide_up(most_rows, split->row_unit));
+  if (split->rows > 2 * split->columns[0]) {
+    count = xgr_min_size(xgr_round_up(count, xgr_pool_thread_count(pool)), units);
+  }
+  split->block_count = count;
+  split->block_rows = xgr_min_size(xgr_divide_up(units, count) * split->row_unit, split->rows);
+}
+
+/* An item of work is one unit of columns of one block. */
+typedef struct piece_job {
+  const xgr_split* split;
+  size_t units; /* Of columns, in all the products. */
+  size_t* last_blocks;
+  xgr_piece_task* task;
+  const void* context;
+} piece_job;
+
+static size_t block_start(const xgr_split* split, size_t block) {
+  const size_t units = xgr_divide_up(split->rows, split->row_unit);
+  const size_t count = split->block_count;
+  return xgr_min_size((units / count * block + xgr_min_size(units % count, block)) * split->row_unit, split->rows);
+}
+
+static void run_items(const void* context, size_t thread, size_t begin, size_t end) {
+  const piece_job* job = context;
+  const xgr_split* split = job->split;
+  while (begin < end) {
+    const size_t block = begin / job->units;
+    xgr_piece piece = {.row = block_start(split, block),
+                       .column = begin % job->units * split->column_unit,
+                       .thread = thread,
+                       .has_new_rows = job->last_blocks[thread] != block};
+    while (piece.column >= split->columns[piece.product]) {
+      piece.column -= xgr_round_up(split->columns[piece.product++], split->column_unit);
+    }
+    piece.rows = block_start(split, block + 1) - piece.row;
+    piece.columns = xgr_min_size((end - begin) * split->column_unit, split->columns[piece.product] - piece.column);
+    job->last_blocks[thread] = block;
+    job->task(job->context, &piece);
+    begin += xgr_divide_up(piece.columns, split->column_unit);
+  }
+}
+
+void xgr_run_pieces(pthreadpool_t pool, const xgr_split* split, xgr_piece_task* task, const void* context) {
+  size_t last_blocks[XGR_MAX_THREADS];
+  piece_job job = {split, 0, last_blocks, task, context};
+  for (size_t thread = xgr_pool_thread_count(pool); thread-- > 0;) {
+    last_blocks[thread] = SIZE_MAX;
+  }
+  for (size_t i = 0; i < XGR_MOST_PRODUCTS; i++) {
+    job.units += xgr_divide_up(split->columns[i], split->column_unit);
+  }
+  xgr_parallel_for_flushed(pool, split->block_count * job.units,
+                           xgr_max_size(split->block_rows, split->row_unit) * split->cost, run_items, &job);
+}
