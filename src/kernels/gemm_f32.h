@@ -20,7 +20,6 @@ typedef struct xgr_gemm_f32 {
   const float* b;
   size_t panel_stride;
   xgr_output_f32 out;
-  float* room; /* Optional: xgr_gemm_room_count floats, into which blocks of `a` are copied. */
 } xgr_gemm_f32;
 
 /* Element (k, n) is data[k * depth_stride + n * column_stride]. */
@@ -43,32 +42,24 @@ typedef struct xgr_gemm_f32_kernels {
 
   /* Writes xgr_gemm_packed_count floats, each times `scale`. The panels' stride is depth * XGR_GEMM_COLUMNS. */
   void (*pack)(const xgr_matrix_f32* matrix, float scale, float* packed);
+
+  /* Writes element (k, n) to to[k * stride + n]. */
+  void (*copy)(const xgr_matrix_f32* matrix, float* to, size_t stride);
 } xgr_gemm_f32_kernels;
 
 XGR_VARIANTS(xgr_gemm_f32_kernels)
 
-/* A block's panel of `b` stays in the first-level cache, and its rows of `a` in the second. */
-enum { XGR_GEMM_BLOCK_DEPTH = 384, XGR_GEMM_BLOCK_FLOATS = 80 * 1024 };
+enum { XGR_GEMM_BLOCK_DEPTH = 768 };
 
 static inline size_t xgr_gemm_block_depth(size_t depth) {
   const size_t blocks = (depth + XGR_GEMM_BLOCK_DEPTH - 1) / XGR_GEMM_BLOCK_DEPTH;
   return blocks > 1 ? ((depth + blocks - 1) / blocks + 15) / 16 * 16 : depth;
 }
 
-static inline size_t xgr_gemm_block_rows(size_t depth, size_t columns) {
-  /* Where the rows of `c` are narrow, their lines should stay in that cache from one panel to the next as well. */
-  return XGR_GEMM_BLOCK_FLOATS / (xgr_gemm_block_depth(depth) + (depth < 128 ? columns : 0) + 1) / XGR_GEMM_ROWS *
-             XGR_GEMM_ROWS +
-         XGR_GEMM_ROWS;
-}
-
-/* A block of long rows lies at the same few offsets of many pages, and so in few of the cache's sets. Where enough
- * panels read it to repay a copy, this is the room that the copy takes; else 0. */
-static inline size_t xgr_gemm_room_count(size_t rows, size_t depth, size_t columns) {
-  const size_t most_rows = xgr_gemm_block_rows(depth, columns);
-  const bool pays =
-      depth > XGR_GEMM_BLOCK_DEPTH && rows > (size_t)8 * XGR_GEMM_ROWS && columns >= (size_t)6 * XGR_GEMM_COLUMNS;
-  return pays ? (rows < most_rows ? rows : most_rows) * xgr_gemm_block_depth(depth) : 0;
+/* Rows that stay in the second-level cache, unless those would be too few to repay reading the weights. */
+static inline size_t xgr_gemm_block_rows(size_t depth) {
+  const size_t rows = (size_t)64 * 1024 / (xgr_gemm_block_depth(depth) + 64);
+  return rows > 264 ? rows : 264;
 }
 
 #endif

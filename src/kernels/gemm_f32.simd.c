@@ -1,27 +1,23 @@
 #include "kernels/gemm_f32.h"
 
 #include "core/numbers.h"
-#include "kernels/move.h"
 #include "kernels/vector_output.h"
 
 enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, VECTORS = COLUMNS / XGR_LANES, UNROLL = 4, LINE = 64 };
 
-/* All the rows of one panel, over one block of the depth. */
+/* A strip's part of `b` stays in the first-level cache if the depth is small. Otherwise a tile's rows of `a` do. */
+enum { STRIP_FLOATS = 4096, FEWEST_PANELS = 2 };
+
+/* All the rows of a few whole panels, over one block of the depth. */
 typedef struct strip {
-  size_t rows, depth;
+  size_t rows, columns, depth;
   const float* a;
   size_t a_stride;
   const float* b;
-  float* c;
-  size_t c_stride;
-  const float* bias;   /* Never NULL. */
-  const float* addend; /* The residual, the sums of the blocks before, or NULL. */
-  size_t addend_stride;
-  bool clamps;
-  float min, max;
-  xgr_activation activation;
-  const char* upcoming; /* The next strip's part of `b`, which is fetched a little in each turn of the inner loop. */
-  size_t upcoming_step;
+  size_t panel_stride;
+  xgr_output_f32 out;  /* Its residual may be the sums of the blocks before. */
+  size_t fetch_offset; /* From a panel to the part of the next strip that is fetched meanwhile, in bytes. */
+  size_t fetch_step;   /* For each turn of the inner loop. */
 } strip;
 
 typedef xgr_floats tile[ROWS][VECTORS];
@@ -31,7 +27,7 @@ XGR_INLINE void add_products(size_t rows, const float* const* a, size_t k, const
   XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { weights[v] = xgr_load(b + v * XGR_LANES); }
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
     const xgr_floats x = xgr_splat(a[r][k]);
-    XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { sums[r][v] = xgr_fma(x, weights[v], sums[r][v]); }
+    XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { sums[r][v] = xgr_add_product(sums[r][v], x, weights[v]); }
   }
 }
 
@@ -40,44 +36,62 @@ XGR_INLINE void add_products(size_t rows, const float* const* a, size_t k, const
     XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { statement; } \
   }
 
-XGR_INLINE void multiply_tile(size_t rows, strip* s, size_t first_row) {
-  const float* a[ROWS];
-  float* c = s->c + first_row * s->c_stride;
-  const float* addend = s->addend != NULL ? s->addend + first_row * s->addend_stride : NULL;
-  XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
-    a[r] = s->a + (first_row + r) * s->a_stride;
-    __builtin_prefetch(addend != NULL ? addend + r * s->addend_stride : c + r * s->c_stride);
-  }
+XGR_INLINE void multiply_tile(size_t rows, const strip* s, const float* const* a, const float* b, size_t row,
+                              size_t column) {
+  const size_t stride = s->out.stride;
+  float* c = s->out.data + row * stride + column;
   tile sums;
-  EACH_SUM(sums[r][v] = xgr_load(s->bias + v * XGR_LANES))
-  const float* b = s->b;
-  const char* upcoming = s->upcoming;
-  const size_t step = s->upcoming_step;
+  if (s->out.bias != NULL) {
+    EACH_SUM(sums[r][v] = xgr_load(s->out.bias + column + v * XGR_LANES))
+  } else {
+    EACH_SUM(sums[r][v] = xgr_splat(0))
+  }
+  const size_t depth = s->depth;
+  const size_t step = s->fetch_step;
+  uintptr_t upcoming = (uintptr_t)b + s->fetch_offset;
   size_t k = 0;
-  for (const size_t end = s->depth / UNROLL * UNROLL; k < end;
-       k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
-    __builtin_prefetch(upcoming, 0, 2);
+  for (; k + UNROLL <= depth; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
+    xgr_fetch(upcoming);
     XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) { add_products(rows, a, k + u, b + u * COLUMNS, sums); }
   }
-  for (; k < s->depth; k++, b += COLUMNS) {
+  for (; k < depth; k++, b += COLUMNS) {
     add_products(rows, a, k, b, sums);
   }
-  s->upcoming = upcoming;
-  if (addend != NULL) {
-    EACH_SUM(sums[r][v] += xgr_load(addend + r * s->addend_stride + v * XGR_LANES))
+  if (s->out.residual != NULL) {
+    const float* residual = s->out.residual + row * s->out.residual_stride + column;
+    EACH_SUM(sums[r][v] += xgr_load(residual + r * s->out.residual_stride + v * XGR_LANES))
   }
-  if (s->clamps) {
-    const xgr_floats min = xgr_splat(s->min);
-    const xgr_floats max = xgr_splat(s->max);
+  if (s->out.clamps) {
+    const xgr_floats min = xgr_splat(s->out.min);
+    const xgr_floats max = xgr_splat(s->out.max);
     EACH_SUM(sums[r][v] = xgr_clamp(sums[r][v], min, max))
   }
-  const size_t c_stride = s->c_stride;
-  EACH_SUM(xgr_store(c + r * c_stride + v * XGR_LANES, sums[r][v]))
+  EACH_SUM(xgr_store(c + r * stride + v * XGR_LANES, sums[r][v]))
+}
+
+/* A short loop is over too soon to wait for the lines, and its rows are then long enough for the CPU to fetch. */
+XGR_INLINE void fetch_outputs(size_t rows, const strip* s, size_t row, size_t column) {
+  for (size_t r = row; s->depth >= 128 && r < row + rows; r++) {
+    __builtin_prefetch(s->out.data + r * s->out.stride + column);
+    if (s->out.residual != NULL) {
+      __builtin_prefetch(s->out.residual + r * s->out.residual_stride + column);
+    }
+  }
+}
+
+XGR_INLINE void multiply_tiles(size_t rows, const strip* s, size_t row) {
+  const float* a[ROWS];
+  XGR_UNROLLED for (size_t r = 0; r < rows; r++) { a[r] = s->a + (row + r) * s->a_stride; }
+  const float* b = s->b;
+  for (size_t column = 0; column < s->columns; column += COLUMNS, b += s->panel_stride) {
+    fetch_outputs(rows, s, row, column);
+    multiply_tile(rows, s, a, b, row, column);
+  }
 }
 
 #define TILE_FUNCTION(rows)                                                                  \
-  static __attribute__((noinline)) void multiply_##rows##_rows(strip* s, size_t first_row) { \
-    multiply_tile(rows, s, first_row);                                                       \
+  static __attribute__((noinline)) void multiply_##rows##_rows(const strip* s, size_t row) { \
+    multiply_tiles(rows, s, row);                                                            \
   }
 TILE_FUNCTION(1)
 TILE_FUNCTION(2)
@@ -89,86 +103,76 @@ TILE_FUNCTION(6)
 /* A tile of under four rows waits on its own sums, so the last two tiles share their rows evenly. */
 static size_t next_tile_rows(size_t left) { return left <= ROWS ? left : left < ROWS + 4 ? (left + 1) / 2 : ROWS; }
 
-static void multiply_strip(strip* s) {
-  static void (*const tiles[])(strip*, size_t) = {
+static void multiply_strip(strip s) {
+  static void (*const tiles[])(const strip*, size_t) = {
       NULL, multiply_1_rows, multiply_2_rows, multiply_3_rows, multiply_4_rows, multiply_5_rows, multiply_6_rows};
-  for (size_t row = 0; row < s->rows;) {
-    const size_t rows = next_tile_rows(s->rows - row);
-    tiles[rows](s, row);
-    if (s->activation != XGR_ACTIVATION_NONE) {
-      xgr_activate(s->activation, s->c + row * s->c_stride, rows, s->c_stride, COLUMNS);
+  for (size_t row = 0; row < s.rows;) {
+    const size_t rows = next_tile_rows(s.rows - row);
+    tiles[rows](&s, row);
+    if (s.out.activation != XGR_ACTIVATION_NONE) {
+      xgr_activate(s.out.activation, s.out.data + row * s.out.stride, rows, s.out.stride, s.columns);
     }
+    s.fetch_offset += s.depth / UNROLL * s.fetch_step;
     row += rows;
   }
 }
 
-XGR_INLINE void copy_columns(const float* from, size_t from_stride, float* to, size_t to_stride, size_t rows,
-                             size_t columns) {
-  for (size_t r = 0; r < rows; r++) {
-    size_t i = 0;
-    for (; i + XGR_LANES <= columns; i += XGR_LANES) {
-      xgr_store(to + r * to_stride + i, xgr_load(from + r * from_stride + i));
+/* The last panel's columns go through a buffer of the full width. */
+static void multiply_narrow_strip(const strip* whole) {
+  enum { BUFFERED_ROWS = 4 * ROWS };
+  float buffer[BUFFERED_ROWS * COLUMNS];
+  strip s = *whole;
+  s.columns = COLUMNS;
+  s.out = (xgr_output_f32){.data = buffer, .stride = COLUMNS};
+  for (size_t row = 0; row < whole->rows; row += BUFFERED_ROWS) {
+    const xgr_output_f32 out = xgr_output_from(&whole->out, row, 0);
+    s.rows = xgr_min_size(whole->rows - row, BUFFERED_ROWS);
+    s.a = whole->a + row * whole->a_stride;
+    multiply_strip(s);
+    for (size_t i = 0; i < whole->columns; i += XGR_LANES) {
+      for (size_t r = 0; r < s.rows; r++) {
+        xgr_store_sums(&out, r, i, whole->columns - i, xgr_load(buffer + r * COLUMNS + i));
+      }
     }
-    if (i < columns) {
-      xgr_store_first(to + r * to_stride + i, columns - i, xgr_load_first(from + r * from_stride + i, columns - i, 0));
-    }
+    xgr_activate(out.activation, out.data, s.rows, out.stride, whole->columns);
   }
 }
 
-/* The last panel's columns go through a buffer of the full width. */
-static void multiply_narrow_strip(const strip* whole, size_t columns) {
-  enum { BUFFERED_ROWS = 4 * ROWS };
-  float buffer[BUFFERED_ROWS * COLUMNS] = {0};
-  float bias[COLUMNS] = {0};
-  copy_columns(whole->bias, 0, bias, 0, 1, columns);
-  strip s = *whole;
-  s.bias = bias;
-  s.c = buffer;
-  s.addend = whole->addend != NULL ? buffer : NULL;
-  s.c_stride = s.addend_stride = COLUMNS;
-  for (size_t row = 0; row < whole->rows; row += BUFFERED_ROWS) {
-    s.rows = xgr_min_size(whole->rows - row, BUFFERED_ROWS);
-    s.a = whole->a + row * whole->a_stride;
-    if (whole->addend != NULL) {
-      copy_columns(whole->addend + row * whole->addend_stride, whole->addend_stride, buffer, COLUMNS, s.rows, columns);
-    }
-    multiply_strip(&s);
-    copy_columns(buffer, COLUMNS, whole->c + row * whole->c_stride, whole->c_stride, s.rows, columns);
+static xgr_output_f32 output_of_block(const xgr_gemm_f32* p, bool is_first, bool is_last) {
+  xgr_output_f32 out = p->out;
+  if (!is_first) {
+    out.bias = NULL;
+    out.residual = out.data;
+    out.residual_stride = out.stride;
   }
+  if (!is_last) {
+    out.clamps = false;
+    out.activation = XGR_ACTIVATION_NONE;
+  }
+  return out;
 }
 
 static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
-  static const float no_bias[COLUMNS];
-  const bool is_last = k + depth == p->depth;
-  const float* addend = k > 0 ? p->out.data : p->out.residual;
+  const xgr_output_f32 out = output_of_block(p, k == 0, k + depth == p->depth);
+  const size_t whole_columns = p->columns / COLUMNS * COLUMNS;
+  const size_t width = xgr_max_size(STRIP_FLOATS / COLUMNS / xgr_max_size(depth, 1), FEWEST_PANELS) * COLUMNS;
   strip s = {.rows = p->rows,
              .depth = depth,
              .a = p->a + k,
              .a_stride = p->a_stride,
-             .c_stride = p->out.stride,
-             .addend_stride = k > 0 ? p->out.stride : p->out.residual_stride,
-             .clamps = is_last && p->out.clamps,
-             .min = p->out.min,
-             .max = p->out.max,
-             .activation = is_last ? p->out.activation : XGR_ACTIVATION_NONE,
-             .upcoming_step = xgr_min_size(xgr_divide_up((size_t)UNROLL * LINE, xgr_divide_up(p->rows, ROWS)), LINE)};
-  if (p->room != NULL && p->rows * depth <= xgr_gemm_room_count(p->rows, p->depth, p->columns)) {
-    copy_columns(s.a, s.a_stride, p->room, depth, s.rows, depth);
-    s.a = p->room;
-    s.a_stride = depth;
-  }
-  const float* b = p->b + k * COLUMNS;
-  for (size_t column = 0; column < p->columns; column += COLUMNS, b += p->panel_stride) {
-    s.b = b;
-    s.c = p->out.data + column;
-    s.bias = k == 0 && p->out.bias != NULL ? p->out.bias + column : no_bias;
-    s.addend = addend != NULL ? addend + column : NULL;
-    s.upcoming =
-        (const char*)(column + COLUMNS < p->columns || is_last ? b + p->panel_stride : p->b + (k + depth) * COLUMNS);
-    if (column + COLUMNS <= p->columns) {
-      multiply_strip(&s);
+             .panel_stride = p->panel_stride,
+             .fetch_step = xgr_min_size(xgr_divide_up((size_t)UNROLL * LINE, xgr_divide_up(p->rows, ROWS)), LINE)};
+  for (size_t column = 0; column < p->columns; column += s.columns) {
+    s.columns = column < whole_columns ? xgr_min_size(whole_columns - column, width) : p->columns - column;
+    s.b = p->b + column / COLUMNS * p->panel_stride + k * COLUMNS;
+    s.out = xgr_output_from(&out, 0, column);
+    const bool wraps = column + s.columns == p->columns && k + depth < p->depth;
+    s.fetch_offset = sizeof(float) * (wraps ? depth * COLUMNS - column / COLUMNS * p->panel_stride
+                                            : xgr_gemm_panel_count(s.columns) * p->panel_stride);
+    if (column < whole_columns) {
+      multiply_strip(s);
     } else {
-      multiply_narrow_strip(&s, p->columns - column);
+      multiply_narrow_strip(&s);
     }
   }
 }
@@ -181,18 +185,41 @@ static void multiply(const xgr_gemm_f32* product) {
   }
 }
 
-static void pack_panel(const xgr_matrix_f32* m, const float* from, size_t columns, float* panel) {
-  if (columns < COLUMNS) {
-    memset(panel, 0, m->depth * COLUMNS * sizeof *panel);
+/* The matrix is at least one square of vectors each way. The last square overlaps the one before it. */
+static void copy_transposed(xgr_matrix_f32 m, float* to, size_t stride) {
+  for (size_t k = 0; k < m.depth; k = xgr_next_vector(k, m.depth)) {
+    for (size_t n = 0; n < m.columns; n = xgr_next_vector(n, m.columns)) {
+      xgr_floats square[XGR_LANES];
+      XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) {
+        square[i] = xgr_load(m.data + (int64_t)(n + i) * m.column_stride + k);
+      }
+      xgr_transpose(square);
+      XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { xgr_store(to + (k + i) * stride + n, square[i]); }
+    }
   }
-  if (m->column_stride == 1 && m->depth_stride >= 0) {
-    copy_columns(from, (size_t)m->depth_stride, panel, COLUMNS, m->depth, columns);
-  } else if (m->depth_stride == 1) {
-    xgr_move_transposed(sizeof *panel, m->depth, columns, from, m->column_stride, panel, COLUMNS);
-  } else {
-    for (size_t k = 0; k < m->depth; k++) {
-      xgr_move_row(sizeof *panel, columns, from + (int64_t)k * m->depth_stride, m->column_stride, panel + k * COLUMNS,
-                   1);
+}
+
+static void copy(const xgr_matrix_f32* matrix, float* to, size_t stride) {
+  const xgr_matrix_f32 m = *matrix;
+  if (m.depth_stride == 1 && m.column_stride != 1 && m.depth >= XGR_LANES && m.columns >= XGR_LANES) {
+    /* In bands that fill whole lines on both sides. The last takes what is left over. */
+    for (size_t n = 0, columns = 0; n < m.columns; n += columns) {
+      columns = m.columns - n < (size_t)2 * COLUMNS ? m.columns - n : COLUMNS;
+      copy_transposed((xgr_matrix_f32){m.data + (int64_t)n * m.column_stride, m.depth, columns, 1, m.column_stride},
+                      to + n, stride);
+    }
+    return;
+  }
+  for (size_t k = 0; k < m.depth && m.columns > 0; k++, to += stride) {
+    const float* from = m.data + (int64_t)k * m.depth_stride;
+    if (m.column_stride == 1 && m.columns >= XGR_LANES) {
+      for (size_t n = 0; n < m.columns; n = xgr_next_vector(n, m.columns)) {
+        xgr_store(to + n, xgr_load(from + n));
+      }
+    } else {
+      for (size_t n = 0; n < m.columns; n++) {
+        to[n] = from[(int64_t)n * m.column_stride];
+      }
     }
   }
 }
@@ -200,12 +227,17 @@ static void pack_panel(const xgr_matrix_f32* m, const float* from, size_t column
 static void pack(const xgr_matrix_f32* matrix, float scale, float* packed) {
   const size_t panel_count = matrix->depth * COLUMNS;
   for (size_t column = 0; matrix->depth > 0 && column < matrix->columns; column += COLUMNS, packed += panel_count) {
-    pack_panel(matrix, matrix->data + (int64_t)column * matrix->column_stride,
-               xgr_min_size(matrix->columns - column, COLUMNS), packed);
+    xgr_matrix_f32 panel = *matrix;
+    panel.data += (int64_t)column * matrix->column_stride;
+    panel.columns = xgr_min_size(matrix->columns - column, COLUMNS);
+    if (panel.columns < COLUMNS) {
+      memset(packed, 0, panel_count * sizeof *packed);
+    }
+    copy(&panel, packed, COLUMNS);
     for (size_t i = 0; scale != 1 && i < panel_count; i += XGR_LANES) {
       xgr_store(packed + i, xgr_load(packed + i) * scale);
     }
   }
 }
 
-const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, pack};
+const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, pack, copy};

@@ -127,7 +127,12 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, bool is_widened, cons
     XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
       b[v] = is_widened ? s->widened[quad][v] : load_weights(s, quad, v);
     }
-    EACH_SUM(sums[r][v] = xgr_add_quad_products(sums[r][v], xgr_splat_quad(a[r] + quad * QUAD), b[v]))
+    XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
+      const xgr_quads levels = xgr_splat_quad(a[r] + quad * QUAD);
+      XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
+        sums[r][v] = xgr_add_quad_products(sums[r][v], levels, b[v]);
+      }
+    }
   }
   EACH_SUM(kept[r][v] = sums[r][v])
 }

@@ -4,55 +4,73 @@
 
 #include "kernels/vector_math.h"
 
-/* Independent chains, so that each operation need not wait for the one before. */
-enum { CHAINS = 4, STRIDE = CHAINS * XGR_LANES };
+enum { VECTORS = XGR_SOFTMAX_QUERIES / XGR_LANES };
 
-/* Finite unless an element is +infinity or NaN. Either it or the exponentials then carry the NaN. */
-static float largest_of(size_t count, const float* values) {
-  xgr_floats largest[CHAINS];
-  XGR_UNROLLED for (size_t c = 0; c < CHAINS; c++) { largest[c] = xgr_splat(-FLT_MAX); }
-  size_t i = 0;
-  for (; i + STRIDE <= count; i += STRIDE) {
-    XGR_UNROLLED for (size_t c = 0; c < CHAINS; c++) {
-      largest[c] = xgr_at_least(largest[c], xgr_load(values + i + c * XGR_LANES));
-    }
-  }
-  for (; i < count; i += XGR_LANES) {
-    largest[0] = xgr_at_least(largest[0], xgr_load_first(values + i, count - i, -FLT_MAX));
-  }
-  return xgr_largest_lane(xgr_at_least(xgr_at_least(largest[0], largest[1]), xgr_at_least(largest[2], largest[3])));
+/* Enough keys at a time that no operation need wait for the one before. */
+enum { KEYS = VECTORS < 4 ? 4 / VECTORS : 1 };
+
+#define EACH_VECTOR XGR_UNROLLED for (size_t v = 0, at = 0; v < VECTORS; v++, at += XGR_LANES)
+
+static void start(xgr_running_softmax* running, size_t width) {
+  EACH_VECTOR { xgr_store(running->highest + at, xgr_splat(-FLT_MAX)); }
+  memset(running->sums, 0, sizeof running->sums);
+  memset(running->totals, 0, width * sizeof *running->totals);
 }
 
-static float exponentiate(size_t count, const float* from, float* to) {
-  const xgr_floats largest = xgr_splat(largest_of(count, from));
-  xgr_floats sums[CHAINS] = {0};
-  size_t i = 0;
-  for (; i + STRIDE <= count; i += STRIDE) {
-    xgr_floats powers[CHAINS];
-    XGR_UNROLLED for (size_t c = 0; c < CHAINS; c++) {
-      powers[c] = xgr_exp_of_negative(xgr_load(from + i + c * XGR_LANES) - largest);
-    }
-    XGR_UNROLLED for (size_t c = 0; c < CHAINS; c++) {
-      xgr_store(to + i + c * XGR_LANES, powers[c]);
-      sums[c] += powers[c];
-    }
+XGR_INLINE void scale_totals(xgr_running_softmax* running, size_t width, const xgr_floats* factors) {
+  for (size_t i = 0; i < width; i++) {
+    EACH_VECTOR { xgr_store(running->totals[i] + at, xgr_load(running->totals[i] + at) * factors[v]); }
   }
-  for (; i < count; i += XGR_LANES) {
-    const xgr_floats powers = xgr_exp_of_negative(xgr_load_first(from + i, count - i, -INFINITY) - largest);
-    xgr_store_first(to + i, count - i, powers);
-    sums[0] += powers;
-  }
-  return xgr_sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-static void scale(size_t count, const float* from, float factor, float* to) {
+XGR_INLINE void raise_highest(xgr_per_query* scores, size_t count, xgr_floats* highest) {
+  for (size_t i = 0; i < count; i += 2) {
+    const float* next = scores[i + (i + 1 < count)];
+    EACH_VECTOR { highest[v] = xgr_at_least(highest[v], xgr_at_least(xgr_load(scores[i] + at), xgr_load(next + at))); }
+  }
+}
+
+XGR_INLINE void exponentiate(xgr_per_query* scores, size_t keys, const xgr_floats* highest, xgr_floats* sums) {
+  xgr_floats weights[KEYS][VECTORS];
+  XGR_UNROLLED for (size_t i = 0; i < keys; i++) {
+    EACH_VECTOR { weights[i][v] = xgr_exp_of_negative(xgr_load(scores[i] + at) - highest[v]); }
+  }
+  XGR_UNROLLED for (size_t i = 0; i < keys; i++) {
+    EACH_VECTOR {
+      xgr_store(scores[i] + at, weights[i][v]);
+      sums[v] += weights[i][v];
+    }
+  }
+}
+
+static void weigh(xgr_running_softmax* running, size_t width, xgr_per_query* scores, size_t count) {
+  xgr_floats highest[VECTORS];
+  xgr_floats factors[VECTORS];
+  xgr_floats sums[VECTORS] = {0};
+  EACH_VECTOR { highest[v] = xgr_load(running->highest + at); }
+  raise_highest(scores, count, highest);
   size_t i = 0;
-  for (; i + XGR_LANES <= count; i += XGR_LANES) {
-    xgr_store(to + i, xgr_load(from + i) * factor);
+  for (; i + KEYS <= count; i += KEYS) {
+    exponentiate(scores + i, KEYS, highest, sums);
   }
   for (; i < count; i++) {
-    to[i] = from[i] * factor;
+    exponentiate(scores + i, 1, highest, sums);
   }
+  EACH_VECTOR {
+    factors[v] = xgr_exp_of_negative(xgr_load(running->highest + at) - highest[v]);
+    xgr_store(running->highest + at, highest[v]);
+    xgr_store(running->sums + at, xgr_fma(xgr_load(running->sums + at), factors[v], sums[v]));
+  }
+  scale_totals(running, width, factors);
 }
 
-const xgr_softmax_f32_kernels XGR_VARIANT(xgr_softmax_f32_kernels) = {exponentiate, scale};
+static void finish(xgr_running_softmax* running, size_t width, float if_masked) {
+  xgr_floats factors[VECTORS];
+  EACH_VECTOR {
+    const xgr_floats sums = xgr_load(running->sums + at);
+    factors[v] = xgr_select(sums == 0, xgr_splat(if_masked), 1 / sums);
+  }
+  scale_totals(running, width, factors);
+}
+
+const xgr_softmax_f32_kernels XGR_VARIANT(xgr_softmax_f32_kernels) = {start, weigh, finish};

@@ -41,6 +41,11 @@ typedef int32_t xgr_words __attribute__((vector_size(4 * XGR_LANES)));
 typedef uint32_t xgr_unsigned_words __attribute__((vector_size(4 * XGR_LANES)));
 typedef float xgr_unaligned_floats __attribute__((vector_size(4 * XGR_LANES), aligned(4), may_alias));
 
+/* Asks for a line to be brought into the second-level cache. The address need not be valid. */
+XGR_INLINE void xgr_fetch(uintptr_t address) {
+  __builtin_prefetch((const void*)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 XGR_INLINE xgr_floats xgr_splat(float value) { return value - (xgr_floats){0}; }
 XGR_INLINE xgr_floats xgr_load(const float* from) { return *(const xgr_unaligned_floats*)from; }
 XGR_INLINE void xgr_store(float* to, xgr_floats values) { *(xgr_unaligned_floats*)to = values; }
@@ -107,6 +112,17 @@ XGR_INLINE xgr_floats xgr_load_first(const float* from, size_t count, float fill
 
 #endif
 
+/* sums + a b, for a tile that fills the registers. Left to itself GCC moves the sums from one register to another,
+ * which costs a tenth of the speed. */
+XGR_INLINE xgr_floats xgr_add_product(xgr_floats sums, xgr_floats a, xgr_floats b) {
+#if XGR_SIMD_AVX2
+  __asm__ volatile("vfmadd231ps %1, %2, %0" : "+x"(sums) : "x"(a), "x"(b));
+  return sums;
+#else
+  return xgr_fma(a, b, sums);
+#endif
+}
+
 /* AVX's masked store is slow on AMD's cores, so every instruction set goes through memory. */
 XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
   float lanes[XGR_LANES];
@@ -116,6 +132,13 @@ XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
       to[i] = lanes[i];
     }
   }
+}
+
+/* Steps through `count` floats, which are at least XGR_LANES, by whole vectors: the last overlaps the one before it.
+ * After the last it gives `count`. */
+XGR_INLINE size_t xgr_next_vector(size_t at, size_t count) {
+  const size_t next = at + XGR_LANES;
+  return next + XGR_LANES <= count || next == count ? next : count - XGR_LANES;
 }
 
 /* A whole vector, or its first `count` lanes if those are fewer. The other lanes load as 0. */
@@ -129,6 +152,34 @@ XGR_INLINE void xgr_store_part(float* to, size_t count, xgr_floats values) {
   } else {
     xgr_store_first(to, count, values);
   }
+}
+
+/* Lane j of x[i] becomes lane i of x[j]. */
+XGR_INLINE void xgr_transpose(xgr_floats* x) {
+#if XGR_LANES > 1
+  XGR_UNROLLED for (size_t round = 0; round < 2; round++) {
+    xgr_floats y[XGR_LANES];
+    XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i += 2) {
+      const size_t from = i / 4 * 4 + i % 4 / 2;
+#if XGR_SIMD_AVX2
+      y[i] = _mm256_unpacklo_ps(x[from], x[from + 2]);
+      y[i + 1] = _mm256_unpackhi_ps(x[from], x[from + 2]);
+#else
+      y[i] = vzip1q_f32(x[from], x[from + 2]);
+      y[i + 1] = vzip2q_f32(x[from], x[from + 2]);
+#endif
+    }
+    XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { x[i] = y[i]; }
+  }
+#endif
+#if XGR_SIMD_AVX2
+  XGR_UNROLLED for (size_t i = 0; i < 4; i++) {
+    const xgr_floats low = _mm256_insertf128_ps(x[i], _mm256_castps256_ps128(x[i + 4]), 1);
+    x[i + 4] = _mm256_permute2f128_ps(x[i], x[i + 4], 0x31);
+    x[i] = low;
+  }
+#endif
+  (void)x;
 }
 
 /* Skips NaN, unless that is in the first lane. */

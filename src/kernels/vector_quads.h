@@ -33,18 +33,21 @@ XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) {
   return (xgr_quads){_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
 }
 
+/* A tile needs every register, so these two are in assembly, which the compiler cannot reorder or regroup. */
 XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
-  int32_t odd;
-  int32_t even;
-  memcpy(&odd, from, sizeof odd);
-  memcpy(&even, from + 2, sizeof even);
-  return (xgr_quads){_mm256_set1_epi32(even), _mm256_set1_epi32(odd)};
+  xgr_quads quad;
+  __asm__ volatile("vpbroadcastd %2, %0\n vpbroadcastd %3, %1"
+                   : "=x"(quad.odd), "=x"(quad.even)
+                   : "m"(*(const xgr_row_level(*)[2])from), "m"(*(const xgr_row_level(*)[2])(from + 2)));
+  return quad;
 }
 
-/* The sum is in assembly because GCC would otherwise make it in a new register, and move it back. */
 XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
-  const __m256i products = _mm256_madd_epi16(_mm256_add_epi16(a.odd, b.even), _mm256_add_epi16(a.even, b.odd));
-  __asm__("vpaddd %1, %0, %0" : "+x"(sums) : "x"(products));
+  __m256i left;
+  __m256i right;
+  __asm__ volatile("vpaddw %3, %4, %1\n vpaddw %5, %6, %2\n vpmaddwd %1, %2, %1\n vpaddd %1, %0, %0"
+                   : "+x"(sums), "=&x"(left), "=x"(right)
+                   : "x"(a.odd), "x"(b.even), "x"(a.even), "x"(b.odd));
   return sums;
 }
 

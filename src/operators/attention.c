@@ -64,6 +64,16 @@ static xgr_array broadcast_mask(const xgr_array* mask) {
   return broadcast;
 }
 
+void xgr_attention_load_mask(const xgr_attention* attention, int64_t row_offset, size_t first, size_t count,
+                             float* out_addends) {
+  const xgr_array* mask = &attention->mask;
+  xgr_load_floats(mask, row_offset + (int64_t)first * mask->strides[3], mask->strides[3], count, out_addends);
+  const bool is_additive = xgr_dtype_is_float(mask->dtype);
+  for (size_t i = 0; !is_additive && i < count; i++) {
+    out_addends[i] = out_addends[i] != 0 ? 0 : -INFINITY;
+  }
+}
+
 xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attention, xgr_error* error) {
   const xgr_attention_params* params = call->params;
   const int64_t* q = call->inputs[XGR_ATTENTION_QUERY]->shape.dims;

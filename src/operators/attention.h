@@ -33,6 +33,10 @@ static inline int64_t xgr_attention_offset(const xgr_array* array, int64_t batch
   return batch * array->strides[0] + head * array->strides[1] + row * array->strides[2];
 }
 
+/* What the mask adds to the scores of `count` keys from `first`, in the row at that offset. */
+void xgr_attention_load_mask(const xgr_attention* attention, int64_t row_offset, size_t first, size_t count,
+                             float* out_addends);
+
 extern const xgr_kernel xgr_attention_f32_kernel;
 
 #endif

@@ -1,33 +1,32 @@
-/* The tuned float32 kernel of attention. A thread packs one head's keys and values, and then takes its queries a few
- * rows at a time through both products and the softmax, so those rows' scores are all that it ever holds. */
-#include <string.h>
-
-#include "core/elements.h"
+/* The tuned float32 kernel of attention. It works on the transposes, so that a panel of queries lies side by side:
+ * their softmax then needs no sums across lanes, and the scores come out of the first product as the second wants them
+ * packed. A thread copies one head's keys and values, and takes them a span at a time, so all the scores that it ever
+ * holds are one span's for one panel. */
 #include "core/numbers.h"
 #include "kernels/softmax_f32.h"
 #include "operators/attention.h"
 #include "operators/tuned.h"
 
-/* Enough rows to repay reading the keys, while their scores stay in the second-level cache. */
-enum { MOST_ROWS = 8 * XGR_GEMM_ROWS, SCORE_FLOATS = 40 * 1024 };
+/* The scores stay in the first-level cache. The span's keys and values stay in the second for several panels. */
+enum { QUERIES = XGR_SOFTMAX_QUERIES, SPAN = 256, MOST_PANELS = 8 };
+_Static_assert((int)QUERIES == (int)XGR_GEMM_COLUMNS, "the queries fill one panel");
 
-/* One thread's scratch, as counts of floats. */
+/* One thread's scratch, as counts of floats. Each panel has its queries, and then its running softmax. */
 typedef struct scratch_layout {
-  size_t block_rows, score_stride;
-  size_t keys, values, scores, queries, total;
+  size_t mask_rows, keys, values, panels, total; /* The scores come first. */
+  size_t value_stride, panel_size;
 } scratch_layout;
 
 static scratch_layout lay_out(const xgr_call* call) {
   const int64_t* k = call->inputs[XGR_ATTENTION_KEY]->shape.dims;
-  const size_t key_count = (size_t)k[2];
-  scratch_layout s = {.score_stride = (xgr_gemm_panel_count(key_count) | 1) *
-                                      XGR_GEMM_COLUMNS}; /* Odd, to spread rows over the cache's sets. */
-  s.block_rows =
-      xgr_min_size(xgr_max_size(SCORE_FLOATS / s.score_stride / XGR_GEMM_ROWS, 2) * XGR_GEMM_ROWS, MOST_ROWS);
-  s.values = xgr_gemm_packed_count((size_t)k[3], key_count);
-  s.scores = s.values + xgr_gemm_packed_count(key_count, (size_t)call->outputs[0]->shape.dims[3]);
-  s.queries = s.scores + s.block_rows * s.score_stride;
-  s.total = xgr_round_up(s.queries + s.block_rows * (size_t)k[3], XGR_GEMM_COLUMNS);
+  const size_t width = (size_t)call->outputs[0]->shape.dims[3];
+  scratch_layout s = {.mask_rows = (size_t)SPAN * QUERIES,
+                      .keys = (size_t)2 * SPAN * QUERIES,
+                      .value_stride = (xgr_divide_up((size_t)k[2], 16) | 1) * 16, /* Odd lines spread over the sets. */
+                      .panel_size = ((size_t)k[3] + width) * QUERIES + sizeof(xgr_running_softmax) / sizeof(float)};
+  s.values = s.keys + xgr_round_up((size_t)(k[2] * k[3]), 16);
+  s.panels = s.values + width * s.value_stride;
+  s.total = s.panels + MOST_PANELS * s.panel_size;
   return s;
 }
 
@@ -43,120 +42,145 @@ typedef struct job {
   float* scratch;
   const xgr_gemm_f32_kernels* gemm;
   const xgr_softmax_f32_kernels* softmax;
-  size_t blocks; /* Of rows, in one head. */
+  size_t panel_count; /* Of one head. */
 } job;
 
-typedef struct block {
+typedef struct panel {
   int64_t batch, head, row;
   size_t rows, key_count;
-  float* scratch;
-} block;
+  float* queries;
+  xgr_running_softmax* running;
+} panel;
 
-static const float* row_of(const xgr_array* array, int64_t batch, int64_t head, int64_t row) {
-  return xgr_floats_of(array) + xgr_attention_offset(array, batch, head, row);
+/* `count` rows of an operand from `row` on, as the columns of a matrix. */
+static xgr_matrix_f32 transposed(const xgr_array* array, int64_t batch, int64_t head, int64_t row, size_t count) {
+  return (xgr_matrix_f32){xgr_floats_of(array) + xgr_attention_offset(array, batch, head, row),
+                          (size_t)array->shape.dims[3], count, array->strides[3], array->strides[2]};
 }
 
-static void pack_head(const job* j, int64_t batch, int64_t group, float* scratch) {
+static void copy_group(const job* j, int64_t batch, int64_t group, float* scratch) {
   const xgr_attention* a = &j->attention;
-  const xgr_matrix_f32 keys = {row_of(a->key, batch, group, 0), (size_t)a->depth, (size_t)a->key_count,
-                               a->key->strides[3], a->key->strides[2]};
-  const xgr_matrix_f32 values = {row_of(a->value, batch, group, 0), (size_t)a->key_count, (size_t)a->width,
-                                 a->value->strides[2], a->value->strides[3]};
-  j->gemm->pack(&keys, (float)a->scale, scratch + j->layout.keys);
-  j->gemm->pack(&values, 1, scratch + j->layout.values);
+  const xgr_matrix_f32 keys = transposed(a->key, batch, group, 0, (size_t)a->key_count);
+  const xgr_matrix_f32 values = transposed(a->value, batch, group, 0, (size_t)a->key_count);
+  j->gemm->copy(&(xgr_matrix_f32){keys.data, keys.columns, keys.depth, keys.column_stride, keys.depth_stride},
+                scratch + j->layout.keys, keys.depth);
+  j->gemm->copy(&values, scratch + j->layout.values, j->layout.value_stride);
 }
 
-/* The mask becomes the residual of the first product: where it lies if it can, and else as floats in the scores. */
-static void add_mask(const job* j, const block* at, xgr_gemm_f32* product) {
-  const xgr_array* mask = &j->attention.mask;
-  if (mask->dtype == XGR_FLOAT32 && mask->strides[3] == 1 && mask->strides[2] >= 0) {
-    product->columns = at->key_count;
-    product->out.residual = row_of(mask, at->batch, at->head, at->row);
-    product->out.residual_stride = (size_t)mask->strides[2];
-    return;
+static panel start_panel(const job* j, size_t item, float* room) {
+  const xgr_attention* a = &j->attention;
+  panel p = {.batch = (int64_t)(item / j->panel_count) / a->heads,
+             .head = (int64_t)(item / j->panel_count) % a->heads,
+             .row = (int64_t)(item % j->panel_count * QUERIES),
+             .queries = room,
+             .running = (xgr_running_softmax*)(room + a->depth * QUERIES)};
+  p.rows = xgr_min_size((size_t)(a->rows - p.row), QUERIES);
+  p.key_count = (size_t)xgr_attention_keys_of_row(a, p.row + (int64_t)p.rows - 1);
+  const xgr_matrix_f32 queries = transposed(a->query, p.batch, p.head, p.row, p.rows);
+  j->gemm->pack(&queries, (float)a->scale, room);
+  j->softmax->start(p.running, (size_t)a->width);
+  return p;
+}
+
+/* Starts the scores as what the mask adds. */
+static void pack_mask(const job* j, const panel* p, size_t first, size_t count, float* scratch) {
+  const xgr_attention* a = &j->attention;
+  xgr_matrix_f32 addends = {scratch + j->layout.mask_rows, count, p->rows, 1, SPAN};
+  if (a->mask.dtype == XGR_FLOAT32) {
+    addends = transposed(&a->mask, p->batch, p->head, p->row, p->rows);
+    addends.data += (int64_t)first * addends.depth_stride;
+    addends.depth = count;
   }
-  const bool is_additive = xgr_dtype_is_float(mask->dtype);
-  for (size_t r = 0; r < at->rows; r++) {
-    float* scores = product->out.data + r * product->out.stride;
-    xgr_load_floats(mask, xgr_attention_offset(mask, at->batch, at->head, at->row + (int64_t)r), mask->strides[3],
-                    at->key_count, scores);
-    for (size_t i = 0; !is_additive && i < at->key_count; i++) {
-      scores[i] = scores[i] != 0 ? 0 : -INFINITY;
+  for (size_t r = 0; a->mask.dtype != XGR_FLOAT32 && r < p->rows; r++) {
+    xgr_attention_load_mask(a, xgr_attention_offset(&a->mask, p->batch, p->head, p->row + (int64_t)r), first, count,
+                            scratch + j->layout.mask_rows + r * SPAN);
+  }
+  j->gemm->pack(&addends, 1, scratch);
+}
+
+static void hide_later_keys(const xgr_attention* a, const panel* p, size_t first, size_t count, xgr_per_query* scores) {
+  for (size_t r = 0; r < p->rows; r++) {
+    const size_t visible = (size_t)xgr_attention_keys_of_row(a, p->row + (int64_t)r);
+    for (size_t key = xgr_max_size(visible, first); key < first + count; key++) {
+      scores[key - first][r] = -INFINITY;
     }
   }
-  product->out.residual = product->out.data;
-  product->out.residual_stride = product->out.stride;
 }
 
-static void compute_scores(const job* j, const block* at) {
+static void attend_span(const job* j, const panel* p, size_t first, float* scratch) {
   const xgr_attention* a = &j->attention;
+  const size_t count = xgr_min_size(p->key_count - first, SPAN);
   const size_t depth = (size_t)a->depth;
-  float* queries = at->scratch + j->layout.queries;
-  for (size_t r = 0; r < at->rows; r++) {
-    xgr_load_floats(a->query, xgr_attention_offset(a->query, at->batch, at->head, at->row + (int64_t)r),
-                    a->query->strides[3], depth, queries + r * depth);
+  const bool has_mask = a->mask.dtype != XGR_DTYPE_NONE;
+  if (has_mask) {
+    pack_mask(j, p, first, count, scratch);
   }
-  xgr_gemm_f32 product = {.rows = at->rows,
-                          .columns = xgr_round_up(at->key_count, XGR_GEMM_COLUMNS),
-                          .depth = depth,
-                          .a = queries,
-                          .a_stride = depth,
-                          .b = at->scratch + j->layout.keys,
-                          .panel_stride = depth * XGR_GEMM_COLUMNS,
-                          .out.data = at->scratch + j->layout.scores,
-                          .out.stride = j->layout.score_stride};
-  if (a->mask.dtype != XGR_DTYPE_NONE) {
-    add_mask(j, at, &product);
+  j->gemm->multiply(&(xgr_gemm_f32){
+      count,
+      QUERIES,
+      depth,
+      scratch + j->layout.keys + first * depth,
+      depth,
+      p->queries,
+      0,
+      {.data = scratch, .stride = QUERIES, .residual = has_mask ? scratch : NULL, .residual_stride = QUERIES}});
+  if (a->causal) {
+    hide_later_keys(a, p, first, count, (xgr_per_query*)scratch);
   }
-  j->gemm->multiply(&product);
+  j->softmax->weigh(p->running, (size_t)a->width, (xgr_per_query*)scratch, count);
+  float* totals = (float*)p->running->totals;
+  j->gemm->multiply(
+      &(xgr_gemm_f32){(size_t)a->width,
+                      QUERIES,
+                      count,
+                      scratch + j->layout.values + first,
+                      j->layout.value_stride,
+                      scratch,
+                      0,
+                      {.data = totals, .stride = QUERIES, .residual = totals, .residual_stride = QUERIES}});
 }
 
-/* The rows are normalised after the second product, where they are shorter. */
-static void attend(const job* j, const block* at) {
+static void finish_panel(const job* j, const panel* p) {
   const xgr_attention* a = &j->attention;
-  const size_t width = (size_t)a->width;
-  float* scores = at->scratch + j->layout.scores;
-  float sums[MOST_ROWS];
-  compute_scores(j, at);
-  for (size_t r = 0; r < at->rows; r++) {
-    float* row = scores + r * j->layout.score_stride;
-    const size_t visible = (size_t)xgr_attention_keys_of_row(a, at->row + (int64_t)r);
-    sums[r] = j->softmax->exponentiate(visible, row, row);
-    memset(row + visible, 0, (at->key_count - visible) * sizeof *row);
-  }
-  const xgr_gemm_f32 product = {
-      .rows = at->rows,
-      .columns = width,
-      .depth = at->key_count,
-      .a = scores,
-      .a_stride = j->layout.score_stride,
-      .b = at->scratch + j->layout.values,
-      .panel_stride = (size_t)a->key_count * XGR_GEMM_COLUMNS,
-      .out.data = (float*)a->output->data + ((at->batch * a->rows + at->row) * a->heads + at->head) * a->width,
-      .out.stride = (size_t)a->heads * width};
-  j->gemm->multiply(&product);
-  for (size_t r = 0; r < at->rows; r++) {
-    float* row = product.out.data + r * product.out.stride;
-    j->softmax->scale(width, row, sums[r] != 0 ? 1 / sums[r] : a->zero_masked_rows ? 0 : NAN, row);
-  }
+  j->softmax->finish(p->running, (size_t)a->width, a->zero_masked_rows ? 0 : NAN);
+  j->gemm->copy(&(xgr_matrix_f32){(const float*)p->running->totals, p->rows, (size_t)a->width, 1, QUERIES},
+                (float*)a->output->data + ((p->batch * a->rows + p->row) * a->heads + p->head) * a->width,
+                (size_t)(a->heads * a->width));
 }
 
-static void attend_blocks(const void* context, size_t thread, size_t begin, size_t end) {
-  const job* j = context;
-  const xgr_attention* a = &j->attention;
-  const size_t tiles = xgr_divide_up((size_t)a->rows, XGR_GEMM_ROWS);
-  block at = {.scratch = j->scratch + thread * j->layout.total};
-  for (size_t item = begin; item < end; item++) {
-    const size_t index = item % j->blocks;
-    at.batch = (int64_t)(item / j->blocks) / a->heads;
-    at.head = (int64_t)(item / j->blocks) % a->heads;
-    at.row = (int64_t)(tiles * index / j->blocks * XGR_GEMM_ROWS);
-    at.rows = xgr_min_size(tiles * (index + 1) / j->blocks * XGR_GEMM_ROWS, (size_t)a->rows) - (size_t)at.row;
-    at.key_count = (size_t)xgr_attention_keys_of_row(a, at.row + (int64_t)at.rows - 1);
-    if (item == begin || (index == 0 && at.head % a->group_size == 0)) {
-      pack_head(j, at.batch, at.head / a->group_size, at.scratch);
+/* The panels have the same keys. */
+static void attend_together(const job* j, size_t item, size_t count, float* scratch) {
+  panel panels[MOST_PANELS];
+  size_t key_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    panels[i] = start_panel(j, item + i, scratch + j->layout.panels + i * j->layout.panel_size);
+    key_count = xgr_max_size(key_count, panels[i].key_count);
+  }
+  for (size_t first = 0; first < key_count; first += SPAN) {
+    for (size_t i = 0; i < count; i++) {
+      if (first < panels[i].key_count) {
+        attend_span(j, &panels[i], first, scratch);
+      }
     }
-    attend(j, &at);
+  }
+  for (size_t i = 0; i < count; i++) {
+    finish_panel(j, &panels[i]);
+  }
+}
+
+/* An item of work is one panel of one head. */
+static void attend_panels(const void* context, size_t thread, size_t begin, size_t end) {
+  const job* j = context;
+  const int64_t groups = j->attention.heads / j->attention.group_size;
+  const size_t group_items = (size_t)j->attention.group_size * j->panel_count;
+  float* scratch = j->scratch + thread * j->layout.total;
+  for (size_t item = begin; item < end;) {
+    const size_t count = xgr_min_size(xgr_min_size(end - item, group_items - item % group_items), MOST_PANELS);
+    if (item == begin || item % group_items == 0) {
+      copy_group(j, (int64_t)(item / group_items) / groups, (int64_t)(item / group_items) % groups, scratch);
+    }
+    attend_together(j, item, count, scratch);
+    item += count;
   }
 }
 
@@ -168,9 +192,9 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
            .softmax = xgr_softmax_f32_kernels_for(cpu)};
   const xgr_attention* a = &j.attention;
   XGR_TRY(xgr_attention_resolve(&step->call, &j.attention, error));
-  j.blocks = xgr_divide_up((size_t)a->rows, j.layout.block_rows);
-  xgr_parallel_for_flushed(step->context->pool, (size_t)(a->batch * a->heads) * j.blocks,
-                           (size_t)(a->key_count * (a->depth + a->width)), attend_blocks, &j);
+  j.panel_count = xgr_divide_up((size_t)a->rows, QUERIES);
+  xgr_parallel_for_flushed(step->context->pool, (size_t)(a->batch * a->heads) * j.panel_count,
+                           (size_t)(a->key_count * (a->depth + a->width)), attend_panels, &j);
   return XGR_OK;
 }
 

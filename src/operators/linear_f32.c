@@ -39,28 +39,7 @@ static xgr_status set_up_linear(const xgr_call* call, const xgr_load_context* co
 typedef struct linear_job {
   const xgr_invocation* steps;
   size_t depth;
-  xgr_split split;
-  size_t room_count; /* Of each thread. */
 } linear_job;
-
-static linear_job plan_linears(const xgr_invocation* steps, size_t count) {
-  const size_t depth = (size_t)xgr_shape_back(&steps->call.inputs[0]->shape, 1);
-  linear_job job = {
-      steps,
-      depth,
-      {.rows = xgr_row_count(&steps->call), .row_unit = XGR_GEMM_ROWS, .column_unit = XGR_GEMM_COLUMNS, .cost = depth},
-      0};
-  for (size_t i = 0; i < count; i++) {
-    job.split.columns[i] = (size_t)xgr_shape_back(&steps[i].call.outputs[0]->shape, 1);
-  }
-  xgr_split_rows(&job.split, xgr_gemm_block_rows(depth, job.split.columns[0]), steps->context->pool);
-  job.room_count = xgr_gemm_room_count(job.split.block_rows, depth, job.split.columns[0]);
-  return job;
-}
-
-size_t xgr_linear_f32_scratch_size(const xgr_invocation* steps, size_t count) {
-  return xgr_pool_thread_count(steps->context->pool) * plan_linears(steps, count).room_count * sizeof(float);
-}
 
 static void multiply_piece(const void* context, const xgr_piece* piece) {
   const linear_job* job = context;
@@ -75,20 +54,21 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
           .a_stride = job->depth,
           .b = (const float*)step->shared + piece->column * job->depth,
           .panel_stride = job->depth * XGR_GEMM_COLUMNS,
-          .out = xgr_output_from(&whole, piece->row, piece->column),
-          .room = job->room_count > 0 ? (float*)job->steps->scratch + piece->thread * job->room_count : NULL});
+          .out = xgr_output_from(&whole, piece->row, piece->column)});
 }
 
 void xgr_linear_f32_multiply(const xgr_invocation* steps, size_t count) {
-  const linear_job job = plan_linears(steps, count);
-  xgr_run_pieces(steps->context->pool, &job.split, multiply_piece, &job);
+  const linear_job job = {steps, (size_t)xgr_shape_back(&steps->call.inputs[0]->shape, 1)};
+  xgr_split split = xgr_split_of(steps, count, XGR_GEMM_ROWS, job.depth);
+  xgr_split_rows(&split, xgr_gemm_block_rows(job.depth), steps->context->pool);
+  xgr_run_pieces(steps->context->pool, &split, multiply_piece, &job);
 }
 
 const xgr_kernel xgr_linear_f32_kernel = {.name = "gemm_f32",
                                           .in_place_inputs = 1U << XGR_RESIDUAL,
                                           .declines = linear_declines,
                                           .set_up = set_up_linear,
-                                          XGR_PRODUCT(xgr_linear_f32_scratch_size, xgr_linear_f32_multiply)};
+                                          XGR_PRODUCT(NULL, xgr_linear_f32_multiply)};
 
 /* matmul packs its right side in each run. An item of work is one block of columns of one matrix of the batch. */
 

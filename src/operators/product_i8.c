@@ -97,13 +97,7 @@ static product_job make_job(const xgr_invocation* steps, size_t count) {
   product_job job = {.step = steps,
                      .kernels = xgr_gemm_i8_kernels_for(steps->context->cpu),
                      .depth = depth,
-                     .split = {.rows = xgr_row_count(call),
-                               .row_unit = XGR_GEMM_I8_ROWS,
-                               .column_unit = COLUMNS,
-                               .cost = depth / 2 + COLUMNS}};
-  for (size_t i = 0; i < count; i++) {
-    job.split.columns[i] = column_count(&steps[i].call);
-  }
+                     .split = xgr_split_of(steps, count, XGR_GEMM_I8_ROWS, depth / 2 + COLUMNS)};
   if (is_convolution(call)) {
     job.geometry = xgr_int8_geometry(call);
     job.gathers =

@@ -77,7 +77,8 @@ static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
   (void)error;
   member members[XGR_MOST_PRODUCTS];
   xgr_invocation steps[XGR_MOST_PRODUCTS];
-  step->scratch_size = view_steps(step, members, steps)->scratch_size(steps, step->call.output_count);
+  const xgr_product_kernel* kernel = view_steps(step, members, steps);
+  step->scratch_size = kernel->scratch_size != NULL ? kernel->scratch_size(steps, step->call.output_count) : 0;
   return XGR_OK;
 }
 
@@ -89,7 +90,7 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const xgr_kernel kernel = {.name = "projections", .set_up = set_up, .reshape = reshape, .execute = execute};
+static const xgr_kernel joined = {.name = "projections", .set_up = set_up, .reshape = reshape, .execute = execute};
 static const xgr_field fields[] = {XGR_FIELD(xgr_projections_params, input_major, INTS),
                                    XGR_FIELD(xgr_projections_params, activations, INTS)};
 
@@ -100,5 +101,5 @@ const xgr_op xgr_op_projections = {
     XGR_PARAMS(xgr_projections_params, fields),
     .infer = infer,
     .multiply_adds = multiply_adds,
-    .tuned = (const xgr_kernel* const[]){&kernel, NULL},
+    .tuned = (const xgr_kernel* const[]){&joined, NULL},
 };

@@ -58,9 +58,7 @@ xgr_status xgr_add_broadcasting(const xgr_invocation* step, const xgr_array* a, 
 /* The call's output, as rows of its last dim, with its bias, residual, range and activation. */
 xgr_output_f32 xgr_output_of(const xgr_call* call);
 
-/* The rows of a linear's input. */
-static inline size_t xgr_row_count(const xgr_call* call) {
-  return (size_t)xgr_shape_product(&call->outputs[0]->shape, 0, call->outputs[0]->shape.rank - 1);
-}
+/* For the steps' outputs, as rows of their last dim in panels of XGR_GEMM_COLUMNS. It has no blocks yet. */
+xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_unit, size_t cost);
 
 #endif

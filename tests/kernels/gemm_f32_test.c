@@ -16,8 +16,7 @@ static void check_product(xgr_cpu_features cpu, size_t rows, size_t depth, size_
                           .a_stride = depth + 3,
                           .b = packed,
                           .panel_stride = depth * XGR_GEMM_COLUMNS,
-                          .out = xgr_guarded_output(rows, columns, features),
-                          .room = xgr_guarded_floats(xgr_gemm_room_count(rows, depth, columns))};
+                          .out = xgr_guarded_output(rows, columns, features)};
   kernels->multiply(&p);
   for (size_t i = 0; i < rows * columns; i++) {
     double sum = 0;

@@ -104,19 +104,27 @@ static void check_rotations(const xgr_pointwise_f32_kernels* kernels, size_t hal
   }
 }
 
+/* The one value is 1 for the first key and 0 for the rest, so the result is that key's share. */
 static void check_softmax(const xgr_softmax_f32_kernels* kernels, size_t count) {
-  float* x = xgr_guarded_floats(count);
-  float* y = xgr_guarded_floats(count);
-  x[count / 2] = count > 1 ? -INFINITY : 0;
-  double total = 0;
-  for (size_t i = 0; i < count; i++) {
-    x[i] = 1000 + rintf(256 * x[i]) / 16;
-    total += exp(x[i] - 1000.0);
+  enum { QUERIES = XGR_SOFTMAX_QUERIES };
+  float* x = xgr_guarded_floats((1 + count) * QUERIES);
+  xgr_running_softmax* running = (void*)xgr_guarded_floats((size_t)3 * QUERIES);
+  double first[QUERIES];
+  double totals[QUERIES] = {0};
+  for (size_t i = 0; i < (1 + count) * QUERIES; i++) {
+    x[i] = i % 7 == 1 || i % QUERIES == 3 ? -INFINITY : 1000 + rintf(256 * x[i]) / 16;
+    totals[i % QUERIES] += exp(x[i] - 1000.0);
+    if (i < QUERIES) {
+      first[i] = totals[i];
+    }
   }
-  kernels->scale(count, y, 1 / kernels->exponentiate(count, x, y), y);
-  for (size_t i = 0; i < count; i++) {
-    const double exact = exp(x[i] - 1000.0) / total;
-    xgr_expect_near(y[i], exact, 1e-6 * exact);
+  kernels->start(running, 1);
+  kernels->weigh(running, 1, (xgr_per_query*)x, 1);
+  memcpy(running->totals, x, sizeof *running->totals);
+  kernels->weigh(running, 1, (xgr_per_query*)x + 1, count);
+  kernels->finish(running, 1, NAN);
+  for (size_t i = 0; i < QUERIES; i++) {
+    xgr_expect_near(running->totals[0][i], first[i] / totals[i], 1e-6 * first[i] / totals[i]);
   }
 }
 

@@ -68,7 +68,7 @@ static void blocks_of_rows_match_the_reference(void** state) {
       {IN_TREE, "attention", {"f32 [2,1,14,3]", "f32 [2,1,2,3]", "f32 [2,1,2,3]", "bool [14,2]"}},
       {IN_TREE,
        "attention",
-       {"f32 [1,2,50,4]", "f32 [1,1,70,4]", "f32 [1,1,70,4]", "none", "i64 [] {0} {20} {3}"},
+       {"f32 [1,2,50,4]", "f32 [1,1,300,4]", "f32 [1,1,300,4]", "none", "i64 [] {0} {233} {3}"},
        "causal=1"});
 }
 
