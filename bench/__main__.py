@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, report, top_five
+from bench import cache, chart, quality, report, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -47,6 +47,11 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="turns each; 0 only checks (default: 3)")
     parser.add_argument("--seconds", type=float, default=1, metavar="S", help="length of a turn (default: 1)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure to this file")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw xgr against the fastest peer, as SVG")
+    parser.add_argument("--tokens", action="store_true", help="instead, time SmolLM2's prefill and decode")
+    parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")
+    parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: SmolLM2, all in Q4_0")
+    parser.add_argument("--quality", type=Path, metavar="SPEECH.wav", help="instead, check perplexity and a transcript")
     parser.add_argument("--export-only", action="store_true", help="fill the cache, and run nothing")
     parser.add_argument("--xgr", type=Path, default=ROOT / "build" / "xgr", metavar="PATH", help="(default: build/xgr)")
     return parser
@@ -57,6 +62,8 @@ def _parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if args.rounds < 0 or not 0 < args.seconds < math.inf:
         parser.error("--rounds must not be negative, and --seconds must be positive")
+    if (args.llama_bench is None) != (args.gguf is None) or (args.llama_bench and not args.tokens):
+        parser.error("--llama-bench and --gguf go together, and with --tokens")
     if args.json and not args.json.parent.is_dir():
         parser.error(f"--json: there is no folder {args.json.parent}")
     if not args.export_only and any(contender.ours for contender in args.contenders) and not args.xgr.is_file():
@@ -65,7 +72,7 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _compete(model: Model, args: argparse.Namespace, run: report.Run) -> None:
-    contenders = [contender for contender in args.contenders if contender.file in model.files]
+    contenders = [contender for contender in args.contenders if contender.takes(model)]
     entrants = [Entrant(model, c, threads, args.xgr.resolve()) for threads in args.threads for c in contenders]
     run.results += measure(entrants, args.rounds, args.seconds)
     if model.name == top_five.MODEL:
@@ -76,6 +83,11 @@ def _compete(model: Model, args: argparse.Namespace, run: report.Run) -> None:
 
 def main() -> int:
     args = _parse_arguments()
+    if args.tokens:
+        llama = [str(args.llama_bench), "-m", str(args.gguf)] if args.llama_bench else None
+        return tokens.main(args.xgr.resolve(), llama, args.threads, max(args.rounds, 1))
+    if args.quality:
+        return quality.main(args.xgr.resolve(), args.quality)
     run = report.Run(args.threads, args.rounds, args.seconds)
     for number, model in enumerate(args.models, start=1):
         print(f"[{number}/{len(args.models)}] {model.title}", file=sys.stderr)
@@ -85,6 +97,8 @@ def main() -> int:
             _compete(model, args, run)
         if args.json:  # after each model, so that an interrupted run keeps what it has
             args.json.write_text(report.to_json(run))
+    if args.chart:
+        chart.draw(run, args.chart)
     if markdown := report.to_markdown(run):
         print(markdown)
     return 0 if run.passed() else 1

@@ -20,7 +20,11 @@ class Contender:
     file: str = PTE
     options: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
+    holds: bool = False  # it takes part only where the model names an input to hold
     ours: bool = False  # a wrong answer or a crash then fails the run, and it does not count as a peer
+
+    def takes(self, model: Model) -> bool:
+        return self.file in model.files and (model.held_input is not None or not self.holds)
 
 
 def _xgr(_model: Model, xgr: Path) -> list[str]:
@@ -44,6 +48,7 @@ def _executorch_with_plugin(model: Model, xgr: Path) -> list[str]:
 
 _TABLE = (
     Contender("xgr", "xgr", _xgr, ours=True),
+    Contender("xgr-held", "xgr, input held", _xgr, holds=True, ours=True),
     Contender(
         "xgr-xnnpack", "xgr, XNNPACK first", _xgr, options=("--option", "prefer_in_tree_kernel=false"), ours=True
     ),

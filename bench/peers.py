@@ -73,20 +73,29 @@ def _ncnn(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
 
 
 def _executorch(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
-    """For language models only: the wheel has their `llama::` kernels in a library that needs Python."""
     if args.plugin:
         ctypes.CDLL(args.plugin)
+    load = executorch_loader(args.threads)
+    call = load(args.model, args.method)
+    return lambda: call(inputs)
+
+
+def executorch_loader(threads: int) -> Callable[[Path, str], Callable[[list[np.ndarray]], Sequence[Any]]]:
+    """For language models only: the wheel has their `llama::` kernels in a library that needs Python."""
     import torch
     from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
     from executorch.runtime import Runtime
 
     importlib.import_module("executorch.kernels.quantized")
     importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
-    _unsafe_reset_threadpool(args.threads)
-    torch.set_num_threads(args.threads)
-    method = Runtime.get().load_program(args.model).load_method(args.method)
-    tensors = [torch.from_numpy(array) for array in inputs]
-    return lambda: method.execute(tensors)
+    _unsafe_reset_threadpool(threads)
+    torch.set_num_threads(threads)
+
+    def load(path: Path, name: str) -> Callable[[list[np.ndarray]], Sequence[Any]]:
+        method = Runtime.get().load_program(path).load_method(name)
+        return lambda inputs: method.execute([torch.from_numpy(array) for array in inputs])
+
+    return load
 
 
 _LOADERS = {"onnxruntime": _onnxruntime, "openvino": _openvino, "ncnn": _ncnn, "executorch": _executorch}

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,7 @@ class Entrant:
     def bench(self, seconds: float) -> dict[str, float]:
         """The program's own figures, which include `median_ms`."""
         options = ["--seconds", str(seconds), "--json"]
+        options += ["--hold", str(self.model.held_input)] if self.contender.holds else []
         printed = self._start("bench", self.model.arrays("input"), options, seconds)
         try:
             return json.loads(printed)
@@ -55,12 +56,14 @@ class Entrant:
         command = [*contender.program(model, self.xgr), verb, str(model.folder / contender.file)]
         command += ["--threads", str(self.threads), *contender.options, "--method", model.method]
         command += [word for path in inputs for word in ("--input", str(path))]
-        # NumPy's BLAS would start a pool of its own, which spins beside the contender's.
-        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **contender.environment}
-        return _output_of(command + options, environment, seconds + _HANG_SECONDS)
+        return output_of(command + options, contender.environment, seconds)
 
 
-def _output_of(command: list[str], environment: dict[str, str], timeout: float) -> str:
+def output_of(command: list[str], settings: Mapping[str, str] | None = None, seconds: float = 0) -> str:
+    """Raises a Failure unless the command succeeds. `seconds` is how long it is meant to take."""
+    # NumPy's BLAS would start a pool of its own, which spins beside the contender's.
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **(settings or {})}
+    timeout = seconds + _HANG_SECONDS
     try:
         done = subprocess.run(
             command, env=environment, timeout=timeout, capture_output=True, text=True, errors="replace", check=False

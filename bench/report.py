@@ -4,12 +4,14 @@ import json
 import os
 import platform
 import re
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
 from bench.contenders import CONTENDERS
+from bench.markdown import table
 from bench.measure import Result
 from bench.models import MODELS
 from bench.top_five import Verdict
@@ -46,7 +48,7 @@ def to_json(run: Run) -> str:
 
 
 def to_markdown(run: Run) -> str:
-    sections = [_times(run), _ratios(run), _problems(run), _top_five(run)]
+    sections = [_times(run), _ratios(run), _memory(run), _problems(run), _top_five(run)]
     return "\n\n".join(section for section in sections if section)
 
 
@@ -70,6 +72,33 @@ def _ratios(run: Run) -> str:
         columns["Fastest peer"] = peers
     caption = "xgr's speed against each (their time over xgr's; above 1, xgr is faster)."
     return _table(run, caption, columns, lambda model, names: _ratio_cell(run, model, names))
+
+
+def lead_over_peers(run: Run, model: str) -> tuple[float, str] | None:
+    """The geometric mean over the thread counts of the fastest peer's time over xgr's, and that peer on the first."""
+    peers = [r for r in run.results if r.model == model and r.median_ms and not CONTENDERS[r.contender].ours]
+    names = [r.contender for r in peers]
+    times = [(_fastest(run, model, names, n), _fastest(run, model, [_SUBJECT], n)) for n in run.threads]
+    ratios = [theirs / ours for theirs, ours in times if theirs and ours]
+    if len(ratios) < len(times):
+        return None
+    first = min(peers, key=lambda r: (r.threads, r.median_ms))
+    return statistics.geometric_mean(ratios), CONTENDERS[first.contender].title
+
+
+def _memory(run: Run) -> str:
+    """Only programs that do not start Python report these."""
+    names = _unique(r.contender for r in run.results if r.rounds and "peak_rss_mb" in r.rounds[0])
+    caption = f"Load in milliseconds, and peak resident MiB, on {run.threads[0]} thread(s)."
+    columns = {CONTENDERS[name].title: [name] for name in names}
+    return _table(run, caption, columns, lambda model, one: _memory_cell(run, model, one[0])) if names else ""
+
+
+def _memory_cell(run: Run, model: str, contender: str) -> str:
+    wanted = (model, contender, run.threads[0])
+    rounds = [each for r in run.results if (r.model, r.contender, r.threads) == wanted for each in r.rounds]
+    keys = [key for key in ("load_ms", "peak_rss_mb") if rounds and key in rounds[0]]
+    return ", ".join(f"{min(each[key] for each in rounds):.0f}" for key in keys)
 
 
 def _problems(run: Run) -> str:
@@ -109,12 +138,9 @@ def _fastest(run: Run, model: str, contenders: Sequence[str], threads: int) -> f
 
 def _table(run: Run, caption: str, columns: dict[str, list[str]], cell: Callable[[str, list[str]], str]) -> str:
     """One row per model. `columns` maps each heading to the contenders that `cell` is asked about."""
-    rows = [["Model", *columns], ["---"] * (len(columns) + 1)]
-    for model in _unique(result.model for result in run.results):
-        rows.append([MODELS[model].title, *(cell(model, names) for names in columns.values())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-    return "\n".join([caption, "", *lines])
+    models = _unique(result.model for result in run.results)
+    rows = [[MODELS[model].title, *(cell(model, names) for names in columns.values())] for model in models]
+    return f"{caption}\n\n{table(['Model', *columns], rows)}"
 
 
 def _milliseconds(value: float) -> str:

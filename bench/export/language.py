@@ -13,9 +13,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bench.export import reference
 from bench.export.prose import PASSAGE
-from bench.models import PTE, Model
+from bench.models import PTE, SMOLLM2, Model
 
-_SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _CONTEXT = 2048
 _PREFILL = 128
 
@@ -38,7 +37,7 @@ _RENAMES = {
 
 def smollm2(model: Model) -> None:
     """The call is a prefill from position 0, so its result does not depend on earlier calls."""
-    tokens = AutoTokenizer.from_pretrained(_SMOLLM2)(PASSAGE, return_tensors="pt").input_ids[:, :_PREFILL]
+    tokens = AutoTokenizer.from_pretrained(SMOLLM2)(PASSAGE, return_tensors="pt").input_ids[:, :_PREFILL]
     start = torch.tensor([0])
     with tempfile.TemporaryDirectory(dir=model.folder) as scratch:
         config = _config(_write_checkpoint(Path(scratch)), model.folder / PTE)
@@ -78,7 +77,7 @@ def _write_checkpoint(folder: Path) -> dict[str, str]:
 
     The exporter's own converter needs torchtune, which does not import beside the torchao that ExecuTorch pins.
     """
-    source = AutoModelForCausalLM.from_pretrained(_SMOLLM2, dtype=torch.float32)
+    source = AutoModelForCausalLM.from_pretrained(SMOLLM2, dtype=torch.float32)
     weights = dict(_convert_weight(name, w, source.config.head_dim) for name, w in source.state_dict().items())
     checkpoint, params = folder / "checkpoint.pth", folder / "params.json"
     torch.save(weights, checkpoint)

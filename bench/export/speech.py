@@ -10,9 +10,8 @@ from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneratio
 
 from bench import environment
 from bench.export import formats, reference
-from bench.models import PTE, Model
+from bench.models import PTE, WHISPER, Model
 
-_WHISPER = "openai/whisper-tiny"
 _SAMPLE_RATE = 16000
 
 
@@ -26,13 +25,13 @@ class _Encoder(torch.nn.Module):
 
 
 def whisper_encoder(model: Model) -> None:
-    formats.write_fp32(model, _Encoder(WhisperForConditionalGeneration.from_pretrained(_WHISPER)), (_log_mel(),))
+    formats.write_fp32(model, _Encoder(WhisperForConditionalGeneration.from_pretrained(WHISPER)), (_log_mel(),))
 
 
 def whisper_decoder(model: Model) -> None:
     """The call is the first token, at position 0, so its result does not depend on earlier calls."""
     _export_with_optimum(model)
-    whisper = WhisperForConditionalGeneration.from_pretrained(_WHISPER).eval()
+    whisper = WhisperForConditionalGeneration.from_pretrained(WHISPER).eval()
     states = _Encoder(whisper)(_log_mel())
     token = torch.tensor([[whisper.config.decoder_start_token_id]])
     logits = whisper(encoder_outputs=(states,), decoder_input_ids=token).logits
@@ -49,7 +48,7 @@ def _log_mel() -> torch.Tensor:
 
 def _export_with_optimum(model: Model) -> None:
     optimum = environment.prepare("venv-optimum", "requirements-optimum.txt").with_name("optimum-cli")
-    options = ["--model", _WHISPER, "--task", "automatic-speech-recognition", "--recipe", "xnnpack"]
+    options = ["--model", WHISPER, "--task", "automatic-speech-recognition", "--recipe", "xnnpack"]
     with tempfile.TemporaryDirectory(dir=model.folder) as scratch:
         subprocess.run([optimum, "export", "executorch", *options, "--output_dir", scratch], check=True)
         Path(scratch, PTE).replace(model.folder / PTE)

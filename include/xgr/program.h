@@ -116,6 +116,16 @@ XGR_API xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_metho
 XGR_API xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* method, size_t index,
                                        xgr_tensor* out_tensor, xgr_error* error);
 
+/* Promises that an input's contents stay as they are until it is released or held again. What depends only on held
+ * inputs and constants is then computed by the next run alone, and kept. Runs must still pass the input, and are
+ * refused unless it has this address, shape and dim order. Both calls end the life of the method's outputs. */
+XGR_API xgr_status xgr_instance_hold_input(xgr_instance* instance, const xgr_method* method, size_t index,
+                                           const xgr_tensor* input, xgr_error* error);
+
+/* Frees what was kept for it. An input that is not held is left alone. */
+XGR_API xgr_status xgr_instance_release_input(xgr_instance* instance, const xgr_method* method, size_t index,
+                                              xgr_error* error);
+
 /* Gives every mutable buffer its initial contents: those in the file, or else zeros. A refused call changes no state.
  * A run that fails after it has changed some says so in its message, and needs this or xgr_instance_restore_state. */
 XGR_API xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error);

@@ -32,6 +32,12 @@ void xgr_executor_destroy(xgr_executor* executor);
 xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
                             const xgr_buffer* outputs, size_t output_count, xgr_error* error);
 
+/* As xgr_instance_hold_input. NULL releases the input. */
+xgr_status xgr_executor_hold(xgr_executor* executor, size_t index, const xgr_tensor* input, xgr_error* error);
+
+/* Must be called when anything else has written to its states. */
+void xgr_executor_distrust_states(xgr_executor* executor);
+
 /* Later runs tell the observer of their steps. All zeros: no one. */
 void xgr_executor_observe(xgr_executor* executor, const xgr_observation* observation);
 

@@ -4,6 +4,7 @@
  *   resolve.c   works out shapes, and runs the early steps
  *   control.c   runs the bodies of `if` and `loop`
  *   states.c    binds the state, and writes it back
+ *   holding.c   schedules anew around the inputs that are held
  *   observe.c   tells an observer of each step
  *   executor.c  plans memory, and runs the other steps
  *
@@ -49,8 +50,23 @@ typedef struct xgr_output_state {
   xgr_array delivered; /* In memory order. */
 } xgr_output_state;
 
+typedef struct xgr_held_input {
+  const void* data;
+  xgr_shape shape;
+  uint8_t dim_order[XGR_MAX_RANK];
+  bool is_bound; /* A run has seen it. */
+} xgr_held_input;
+
+/* The arrays have one for each input. */
+typedef struct xgr_holding {
+  xgr_plan plan;
+  bool* is_held;
+  xgr_held_input* inputs;
+} xgr_holding;
+
 struct xgr_executor {
   const xgr_plan* plan;
+  xgr_holding* holding; /* NULL until an input is held. From then on `plan` is its copy. */
   xgr_workspace* workspace;
   xgr_run_context context;
   xgr_region region;
@@ -58,6 +74,7 @@ struct xgr_executor {
   size_t first_step_id;
   uint64_t clock;
   uint64_t step_reshapes;
+  uint64_t states_stored_at; /* 0 if anything else may have written them since. */
   bool has_outputs;
   bool has_changed_state; /* In this run. */
   const xgr_block* const* states;
@@ -80,6 +97,14 @@ struct xgr_executor {
 /* With `shapes_only`, an input may have no data. */
 xgr_status xgr_bind_inputs(xgr_executor* executor, const xgr_tensor* inputs, size_t count, bool shapes_only,
                            xgr_error* error);
+
+/* Checks an input's type, shape and dim order, but not its data. */
+xgr_status xgr_check_input(xgr_executor* executor, size_t index, const xgr_tensor* input, xgr_shape* out_logical,
+                           xgr_error* error);
+
+/* Sets `*out_held` to NULL if the input is not held. If it is, fails unless `input` is the tensor that was held. */
+xgr_status xgr_match_held_input(const xgr_executor* executor, size_t index, const xgr_tensor* input,
+                                const xgr_shape* logical, xgr_held_input** out_held, xgr_error* error);
 
 /* Notes the caller's buffers, before the inputs are bound. */
 xgr_status xgr_bind_outputs(xgr_executor* executor, const xgr_buffer* outputs, size_t count, xgr_error* error);

@@ -45,8 +45,8 @@ static bool overlaps_an_output(const xgr_executor* executor, const void* data, s
   return false;
 }
 
-static xgr_status check_input(xgr_executor* executor, size_t index, const xgr_tensor* input, xgr_shape* out_logical,
-                              xgr_error* error) {
+xgr_status xgr_check_input(xgr_executor* executor, size_t index, const xgr_tensor* input, xgr_shape* out_logical,
+                           xgr_error* error) {
   const xgr_graph* graph = executor->plan->graph;
   const xgr_dtype dtype = executor->arrays[graph->inputs.items[index].value].dtype;
   if (input->dtype != dtype) {
@@ -54,7 +54,6 @@ static xgr_status check_input(xgr_executor* executor, size_t index, const xgr_te
                     xgr_dtype_name(dtype));
   }
   XGR_TRY_IN(xgr_shape_from_dims(input->dims, input->rank, out_logical, error), error, "input %zu", index);
-  XGR_TRY(xgr_bind_input_shape(graph, index, out_logical, executor->symbols, error));
   XGR_TRY_IN(check_dim_order(input->dim_order, out_logical->rank, error), error, "input %zu", index);
   XGR_TRY_IN(xgr_array_check_limits(&(xgr_array){.dtype = dtype, .shape = *out_logical}, error), error, "input %zu",
              index);
@@ -77,14 +76,12 @@ static xgr_status place_input(xgr_executor* executor, xgr_value_id value, const 
   return XGR_OK;
 }
 
-static xgr_status bind_input(xgr_executor* executor, size_t index, const xgr_tensor* input, bool shapes_only,
-                             xgr_error* error) {
+static xgr_status take_input(xgr_executor* executor, size_t index, const xgr_tensor* input, const xgr_shape* logical,
+                             bool shapes_only, xgr_error* error) {
   const xgr_port* port = &executor->plan->graph->inputs.items[index];
   xgr_array* array = &executor->arrays[port->value];
   xgr_value_times* times = &executor->times[port->value];
-  xgr_shape logical;
-  XGR_TRY(check_input(executor, index, input, &logical, error));
-  const xgr_array given = view_through_port(port, array->dtype, &logical, input->dim_order, (void*)input->data);
+  const xgr_array given = view_through_port(port, array->dtype, logical, input->dim_order, (void*)input->data);
   if (!xgr_shapes_equal(&array->shape, &given.shape)) {
     array->shape = given.shape;
     xgr_array_make_dense(array);
@@ -98,10 +95,25 @@ static xgr_status bind_input(xgr_executor* executor, size_t index, const xgr_ten
   }
   if (input->data == NULL || input->size < size) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %zu has %zu bytes, but %s%s needs %zu", index,
-                    input->data != NULL ? input->size : 0, xgr_dtype_name(array->dtype), xgr_shape_text(&logical).text,
+                    input->data != NULL ? input->size : 0, xgr_dtype_name(array->dtype), xgr_shape_text(logical).text,
                     size);
   }
   return place_input(executor, port->value, &given, input->size, error);
+}
+
+static xgr_status bind_input(xgr_executor* executor, size_t index, const xgr_tensor* input, bool shapes_only,
+                             xgr_error* error) {
+  xgr_shape logical;
+  xgr_held_input* held = NULL;
+  XGR_TRY(xgr_check_input(executor, index, input, &logical, error));
+  XGR_TRY(xgr_bind_input_shape(executor->plan->graph, index, &logical, executor->symbols, error));
+  XGR_TRY(xgr_match_held_input(executor, index, input, &logical, &held, error));
+  if (held == NULL) {
+    return take_input(executor, index, input, &logical, shapes_only, error);
+  }
+  XGR_TRY(held->is_bound ? XGR_OK : take_input(executor, index, input, &logical, false, error));
+  held->is_bound = true;
+  return XGR_OK;
 }
 
 xgr_status xgr_bind_inputs(xgr_executor* executor, const xgr_tensor* inputs, size_t count, bool shapes_only,

@@ -23,10 +23,14 @@ static bool is_in_any_state(const xgr_executor* executor, const void* data) {
   return false;
 }
 
-/* NULL if there is nothing to write: the state has no update, or was updated in place. */
+void xgr_executor_distrust_states(xgr_executor* executor) { executor->states_stored_at = 0; }
+
+/* NULL if there is nothing to write: the state has no update, has that one already, or was updated in place. */
 static const xgr_array* pending_update(const xgr_executor* executor, size_t index) {
   const xgr_value_id update = executor->plan->graph->states.items[index].update;
-  const xgr_array* array = update != XGR_NO_VALUE ? &executor->arrays[update] : NULL;
+  const bool is_new = update != XGR_NO_VALUE && (executor->states_stored_at == 0 ||
+                                                 executor->times[update].contents > executor->states_stored_at);
+  const xgr_array* array = is_new ? &executor->arrays[update] : NULL;
   return array == NULL || (array->data == executor->states[index]->data && xgr_array_is_dense(array)) ? NULL : array;
 }
 
@@ -48,5 +52,6 @@ xgr_status xgr_store_states(xgr_executor* executor, xgr_error* error) {
       xgr_copy(executor->context.pool, aside->data != target.data ? aside : update, &target);
     }
   }
+  executor->states_stored_at = executor->clock;
   return XGR_OK;
 }

@@ -5,6 +5,7 @@
 #include "core/numbers.h"
 #include "kernels/softmax_f32.h"
 #include "operators/attention.h"
+#include "operators/attention_few_rows.h"
 #include "operators/tuned.h"
 
 /* The scores stay in the first-level cache. The span's keys and values stay in the second for several panels. */
@@ -31,7 +32,9 @@ static scratch_layout lay_out(const xgr_call* call) {
 }
 
 static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
-  (void)error;
+  if (xgr_attention_has_few_rows(&step->call)) {
+    return xgr_reshape_few_rows(step, error);
+  }
   step->scratch_size = lay_out(&step->call).total * sizeof(float) * xgr_pool_thread_count(step->context->pool);
   return XGR_OK;
 }
@@ -185,6 +188,9 @@ static void attend_panels(const void* context, size_t thread, size_t begin, size
 }
 
 static xgr_status execute(xgr_invocation* step, xgr_error* error) {
+  if (xgr_attention_has_few_rows(&step->call)) {
+    return xgr_attend_few_rows(step, error);
+  }
   const xgr_cpu_features cpu = step->context->cpu;
   job j = {.layout = lay_out(&step->call),
            .scratch = step->scratch,

@@ -4,6 +4,7 @@
 #include "operators/fused.h"
 #include "operators/int8.h"
 #include "operators/linear_f32.h"
+#include "operators/linear_int4.h"
 #include "operators/widen.h"
 #include "operators/xnn_rules.h"
 
@@ -131,7 +132,8 @@ static const xgr_field linear_fields[] = {XGR_FIELD(xgr_linear_params, input_maj
 static const xgr_field fused_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL),
                                          XGR_FIELD(xgr_linear_params, activation, INT)};
 
-static const xgr_kernel* const tuned_kernels[] = {&xgr_linear_f32_kernel, &xgr_linear_i8_kernel, NULL};
+static const xgr_kernel* const tuned_kernels[] = {&xgr_linear_f32_kernel, &xgr_linear_i8_kernel,
+                                                  &xgr_linear_int4_kernel, NULL};
 
 const xgr_op xgr_op_linear = {
     .name = "linear",

@@ -60,6 +60,7 @@ typedef struct xgr_plan {
   xgr_region region;
   xgr_step* steps;
   uint32_t step_count;
+  const bool* is_held; /* One for each input, or NULL. What is held counts as a constant. */
   xgr_value_use* uses; /* One for each of the graph's values. */
 
   /* A stage is a run of steps whose shapes can all be known before it starts. Most plans have one. Stage i is the steps

@@ -56,3 +56,23 @@ bool xgr_join_projections(xgr_rewriter* rewriter, const xgr_node* node) {
   }
   return count > 1 && join(rewriter, members, count);
 }
+
+/* XNNPACK could not read the rows, as it takes only those that it quantises itself. */
+bool xgr_quantize_in_norm(xgr_rewriter* rewriter, const xgr_node* node) {
+  xgr_node convert;
+  xgr_node norm;
+  if ((node->op != &xgr_op_linear && node->op != &xgr_op_fused_linear && node->op != &xgr_op_projections) ||
+      !xgr_made_by(rewriter, node->inputs[0], &xgr_op_convert, &convert) ||
+      !xgr_made_by(rewriter, convert.inputs[0], &xgr_op_rms_norm, &norm) ||
+      !xgr_has_one_reader(rewriter, convert.inputs[0]) || !xgr_has_one_reader(rewriter, node->inputs[0])) {
+    return false;
+  }
+  const xgr_array* rows = xgr_rewriter_array(rewriter, node->inputs[0]);
+  if (xgr_array_is_quantized(rows, XGR_QUANTIZED_PER_ROW) && rows->quantization->row_rank == 1 &&
+      xgr_tuned_kernel_of(rewriter, node) != NULL) {
+    norm.outputs = convert.outputs;
+    const xgr_value_id quantized = xgr_emit_like(rewriter, &norm);
+    node->inputs[0] = rewriter->emitter.status == XGR_OK ? quantized : node->inputs[0];
+  }
+  return false; /* The node is not yet in the list, and goes there with its new input. */
+}

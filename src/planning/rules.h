@@ -10,7 +10,9 @@ xgr_rule xgr_drop_identity;     /* A view, convert or clamp that changes nothing
 xgr_rule xgr_merge_transposes;  /* Two in a row become one, or none. */
 xgr_rule xgr_merge_reshapes;    /* A reshape needs none of the views in the same order before it. */
 xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. */
+xgr_rule xgr_drop_whole_put;
 xgr_rule xgr_reshape_before_linear;
+xgr_rule xgr_transpose_at_lower_rank;
 
 /* constants.c */
 xgr_rule xgr_fold_constants;
@@ -30,8 +32,9 @@ xgr_rule xgr_fuse_activation; /* Into the tuned kernel before it. */
 xgr_rule xgr_fuse_residual;   /* An add, likewise. */
 xgr_rule xgr_fuse_add_into_norm;
 
-/* projections.c. It must be the only rule of its pass. */
+/* projections.c. The first must be the only rule of its pass. */
 xgr_rule xgr_join_projections;
+xgr_rule xgr_quantize_in_norm; /* An RMS norm takes over the convert that only a tuned linear reads. */
 
 /* attention.c, formulas.c, chains.c. What they make is for in-tree kernels, so they run only where those are preferred.
  */

@@ -1,5 +1,7 @@
 #include "planning/schedule.h"
 
+#include <string.h>
+
 #include "planning/partitioner.h"
 
 /* Only a value this small is worth computing outside the arena so that sizes can be read from it early. */
@@ -16,10 +18,11 @@ static xgr_timing timing_of(const xgr_plan* plan, xgr_value_id id) {
   if (step != NULL) {
     return step->timing;
   }
-  const xgr_value_kind kind = plan->graph->values.items[id].kind;
-  return kind == XGR_VALUE_CONSTANT ? XGR_TIMING_PER_SHAPE
-         : kind == XGR_VALUE_INPUT  ? XGR_TIMING_EARLY
-                                    : XGR_TIMING_RUN;
+  const xgr_value* value = &plan->graph->values.items[id];
+  if (value->kind == XGR_VALUE_INPUT) {
+    return plan->is_held != NULL && plan->is_held[value->source] ? XGR_TIMING_PER_SHAPE : XGR_TIMING_EARLY;
+  }
+  return value->kind == XGR_VALUE_CONSTANT ? XGR_TIMING_PER_SHAPE : XGR_TIMING_RUN;
 }
 
 static bool has_small_outputs(const xgr_plan* plan, const xgr_node* node) {
@@ -160,5 +163,13 @@ xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   cut_stages(plan);
   note_uses(plan);
   note_state_chains(plan);
+  return XGR_OK;
+}
+
+xgr_status xgr_reschedule(xgr_plan* copy, xgr_error* error) {
+  XGR_TRY(assign_timings(copy, error));
+  memset(copy->uses, 0, copy->graph->values.count * sizeof *copy->uses);
+  note_uses(copy);
+  note_state_chains(copy);
   return XGR_OK;
 }

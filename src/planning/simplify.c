@@ -1,4 +1,7 @@
 /* Rules that remove work without adding any. */
+#include <string.h>
+
+#include "core/elements.h"
 #include "planning/match.h"
 #include "planning/rules.h"
 
@@ -77,6 +80,89 @@ bool xgr_merge_reshapes(xgr_rewriter* rewriter, const xgr_node* node) {
   merged.inputs = inputs;
   return xgr_drop_identity(rewriter, &merged) ||
          xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &merged));
+}
+
+/* For each dim of `fewer`, the dim of `more` that it is, if the rest of those are 1. All must be known. */
+static bool find_kept_dims(const xgr_shape* more, const xgr_shape* fewer, uint32_t* out_kept) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < more->rank; i++) {
+    if (count < fewer->rank && more->dims[i] == fewer->dims[count]) {
+      out_kept[count++] = i;
+    } else if (more->dims[i] != 1) {
+      return false;
+    }
+  }
+  return count == fewer->rank && fewer->rank < more->rank && xgr_shape_count(more) > 0;
+}
+
+/* The order in which the numbers stand, or its inverse. */
+static xgr_axes_params ranks_of(const int64_t* numbers, uint32_t count, bool inverts) {
+  xgr_axes_params order = {.axes.count = count};
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t rank = 0;
+    for (uint32_t j = 0; j < count; j++) {
+      rank += numbers[j] < numbers[i];
+    }
+    order.axes.values[inverts ? rank : i] = inverts ? i : rank;
+  }
+  return order;
+}
+
+static xgr_value_id emit_with_shape(xgr_rewriter* rewriter, xgr_value_id x, const xgr_shape* shape) {
+  xgr_shape_params params = {.shape.count = shape->rank};
+  memcpy(params.shape.values, shape->dims, sizeof shape->dims);
+  return xgr_emit(&rewriter->emitter, &xgr_op_reshape, &params, x);
+}
+
+/* The exporter makes a 1-D convolution 2-D with a dim of 1, which would hide its transposes from their neighbours. */
+bool xgr_transpose_at_lower_rank(xgr_rewriter* rewriter, const xgr_node* node) {
+  const bool drops = node->op == &xgr_op_reshape;
+  xgr_node before;
+  if ((!drops && node->op != &xgr_op_transpose) || node->input_count > 1 ||
+      !xgr_made_by(rewriter, node->inputs[0], drops ? &xgr_op_transpose : &xgr_op_reshape, &before) ||
+      before.input_count > 1) {
+    return false;
+  }
+  const xgr_shape middle = xgr_rewriter_array(rewriter, node->inputs[0])->shape;
+  const xgr_shape last = xgr_rewriter_array(rewriter, node->outputs[0])->shape;
+  const xgr_shape fewer = drops ? last : xgr_rewriter_array(rewriter, before.inputs[0])->shape;
+  const xgr_ints* axes = &((const xgr_axes_params*)(drops ? before.params : node->params))->axes;
+  uint32_t kept[XGR_MAX_RANK];
+  int64_t across[XGR_MAX_RANK]; /* Each kept dim's place on the other side of the transpose. */
+  if (!find_kept_dims(&middle, &fewer, kept)) {
+    return false;
+  }
+  for (uint32_t i = 0; i < fewer.rank; i++) {
+    across[i] = drops ? xgr_axis_index(axes->values[kept[i]], middle.rank) : 0;
+    while (!drops && xgr_axis_index(axes->values[across[i]], middle.rank) != kept[i]) {
+      across[i]++;
+    }
+  }
+  const xgr_axes_params order = ranks_of(across, fewer.rank, !drops);
+  xgr_shape untransposed = fewer;
+  for (uint32_t i = 0; drops && i < fewer.rank; i++) {
+    untransposed.dims[order.axes.values[i]] = fewer.dims[i];
+  }
+  const xgr_value_id source = drops ? emit_with_shape(rewriter, before.inputs[0], &untransposed) : before.inputs[0];
+  const xgr_value_id moved = xgr_emit(&rewriter->emitter, &xgr_op_transpose, &order, source);
+  return xgr_replace(rewriter, node->outputs[0], drops ? moved : emit_with_shape(rewriter, moved, &last));
+}
+
+/* A write of every element leaves nothing of what was there. */
+bool xgr_drop_whole_put(xgr_rewriter* rewriter, const xgr_node* node) {
+  if (node->op != &xgr_op_put || ((const xgr_put_params*)node->params)->accumulate) {
+    return false;
+  }
+  const xgr_shape* shape = &xgr_rewriter_array(rewriter, node->inputs[0])->shape;
+  const xgr_array* indices = xgr_rewriter_array(rewriter, node->inputs[1]);
+  const int64_t length = shape->dims[xgr_axis_index(((const xgr_put_params*)node->params)->axis, shape->rank)];
+  bool is_whole = xgr_shape_is_known(shape) &&
+                  xgr_shapes_equal(shape, &xgr_rewriter_array(rewriter, node->inputs[2])->shape) &&
+                  indices->is_constant && indices->shape.rank == 1 && indices->shape.dims[0] == length;
+  for (int64_t i = 0; is_whole && i < length; i++) {
+    is_whole = xgr_load_int(indices, i) == i;
+  }
+  return is_whole && xgr_replace(rewriter, node->outputs[0], node->inputs[2]);
 }
 
 /* Outside a delegate the exporter flattens a linear's rows, and restores them afterwards. Doing that before the linear

@@ -8,7 +8,8 @@ struct xgr_instance {
   pthreadpool_t pool;
   xgr_workspace* workspace;
   xgr_states states;
-  xgr_executor** executors; /* In the order of the program's methods. */
+  xgr_executor** executors;        /* In the order of the program's methods. */
+  const xgr_executor* last_writer; /* Of the state. NULL: the caller. */
 };
 
 static xgr_status populate(xgr_instance* instance, const xgr_instance_options* options, xgr_error* error) {
@@ -111,6 +112,10 @@ xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* metho
   }
   xgr_executor* executor = NULL;
   XGR_TRY(enter(instance, method, &executor, error));
+  if (instance->last_writer != executor) {
+    xgr_executor_distrust_states(executor);
+    instance->last_writer = executor;
+  }
   const xgr_status status = xgr_executor_run(executor, inputs, input_count, outputs, output_count, error);
   xgr_pool_rest(instance->pool);
   return leave(instance, method, status, error);
@@ -127,6 +132,24 @@ xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* m
   xgr_executor* executor = NULL;
   XGR_TRY(enter(instance, method, &executor, error));
   return leave(instance, method, xgr_executor_output(executor, index, out_tensor, error), error);
+}
+
+static xgr_status hold(xgr_instance* instance, const xgr_method* method, size_t index, const xgr_tensor* input,
+                       xgr_error* error) {
+  xgr_executor* executor = NULL;
+  XGR_TRY(enter(instance, method, &executor, error));
+  return leave(instance, method, xgr_executor_hold(executor, index, input, error), error);
+}
+
+xgr_status xgr_instance_hold_input(xgr_instance* instance, const xgr_method* method, size_t index,
+                                   const xgr_tensor* input, xgr_error* error) {
+  XGR_REQUIRE_POINTER(input, error);
+  return hold(instance, method, index, input, error);
+}
+
+xgr_status xgr_instance_release_input(xgr_instance* instance, const xgr_method* method, size_t index,
+                                      xgr_error* error) {
+  return hold(instance, method, index, NULL, error);
 }
 
 static xgr_status describe_memory(const xgr_instance* instance, const xgr_executor* executor, xgr_memory_info* info,
@@ -169,6 +192,7 @@ xgr_status xgr_instance_observe(xgr_instance* instance, const xgr_observation* o
 
 xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error) {
   XGR_TRY(take(instance, error));
+  instance->last_writer = NULL;
   xgr_states_reset(&instance->states);
   return give_back(instance, XGR_OK);
 }
@@ -184,5 +208,6 @@ xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, s
 
 xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error) {
   XGR_TRY(take(instance, error));
+  instance->last_writer = NULL;
   return give_back(instance, xgr_states_restore(&instance->states, saved, size, error));
 }

@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,12 +44,35 @@ static bool take_option(arguments* parsed, char* value) {
   return colon != value || FAIL("--option lacks a method's name before its ':'");
 }
 
-static bool take_threads(arguments* parsed, char* value) {
+static bool take_count(const char* flag_name, const char* value, long least, long most, size_t* out_count) {
   char* end = NULL;
   errno = 0;
   const long count = strtol(value, &end, 10);
-  parsed->thread_count = (size_t)count;
-  return (errno == 0 && *end == '\0' && count >= 1) || FAIL("--threads takes a whole number from 1, not '%s'", value);
+  *out_count = (size_t)count;
+  if (errno != 0 || *end != '\0' || count < least) {
+    return FAIL("%s takes a whole number from %ld, not '%s'", flag_name, least, value);
+  }
+  return count <= most || FAIL("%s takes at most %ld, not %ld", flag_name, most, count);
+}
+
+static bool take_threads(arguments* parsed, char* value) {
+  return take_count("--threads", value, 1, LONG_MAX, &parsed->thread_count);
+}
+static bool take_prefill(arguments* parsed, char* value) {
+  return take_count("--prefill", value, 0, INT32_MAX, &parsed->prefill);
+}
+static bool take_decode(arguments* parsed, char* value) {
+  return take_count("--decode", value, 0, INT32_MAX, &parsed->decode);
+}
+static bool take_depth(arguments* parsed, char* value) {
+  return take_count("--depth", value, 0, INT32_MAX, &parsed->depth);
+}
+
+static bool take_hold(arguments* parsed, char* value) {
+  size_t index = 0;
+  const bool ok = take_count("--hold", value, 0, 63, &index);
+  parsed->held_inputs |= ok ? UINT64_C(1) << index : 0;
+  return ok;
 }
 
 static bool take_method(arguments* parsed, char* value) {
@@ -101,6 +125,10 @@ static const flag flags[] = {
     {"--input", FLAG_INPUT, take_input, NULL},
     {"--output-dir", FLAG_OUTPUT_DIR, take_output_dir, NULL},
     {"--seconds", FLAG_SECONDS, take_seconds, NULL},
+    {"--hold", FLAG_HOLD, take_hold, NULL},
+    {"--prefill", FLAG_TOKENS, take_prefill, NULL},
+    {"--decode", FLAG_TOKENS, take_decode, NULL},
+    {"--depth", FLAG_TOKENS, take_depth, NULL},
     {"--trace", FLAG_TRACE, take_trace, NULL},
     {"--graph", FLAG_GRAPH, take_graph, NULL},
     {"--graphviz", FLAG_GRAPH, NULL, choose_graphviz},
@@ -161,6 +189,12 @@ static bool parse_words(parser* state, arguments* parsed) {
   }
   if (parsed->graphviz && parsed->graph == NULL) {
     parsed->graph = "planned";
+  }
+  if (parsed->depth > 0 && !asks_for_tokens(parsed)) {
+    return FAIL("--depth needs --prefill or --decode");
+  }
+  if (asks_for_tokens(parsed) && (parsed->calls[0].input_count > 0 || parsed->held_inputs != 0)) {
+    return FAIL("--prefill and --decode make their own inputs, and take no --input or --hold");
   }
   if (parsed->json && parsed->graph != NULL) {
     return FAIL("a graph cannot be printed with --json");

@@ -17,6 +17,8 @@ enum {
   FLAG_JSON = 1U << 8,
   FLAG_TRACE = 1U << 9,
   FLAG_GRAPH = 1U << 10,
+  FLAG_HOLD = 1U << 11,
+  FLAG_TOKENS = 1U << 12,
   FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
@@ -39,12 +41,16 @@ typedef struct arguments {
   call_arguments* calls; /* At least one. */
   size_t call_count;
   double seconds;
-  const char* trace; /* May be NULL. */
-  const char* graph; /* The name of the snapshot to print, "all", or NULL. */
+  uint64_t held_inputs;          /* Bit i: input i. */
+  size_t prefill, decode, depth; /* Counts of tokens. */
+  const char* trace;             /* May be NULL. */
+  const char* graph;             /* The name of the snapshot to print, "all", or NULL. */
   bool graphviz;
   bool json;
   bool help;
 } arguments;
+
+static inline bool asks_for_tokens(const arguments* parsed) { return parsed->prefill + parsed->decode > 0; }
 
 /* Parses the words after the subcommand, cutting some of them in place. Returns an exit status, and reports the cause
  * unless that is 0. Free the result either way. */

@@ -88,7 +88,7 @@ static void fill(const xgr_tensor* shape, void* data, uint64_t* random) {
   }
 }
 
-bool inputs_make_up(const xgr_method* method, input_set* out) {
+static bool inputs_make_up(const xgr_method* method, input_set* out) {
   if (!inputs_at_bounds(method, out)) {
     return false;
   }
@@ -101,4 +101,17 @@ bool inputs_make_up(const xgr_method* method, input_set* out) {
     fill(&out->tensors[i], out->arrays[i].data, &random);
   }
   return true;
+}
+
+bool inputs_for_timing(xgr_instance* instance, const xgr_method* method, const arguments* parsed, input_set* out) {
+  bool ok =
+      parsed->calls[0].input_count > 0 ? inputs_read(method, &parsed->calls[0], out) : inputs_make_up(method, out);
+  xgr_error error;
+  for (size_t i = 0; ok && i < 64; i++) {
+    if ((parsed->held_inputs >> i & 1U) != 0) {
+      ok = i < out->count ? succeeded(xgr_instance_hold_input(instance, method, i, &out->tensors[i], &error), &error)
+                          : FAIL("there is no input %zu to hold: there are %zu", i, out->count);
+    }
+  }
+  return ok;
 }

@@ -11,9 +11,11 @@ static const char help[] =
     "\n"
     "Usage:\n"
     "  xgr run MODEL.pte [LOAD] CALL [--then CALL]...     make the calls in order, on one instance\n"
-    "  xgr bench MODEL.pte [LOAD] CALL [--seconds S] [--json]\n"
+    "  xgr bench MODEL.pte [LOAD] CALL [--seconds S] [--hold N]... [--json]\n"
     "                                                     time one call, for 2 seconds by default\n"
-    "  xgr profile MODEL.pte [LOAD] CALL [--seconds S] [--trace FILE]\n"
+    "  xgr bench MODEL.pte [LOAD] --prefill N --decode N [--depth N] [--seconds S] [--json]\n"
+    "                                                     time a language model, in tokens a second\n"
+    "  xgr profile MODEL.pte [LOAD] CALL [--seconds S] [--hold N]... [--trace FILE]\n"
     "                                                     list the steps by time; write a trace for Perfetto\n"
     "  xgr inspect MODEL.pte [LOAD] [--method NAME] [--json]\n"
     "                                                     show methods, partitions and memory\n"
@@ -27,6 +29,8 @@ static const char help[] =
     "  --option [METHOD:]KEY=VALUE   for every method, or for one; may be repeated\n"
     "      use_graph_runtime         true (default), or false for the legacy compiler\n"
     "      prefer_in_tree_kernel     true (default), or false to give XNNPACK all that it can run\n"
+    "      force_in_tree_kernel      true to use xgr's matrix products on any CPU\n"
+    "      packed_cache_path         a file that keeps the packed weights, for a faster next load\n"
     "\n"
     "CALL:\n"
     "  --method NAME                 default: forward, or the only method\n"
@@ -43,8 +47,8 @@ typedef struct subcommand {
 
 static const subcommand subcommands[] = {
     {"run", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_THEN, run_command},
-    {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON, bench_command},
-    {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE, profile_command},
+    {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON | FLAG_HOLD | FLAG_TOKENS, bench_command},
+    {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE | FLAG_HOLD, profile_command},
     {"inspect", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_JSON | FLAG_GRAPH, inspect_command},
 };
 

@@ -164,8 +164,7 @@ bool profile_command(const session* opened, const arguments* parsed) {
   const call_arguments* call = &parsed->calls[0];
   profile self = {.instance = opened->instance};
   const bool ok = session_find_method(opened, call->method, &self.method) &&
-                  (call->input_count > 0 ? inputs_read(self.method, call, &self.inputs)
-                                         : inputs_make_up(self.method, &self.inputs)) &&
+                  inputs_for_timing(opened->instance, self.method, parsed, &self.inputs) &&
                   record_runs(&self, parsed->seconds) && print_profile(&self) &&
                   (parsed->trace == NULL || write_trace(&self, parsed->trace)) &&
                   (call->output_dir == NULL || outputs_write(opened->instance, self.method, call->output_dir));

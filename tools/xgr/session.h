@@ -28,6 +28,7 @@ double now_in_seconds(void);
 /* The subcommands. */
 bool run_command(const session* opened, const arguments* parsed);
 bool bench_command(const session* opened, const arguments* parsed);
+bool bench_tokens_command(const session* opened, const arguments* parsed);
 bool profile_command(const session* opened, const arguments* parsed);
 bool inspect_command(const session* opened, const arguments* parsed);
 

@@ -1,0 +1,262 @@
+#include "kernels/gemm_int4.h"
+
+#include "core/numbers.h"
+#include "kernels/vector_nibbles.h"
+#include "kernels/vector_output.h"
+
+enum {
+  ROWS = XGR_INT4_TILE_ROWS,
+  COLUMNS = XGR_GEMM_COLUMNS,
+  VECTORS = COLUMNS / XGR_LANES,
+  CHUNK = XGR_INT4_CHUNK,
+  WORDS = CHUNK / 8,    /* Of one column in one chunk. */
+  LINE = 4 * COLUMNS,   /* The bytes of one word from each column. */
+  FETCH_DISTANCE = 2048 /* One row does so little with each weight that it waits for memory otherwise. */
+};
+
+#define EACH_VECTOR XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++)
+#define EACH_ROW XGR_UNROLLED for (size_t r = 0; r < rows; r++)
+
+/* Walks through a panel. */
+typedef struct cursor {
+  const uint8_t* next;
+  size_t chunks_left; /* In the block. */
+  xgr_floats scales[VECTORS];
+} cursor;
+
+/* Returns the words of the next chunk. */
+XGR_INLINE const uint8_t* advance(const xgr_int4_format* format, cursor* at) {
+  if (at->chunks_left == 0) {
+    if (format->has_bfloat16_scales) {
+      XGR_UNROLLED for (size_t v = 0; v < VECTORS / 2; v++) {
+        const xgr_unsigned_words pairs = (xgr_unsigned_words)xgr_load_lanes(at->next + v * sizeof(xgr_words));
+        at->scales[v] = (xgr_floats)(pairs << 16);
+        at->scales[v + VECTORS / 2] = (xgr_floats)(pairs & 0xFFFF0000U);
+      }
+      at->next += LINE / 2;
+    } else {
+      EACH_VECTOR { at->scales[v] = (xgr_floats)xgr_load_lanes(at->next + v * sizeof(xgr_words)); }
+      at->next += LINE;
+    }
+    at->chunks_left = format->block_chunks;
+  }
+  at->chunks_left--;
+  at->next += (size_t)WORDS * LINE;
+  return at->next - (size_t)WORDS * LINE;
+}
+
+XGR_INLINE void add_products(size_t rows, const xgr_int4_chunk* chunk, size_t stride, size_t quad,
+                             const xgr_words* weights, xgr_words (*products)[VECTORS]) {
+  EACH_ROW {
+    const xgr_words bytes = xgr_repeat_four_bytes(chunk[r * stride].levels + 4 * quad);
+    EACH_VECTOR { products[r][v] = xgr_add_nibble_products(products[r][v], weights[v], bytes); }
+  }
+}
+
+/* One row takes its levels from the panel, and several take them from `spread`. */
+XGR_INLINE void add_chunk(size_t rows, const xgr_int4_chunk* chunk, size_t stride, const uint8_t* words,
+                          const uint8_t* spread, const xgr_floats* scales, float* sums) {
+  xgr_words products[ROWS][VECTORS];
+  EACH_ROW {
+    EACH_VECTOR { products[r][v] = xgr_repeat_four_bytes(&chunk[r * stride].offset); }
+  }
+#if XGR_LANES > 1
+  XGR_UNROLLED
+#endif
+  for (size_t quad = 0; quad < CHUNK / 4; quad++) {
+    xgr_words weights[VECTORS];
+    EACH_VECTOR {
+      const xgr_words given =
+          xgr_load_lanes((rows > 1 ? spread + quad * LINE : words + quad / 2 * LINE) + v * sizeof given);
+      weights[v] = rows > 1 ? given : quad % 2 == 0 ? xgr_low_nibbles(given) : xgr_high_nibbles(given);
+    }
+    add_products(rows, chunk, stride, quad, weights, products);
+  }
+  EACH_ROW {
+    EACH_VECTOR {
+      float* sum = sums + r * COLUMNS + v * XGR_LANES;
+      const xgr_floats exact = xgr_to_floats(xgr_nibble_totals(products[r][v]));
+      xgr_store(sum, xgr_fma(exact, scales[v], xgr_load(sum)));
+    }
+  }
+}
+
+XGR_INLINE void fetch(const uint8_t* from, size_t distance, size_t lines) {
+  XGR_UNROLLED for (size_t i = 0; i < lines; i++) {
+    __builtin_prefetch((const void*)((uintptr_t)from + distance + i * LINE)); /* NOLINT(performance-no-int-to-ptr) */
+  }
+}
+
+/* These two sum the rows' levels times the weights. */
+static void sum_row(const xgr_int4_format* given, const xgr_int4_chunk* chunk, const uint8_t* panel, float* out_sums) {
+  const xgr_int4_format format = *given;
+  float sums[COLUMNS] = {0};
+  cursor at = {.next = panel};
+  for (size_t left = xgr_int4_chunk_count(&format); left > 0; left--, chunk++) {
+    const uint8_t* words = advance(&format, &at);
+    fetch(words, FETCH_DISTANCE, WORDS + 1);
+    add_chunk(1, chunk, 0, words, NULL, at.scales, sums);
+  }
+  memcpy(out_sums, sums, sizeof sums);
+}
+
+static __attribute__((noinline)) void sum_tile(const xgr_int4_format* given, const xgr_int4_chunk* chunk,
+                                               const uint8_t* panel, const uint8_t* spread, float* sums) {
+  const xgr_int4_format format = *given;
+  const size_t count = xgr_int4_chunk_count(&format);
+  cursor at = {.next = panel};
+  XGR_UNROLLED for (size_t i = 0; i < (size_t)ROWS * VECTORS; i++) { xgr_store(sums + i * XGR_LANES, xgr_splat(0)); }
+  for (size_t left = count; left > 0; left--, chunk++, spread += (size_t)CHUNK * COLUMNS) {
+    (void)advance(&format, &at);
+    add_chunk(ROWS, chunk, count, NULL, spread, at.scales, sums);
+    __asm__("" ::: "memory"); /* Or the compiler keeps a second copy of the sums on the stack. */
+  }
+}
+
+static void spread_levels(const xgr_int4_format* format, const uint8_t* panel, uint8_t* spread) {
+  cursor at = {.next = panel};
+  for (size_t left = xgr_int4_chunk_count(format); left > 0; left--) {
+    const uint8_t* words = advance(format, &at);
+    fetch(words, FETCH_DISTANCE, WORDS + 1);
+    for (size_t j = 0; j < WORDS; j++, words += LINE, spread += (size_t)2 * LINE) {
+      EACH_VECTOR {
+        const xgr_words given = xgr_load_lanes(words + v * sizeof given);
+        const xgr_words halves[] = {xgr_low_nibbles(given), xgr_high_nibbles(given)};
+        memcpy(spread + v * sizeof given, &halves[0], sizeof given);
+        memcpy(spread + LINE + v * sizeof given, &halves[1], sizeof given);
+      }
+    }
+  }
+}
+
+/* Takes one row of a panel from its sums to the output, but for the activation. */
+XGR_INLINE void finish_row(const xgr_output_f32* out, size_t row, size_t count, xgr_row_quantization quantization,
+                           const uint8_t* totals, const float* sums) {
+  XGR_UNROLLED for (size_t i = 0; i < COLUMNS; i += XGR_LANES) {
+    const xgr_floats total = (xgr_floats)xgr_load_lanes(totals + i * sizeof(float));
+    if (i < count) {
+      xgr_store_sums(
+          out, row, i, count - i,
+          xgr_fma(total, xgr_splat((float)-quantization.zero_point), xgr_load(sums + i)) * quantization.scale);
+    }
+  }
+}
+
+static void multiply_panel(const xgr_gemm_int4* product, const uint8_t* panel, const uint8_t* totals, size_t column) {
+  const xgr_int4_format* format = &product->format;
+  const xgr_output_f32 out = xgr_output_from(&product->out, 0, column);
+  const size_t count = xgr_min_size(product->columns - column, COLUMNS);
+  if (product->rows >= ROWS) {
+    spread_levels(format, panel, product->scratch);
+  }
+  for (size_t row = 0; row < product->rows;) {
+    _Alignas(LINE) float sums[ROWS * COLUMNS];
+    const size_t rows = product->rows - row >= ROWS ? ROWS : 1;
+    const xgr_int4_chunk* chunks = product->chunks + row * xgr_int4_chunk_count(format);
+    if (rows == ROWS) {
+      sum_tile(format, chunks, panel, product->scratch, sums);
+    } else {
+      sum_row(format, chunks, panel, sums);
+    }
+    for (size_t r = 0; r < rows; r++, row++) {
+      finish_row(&out, row, count, product->quantizations[row], totals, sums + r * COLUMNS);
+    }
+  }
+}
+
+static void multiply(const xgr_gemm_int4* product) {
+  const size_t size = xgr_int4_panel_size(&product->format);
+  const uint8_t* panel = product->panels;
+  for (size_t column = 0; column < product->columns; column += COLUMNS, panel += size) {
+    multiply_panel(product, panel, panel + size - LINE, column);
+  }
+  xgr_activate(product->out.activation, product->out.data, product->rows, product->out.stride, product->columns);
+}
+
+static void prepare_row(const xgr_int4_format* format, const int8_t* levels, xgr_int4_chunk* chunks) {
+  size_t left = format->depth;
+  for (; left >= CHUNK; left -= CHUNK, levels += CHUNK, chunks++) {
+    chunks->offset = xgr_split_32_bytes(levels, chunks->levels);
+  }
+  if (left > 0) {
+    int8_t padded[CHUNK] = {0};
+    memcpy(padded, levels, left);
+    chunks->offset = xgr_split_32_bytes(padded, chunks->levels);
+  }
+}
+
+/* `from` has the first column's scale for the block, and the next column's is `stride` bytes on. */
+static uint8_t* pack_scales(const xgr_int4_format* format, size_t columns, const uint8_t* from, size_t stride,
+                            uint8_t* to) {
+  if (columns < COLUMNS) {
+    memset(to, 0, COLUMNS * xgr_int4_scale_size(format));
+  }
+  if (format->has_bfloat16_scales) {
+    for (size_t c = 0; c < columns; c++) {
+      memcpy(to + c % (COLUMNS / 2) * 4 + c / (COLUMNS / 2) * 2, from + c * stride, 2);
+    }
+  } else {
+    for (size_t c = 0; c < columns; c++) {
+      memcpy(to + c * 4, from + c * stride, 4);
+    }
+  }
+  return to + COLUMNS * xgr_int4_scale_size(format);
+}
+
+/* `size` is the bytes that each column has left. What is missing becomes the zero point. */
+static void pack_chunk(const xgr_int4_format* format, size_t columns, const uint8_t* from, size_t size, uint8_t* to) {
+  uint8_t padded[COLUMNS][CHUNK / 2];
+  size_t stride = format->depth / 2;
+  if (columns < COLUMNS || size < sizeof padded[0]) {
+    memset(padded, XGR_INT4_ZERO_POINT * 0x11, sizeof padded);
+    for (size_t c = 0; c < columns; c++) {
+      memcpy(padded[c], from + c * stride, xgr_min_size(size, sizeof padded[0]));
+    }
+    from = (const uint8_t*)padded;
+    stride = sizeof padded[0];
+  }
+  EACH_VECTOR {
+    xgr_words words[WORDS];
+    xgr_gather_four_words(from + v * XGR_LANES * stride, stride, words);
+    XGR_UNROLLED for (size_t j = 0; j < WORDS; j++) {
+      memcpy(to + j * LINE + v * sizeof words[j], &words[j], sizeof words[j]);
+    }
+  }
+}
+
+/* The columns' totals are their product with a row of ones. */
+static void pack_totals(const xgr_int4_format* format, const uint8_t* panel, uint8_t* to) {
+  int8_t levels[CHUNK];
+  xgr_int4_chunk ones;
+  ones.offset = xgr_split_32_bytes(memset(levels, 1, sizeof levels), ones.levels);
+  float totals[COLUMNS] = {0};
+  cursor at = {.next = panel};
+  for (size_t left = xgr_int4_chunk_count(format); left > 0; left--) {
+    const uint8_t* words = advance(format, &at);
+    add_chunk(1, &ones, 0, words, NULL, at.scales, totals);
+  }
+  memcpy(to, totals, sizeof totals);
+}
+
+static void pack(const xgr_int4_format* format, size_t columns, const uint8_t* levels, const void* scales,
+                 uint8_t* panels) {
+  const size_t blocks = xgr_int4_chunk_count(format) / format->block_chunks;
+  const size_t scale_size = xgr_int4_scale_size(format);
+  const size_t row_size = format->depth / 2;
+  for (size_t column = 0; column < columns; column += COLUMNS) {
+    const size_t count = xgr_min_size(columns - column, COLUMNS);
+    uint8_t* to = panels;
+    for (size_t block = 0, done = 0; block < blocks; block++) {
+      to = pack_scales(format, count, (const uint8_t*)scales + (column * blocks + block) * scale_size,
+                       blocks * scale_size, to);
+      for (size_t i = 0; i < format->block_chunks; i++, done += CHUNK / 2, to += (size_t)WORDS * LINE) {
+        fetch(levels, (column + COLUMNS) * row_size + done * COLUMNS, WORDS);
+        pack_chunk(format, count, levels + column * row_size + done, row_size - done, to);
+      }
+    }
+    pack_totals(format, panels, to);
+    panels = to + LINE;
+  }
+}
+
+const xgr_gemm_int4_kernels XGR_VARIANT(xgr_gemm_int4_kernels) = {pack, prepare_row, multiply};

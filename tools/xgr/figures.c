@@ -1,0 +1,81 @@
+#define _POSIX_C_SOURCE 200809L
+
+#include "figures.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "report.h"
+
+void timings_add(timings* times, double seconds) {
+  times->best = fmin(times->best, seconds);
+  if (times->runs++ % times->stride != 0) {
+    return;
+  }
+  times->samples[times->sample_count++] = seconds;
+  if (times->sample_count == MOST_SAMPLES) {
+    times->sample_count /= 2;
+    times->stride *= 2;
+    for (size_t i = 0; i < times->sample_count; i++) {
+      times->samples[i] = times->samples[2 * i];
+    }
+  }
+}
+
+static int compare_times(const void* a, const void* b) {
+  return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+}
+
+double timings_median(timings* times) {
+  qsort(times->samples, times->sample_count, sizeof times->samples[0], compare_times);
+  return (times->samples[(times->sample_count - 1) / 2] + times->samples[times->sample_count / 2]) / 2;
+}
+
+/* Linux carries getrusage's peak over from the process that started us, so /proc comes first. */
+static double peak_rss_mib(void) {
+  static const char label[] = "VmHWM:";
+  double kib = 0;
+  FILE* status = fopen("/proc/self/status", "r");
+  if (status != NULL) {
+    for (char line[256]; kib == 0 && fgets(line, sizeof line, status) != NULL;) {
+      kib = strncmp(line, label, strlen(label)) == 0 ? strtod(line + strlen(label), NULL) : 0;
+    }
+    fclose(status);
+  }
+  struct rusage usage;
+  if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0) {
+    kib = (double)usage.ru_maxrss;
+  }
+  return kib / 1024;
+}
+
+static void print_figure(figure row, const char* separator, bool json) {
+  if (isnan(row.value)) {
+    return;
+  }
+  if (json) {
+    printf("%s\"%s\": %.12g", separator, row.key, round(row.value * 1e6) / 1e6);
+  } else {
+    printf("%-20s %12.*f%s\n", row.label, row.decimals, row.value, row.unit);
+  }
+}
+
+bool print_figures(const session* opened, const xgr_method* method, const figure* figures, size_t count, bool json) {
+  xgr_memory_info memory = {.struct_size = sizeof memory};
+  xgr_error error;
+  if (!succeeded(xgr_instance_memory(opened->instance, method, &memory, &error), &error)) {
+    return false;
+  }
+  const figure last[] = {
+      {"peak_rss_mb", "peak resident memory", " MiB", 1, peak_rss_mib()},
+      {"arena_bytes", "arena", " bytes", 0, (double)memory.arena_size},
+      {"arena_lower_bound_bytes", "arena's lower bound", " bytes", 0, (double)memory.arena_lower_bound},
+  };
+  print_figure((figure){"load_ms", "load", " ms", 3, opened->load_seconds * 1e3}, "{", json);
+  for (size_t i = 0; i < count + sizeof last / sizeof last[0]; i++) {
+    print_figure(i < count ? figures[i] : last[i - count], ", ", json);
+  }
+  fputs(json ? "}\n" : "", stdout);
+  return true;
+}
