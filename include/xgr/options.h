@@ -6,6 +6,8 @@
  *                                False: XNNPACK gets every node that it computes correctly.
  *   force_in_tree_kernel   bool  True: xgr's kernels take matrix products and convolutions even on a CPU where they are
  *                                left to XNNPACK, such as one with AVX-512 or any Arm one. Off by default.
+ *   use_winograd           bool  True (the default): 3x3 convolutions may use Winograd's method, which is faster, has
+ *                                weights up to four times as large, and rounds differently.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
  *                                with share_mutable_buffers. Turn it off for a custom memory plan that uses arena 2.
  *   workspace_sharing_mode  int  Which delegates of xgr/backend.h share an arena, and so take turns to run.

@@ -22,6 +22,7 @@ static const setting table[] = {
     SETTING(use_graph_runtime, BOOL, 1),
     SETTING(prefer_in_tree_kernel, BOOL, 1),
     SETTING(force_in_tree_kernel, BOOL, 1),
+    SETTING(use_winograd, BOOL, 1),
     SETTING(share_state, BOOL, 1),
     SETTING(workspace_sharing_mode, INT, XGR_SHARE_PER_PROCESS),
     SETTING(weight_cache_enabled, BOOL, 1),
@@ -30,8 +31,10 @@ static const setting table[] = {
 };
 
 static xgr_mutex process_mutex = XGR_MUTEX_INITIALIZER;
-static xgr_settings process_settings = {
-    .prefer_in_tree_kernel = true, .share_state = true, .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
+static xgr_settings process_settings = {.prefer_in_tree_kernel = true,
+                                        .use_winograd = true,
+                                        .share_state = true,
+                                        .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
 
 static xgr_status find_setting(const char* key, const setting** out_entry, xgr_error* error) {
   if (key == NULL) {
@@ -101,7 +104,8 @@ xgr_settings xgr_settings_of_process(void) {
 }
 
 xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
-  return (xgr_plan_options){.cpu = xgr_cpu_detect() | (settings->force_in_tree_kernel ? XGR_CPU_OUR_PRODUCTS : 0U),
+  return (xgr_plan_options){.cpu = xgr_cpu_detect() | (settings->force_in_tree_kernel ? XGR_CPU_OUR_PRODUCTS : 0U) |
+                                   (settings->use_winograd ? 0U : XGR_CPU_NO_WINOGRAD),
                             .prefer_in_tree_kernel = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel};
 }
 

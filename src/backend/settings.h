@@ -13,6 +13,7 @@ typedef struct xgr_settings {
   bool use_graph_runtime;
   bool prefer_in_tree_kernel;
   bool force_in_tree_kernel;
+  bool use_winograd;
   bool share_state;
   int64_t workspace_sharing_mode;
   bool weight_cache_enabled;

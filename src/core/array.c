@@ -106,6 +106,19 @@ static xgr_status check_scale(float scale, xgr_error* error) {
              : xgr_fail(error, XGR_INVALID_ARGUMENT, "the scale %g is not a positive normal number", (double)scale);
 }
 
+/* A language model has millions, in bfloat16, so this checks their bits in a loop that can be vectorised. */
+static bool scales_are_normal(const xgr_quantization* quantization) {
+  const size_t step = xgr_dtype_size(quantization->scales_dtype);
+  const uint8_t* scales = quantization->scales;
+  uint16_t faults = 0;
+  for (size_t i = 0; step == sizeof faults && i < quantization->scale_count; i++) {
+    uint16_t bits = 0;
+    memcpy(&bits, scales + i * sizeof bits, sizeof bits);
+    faults |= (uint16_t)(bits - 0x80) >= 0x7F00;
+  }
+  return step == sizeof faults && faults == 0;
+}
+
 static xgr_status check_scales(const xgr_array* array, int64_t needed, xgr_error* error) {
   const xgr_quantization* quantization = array->quantization;
   const bool may_be_half = quantization->kind == XGR_QUANTIZED_PER_BLOCK;
@@ -119,7 +132,7 @@ static xgr_status check_scales(const xgr_array* array, int64_t needed, xgr_error
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "shape %s needs %" PRId64 " scales, but has %zu",
                     xgr_shape_text(&array->shape).text, needed, quantization->scales ? quantization->scale_count : 0);
   }
-  for (size_t i = 0; i < quantization->scale_count; i++) {
+  for (size_t i = scales_are_normal(quantization) ? SIZE_MAX : 0; i < quantization->scale_count; i++) {
     XGR_TRY(check_scale(xgr_quantization_scale(quantization, i), error));
   }
   return XGR_OK;

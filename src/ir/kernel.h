@@ -5,8 +5,8 @@
  *   reshape   when shapes change     shapes and strides are final, data is not yet placed; reports scratch
  *   execute   every run              allocates nothing
  *
- * Only `execute` is required. Outputs are always dense. A step whose outputs are all empty is neither reshaped nor
- * executed, unless its operator has an effect. */
+ * Only `execute` is required. Outputs are dense but for `row_stride`. A step whose outputs are all empty is neither
+ * reshaped nor executed, unless its operator has an effect. */
 #ifndef XGR_IR_KERNEL_H
 #define XGR_IR_KERNEL_H
 
@@ -58,6 +58,7 @@ typedef struct xgr_invocation {
   void* state;         /* The kernel's own. */
   size_t scratch_size; /* Set by `reshape`; it is 0 beforehand. */
   void* scratch;       /* For `execute`: aligned, padded, and holding nothing from an earlier run. */
+  size_t row_stride;   /* For `execute`: 0, or the elements between the runs of output 0's last dim. */
 } xgr_invocation;
 
 #define XGR_ALL_INPUTS UINT32_MAX
@@ -69,9 +70,11 @@ static inline bool xgr_input_in_mask(uint32_t mask, uint32_t input) {
 
 struct xgr_kernel {
   const char* name;
-  xgr_runner runner;        /* 0 means XGR_RUNNER_IN_TREE. Any other may read XGR_OVERREAD past a tensor's end. */
-  uint32_t strided_inputs;  /* These may have any strides. The others are dense. */
-  uint32_t in_place_inputs; /* Output 0 may be put on top of one of these that has its shape and element size. */
+  xgr_runner runner;          /* 0 means XGR_RUNNER_IN_TREE. Any other may read XGR_OVERREAD past a tensor's end. */
+  uint32_t strided_inputs;    /* These may have any strides. The others are dense. */
+  uint32_t transposed_inputs; /* Those of them that it reads as fast when their last dim is not contiguous. */
+  uint32_t in_place_inputs;   /* Output 0 may be put on top of one of these that has its shape and element size. */
+  bool spaces_rows;           /* It obeys `row_stride`, unless the node has a fourth input. */
 
   /* NULL if it takes the node, or else why not, in words that live forever. Rules on shape, type and CPU only. */
   const char* (*declines)(const xgr_call* call, xgr_cpu_features cpu);

@@ -16,6 +16,7 @@ enum {
   /* Not features, but verdicts: our matrix products have been timed on such a CPU, and XNNPACK has no wider ones. */
   XGR_CPU_OUR_FLOAT_PRODUCTS = 1U << 5,
   XGR_CPU_OUR_INTEGER_PRODUCTS = 1U << 6,
+  XGR_CPU_NO_WINOGRAD = 1U << 7, /* The option use_winograd is false. */
   XGR_CPU_OUR_PRODUCTS = XGR_CPU_OUR_FLOAT_PRODUCTS | XGR_CPU_OUR_INTEGER_PRODUCTS
 };
 

@@ -178,14 +178,33 @@ XGR_INLINE xgr_floats scaled(const strip* s, xgr_floats sums, size_t vector) {
                  xgr_load(s->panel->biases + vector * XGR_LANES));
 }
 
+XGR_INLINE void add_residual(const xgr_residual_i8* residual, const int8_t* levels, size_t count, xgr_floats* values) {
+  int8_t copy[COLUMNS] = {0};
+  if (count < COLUMNS) {
+    xgr_copy_few_bytes(copy, levels, count);
+    levels = copy;
+  }
+  const xgr_floats low = xgr_splat((float)(residual->own_range.min - residual->own_range.zero_point));
+  const xgr_floats high = xgr_splat((float)(residual->own_range.max - residual->own_range.zero_point));
+  XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+    const xgr_floats own = xgr_to_floats(xgr_round_to_words(xgr_clamp(values[v], low, high)));
+    const xgr_floats other = xgr_to_floats(xgr_load_bytes(levels + v * XGR_LANES) - residual->zero_point);
+    values[v] = xgr_fma(own, xgr_splat(residual->own_factor), other * residual->factor);
+  }
+}
+
 XGR_INLINE void write_levels(const xgr_gemm_i8* p, const strip* s, size_t column, size_t columns) {
   const xgr_rounder rounder = xgr_rounder_for(p->levels.range);
   const size_t stride = p->levels.stride;
+  const xgr_residual_i8 residual = p->levels.residual;
   int8_t* c = p->levels.data + column;
   for (size_t r = 0, rows = p->rows; r < rows; r++, c += stride) {
     xgr_floats values[VECTORS];
     XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
       values[v] = scaled(s, xgr_to_floats((xgr_words)s->sums[r][v]), v);
+    }
+    if (residual.data != NULL) {
+      add_residual(&residual, residual.data + r * stride + column, columns, values);
     }
     xgr_store_16_levels(c, columns, values, &rounder);
   }

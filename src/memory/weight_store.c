@@ -5,6 +5,7 @@
 #include "core/numbers.h"
 #include "core/system.h"
 #include "memory/packed_file.h"
+#include "memory/slabs.h"
 
 enum { SAMPLE_SIZE = 64 };
 
@@ -19,6 +20,7 @@ typedef struct entry {
 struct xgr_weight_store {
   xgr_mutex mutex;
   xgr_region region; /* The entries. */
+  xgr_slabs slabs;   /* The weights, unless the caller has an allocator. */
   xgr_table index;
   XGR_VECTOR(entry*) entries;
   size_t reference_count; /* The creator's, and one for each hold on an entry. */
@@ -39,13 +41,16 @@ xgr_status xgr_weight_store_create(xgr_allocator allocator, bool shared, xgr_wei
     return xgr_out_of_memory(error);
   }
   xgr_mutex_init(&store->mutex);
+  xgr_slabs_init(&store->slabs);
   store->region.allocator = store->index.allocator = allocator;
   store->reference_count = 1;
   store->shared = shared;
   return XGR_OK;
 }
 
-xgr_allocator xgr_weight_store_allocator(const xgr_weight_store* store) { return store->region.allocator; }
+xgr_allocator xgr_weight_store_allocator(xgr_weight_store* store) {
+  return store->region.allocator.reallocate != NULL ? store->region.allocator : xgr_slabs_allocator(&store->slabs);
+}
 
 void xgr_weight_store_release(xgr_weight_store* store) {
   if (store == NULL) {
@@ -55,11 +60,12 @@ void xgr_weight_store_release(xgr_weight_store* store) {
   const bool is_last = --store->reference_count == 0;
   xgr_mutex_unlock(&store->mutex);
   if (is_last) {
-    const xgr_allocator allocator = xgr_weight_store_allocator(store);
+    const xgr_allocator allocator = store->region.allocator;
     xgr_free(allocator, store->entries.items);
     xgr_file_unmap(store->mapping);
     xgr_table_free(&store->index);
     xgr_region_free(&store->region);
+    xgr_slabs_destroy(&store->slabs);
     xgr_mutex_destroy(&store->mutex);
     xgr_free(allocator, store);
   }
@@ -106,7 +112,7 @@ static entry* find_entry(const xgr_weight_store* store, xgr_digest key) {
 
 static entry* add_entry(xgr_weight_store* store, xgr_digest key) {
   entry* added = xgr_region_allocate(&store->region, 1, sizeof *added);
-  if (added == NULL || !XGR_VECTOR_PUSH(xgr_weight_store_allocator(store), &store->entries, added) ||
+  if (added == NULL || !XGR_VECTOR_PUSH(store->region.allocator, &store->entries, added) ||
       !xgr_table_put(&store->index, key, store->entries.count - 1)) {
     return NULL;
   }
@@ -178,7 +184,7 @@ xgr_status xgr_weight_store_attach(xgr_weight_store* store, const char* path, xg
 }
 
 static xgr_status write_file(xgr_weight_store* store, xgr_error* error) {
-  const xgr_allocator allocator = xgr_weight_store_allocator(store);
+  const xgr_allocator allocator = store->region.allocator;
   xgr_packed_entry* wanted = xgr_allocate(allocator, store->entries.count, sizeof *wanted);
   if (wanted == NULL) {
     return xgr_out_of_memory(error);

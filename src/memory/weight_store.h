@@ -23,7 +23,7 @@ xgr_status xgr_weight_store_find(xgr_weight_store* store, xgr_digest key, xgr_re
                                  xgr_error* error);
 
 /* The allocator for blocks that are to be inserted. */
-xgr_allocator xgr_weight_store_allocator(const xgr_weight_store* store);
+xgr_allocator xgr_weight_store_allocator(xgr_weight_store* store);
 
 /* Takes `block` over, even on failure, and then behaves as xgr_weight_store_find. The first under a key stays. */
 xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_block* block, xgr_region* holder,

@@ -4,8 +4,11 @@
 
 #include "operators/operators.h"
 
-/* fused_linear(x, weight, bias?, residual?): see operators/tuned.h. It has an activation or a residual, never both. */
+/* fused_linear(x, weight, bias?, residual?): see operators/tuned.h. It has an activation or a residual, never both. The
+ * fused convolutions are alike. */
 extern const xgr_op xgr_op_fused_linear;
+extern const xgr_op xgr_op_fused_conv;
+extern const xgr_op xgr_op_fused_depthwise_conv;
 
 /* projections(x, weight, bias?, weight, bias?, ...): two or three linears of one input, which one tuned kernel takes.
  */

@@ -29,18 +29,14 @@ const char* xgr_declines_int8_convolution(const xgr_call* call, uint32_t channel
                                          : xgr_declines_int8_weights(call, channel_axis, cpu);
 }
 
-xgr_geometry xgr_int8_geometry(const xgr_call* call) {
-  return xgr_geometry_make(&((const xgr_conv_params*)call->params)->window, call->inputs[XGR_WEIGHT]->shape.dims + 1,
-                           &call->inputs[0]->shape, &call->outputs[0]->shape);
-}
-
 static float nearest_finite(double value) {
   return value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : (float)value;
 }
 
 void xgr_int8_channel_factors(const xgr_call* call, size_t first, size_t count, float* scales, float* biases) {
   const xgr_quantization* weight = call->inputs[XGR_WEIGHT]->quantization;
-  const xgr_quantization* output = call->outputs[0]->quantization;
+  const xgr_quantization own = xgr_own_quantization(call);
+  const xgr_quantization* output = own.kind != 0 ? &own : NULL;
   const xgr_array* bias = xgr_call_input(call, XGR_BIAS);
   for (size_t i = 0; i < count; i++) {
     const double scale =
@@ -58,7 +54,8 @@ xgr_status xgr_pack_int8_weights(const xgr_call* call, const xgr_load_context* c
                                  xgr_packer* pack, xgr_set_up_result* result, xgr_error* error) {
   if (call->outputs[0]->quantization != NULL) {
     xgr_type_describe(xgr_array_type(call->inputs[0]), &layout);
-    xgr_type_describe(xgr_array_type(call->outputs[0]), &layout);
+    const xgr_quantization own = xgr_own_quantization(call);
+    xgr_type_describe((xgr_type){XGR_INT8, &own}, &layout);
   }
   result->packed_inputs = 1U << XGR_WEIGHT | (xgr_call_input(call, XGR_BIAS) != NULL ? 1U << XGR_BIAS : 0);
   return xgr_pack_weights(call, context, layout, result->packed_inputs, size, pack, &result->shared, error);
@@ -71,10 +68,22 @@ static xgr_levels levels_within(const xgr_quantization* quantization, xgr_range 
   return (xgr_levels){quantization->zero_point, ends[0], ends[1]};
 }
 
-xgr_output_i8 xgr_int8_output(const xgr_call* call, size_t row, size_t column) {
+xgr_output_i8 xgr_int8_output(const xgr_invocation* step, size_t row, size_t column) {
+  const xgr_call* call = &step->call;
   const xgr_array* output = call->outputs[0];
-  const size_t stride = (size_t)xgr_shape_back(&output->shape, 1);
-  return (xgr_output_i8){.data = (int8_t*)output->data + row * stride + column,
-                         .stride = stride,
-                         .range = levels_within(output->quantization, call->range)};
+  const xgr_array* residual = xgr_call_input(call, XGR_RESIDUAL);
+  const size_t stride = step->row_stride > 0 ? step->row_stride : (size_t)xgr_shape_back(&output->shape, 1);
+  xgr_output_i8 out = {.data = (int8_t*)output->data + row * stride + column,
+                       .stride = stride,
+                       .range = levels_within(output->quantization, call->range)};
+  if (residual != NULL) {
+    const xgr_quantization own = xgr_own_quantization(call);
+    out.residual =
+        (xgr_residual_i8){(const int8_t*)residual->data + row * stride + column,
+                          residual->quantization->zero_point,
+                          nearest_finite((double)residual->quantization->scale / output->quantization->scale),
+                          nearest_finite((double)own.scale / output->quantization->scale),
+                          {own.zero_point, INT8_MIN, INT8_MAX}};
+  }
+  return out;
 }

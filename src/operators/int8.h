@@ -21,9 +21,6 @@ const char* xgr_declines_int8_weights(const xgr_call* call, uint32_t channel_axi
 /* The same, for a convolution from and to static int8, with one or two spatial dims. */
 const char* xgr_declines_int8_convolution(const xgr_call* call, uint32_t channel_axis, xgr_cpu_features cpu);
 
-/* For a convolution's call. The outputs of the axes may be unknown at load. */
-xgr_geometry xgr_int8_geometry(const xgr_call* call);
-
 /* What turns the integer sums of `count` channels into the output: in steps of its scale if that is int8, and else but
  * for the input's scale. They are finite if the bias is. */
 void xgr_int8_channel_factors(const xgr_call* call, size_t first, size_t count, float* scales, float* biases);
@@ -33,6 +30,6 @@ xgr_status xgr_pack_int8_weights(const xgr_call* call, const xgr_load_context* c
                                  xgr_packer* pack, xgr_set_up_result* result, xgr_error* error);
 
 /* A static int8 output from that row and column on, within the call's range. */
-xgr_output_i8 xgr_int8_output(const xgr_call* call, size_t row, size_t column);
+xgr_output_i8 xgr_int8_output(const xgr_invocation* step, size_t row, size_t column);
 
 #endif

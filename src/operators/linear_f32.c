@@ -44,7 +44,7 @@ typedef struct linear_job {
 static void multiply_piece(const void* context, const xgr_piece* piece) {
   const linear_job* job = context;
   const xgr_invocation* step = &job->steps[piece->product];
-  const xgr_output_f32 whole = xgr_output_of(&step->call);
+  const xgr_output_f32 whole = xgr_output_of(step);
   xgr_gemm_f32_kernels_for(step->context->cpu)
       ->multiply(&(xgr_gemm_f32){
           .rows = piece->rows,
@@ -57,7 +57,7 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
           .out = xgr_output_from(&whole, piece->row, piece->column)});
 }
 
-void xgr_linear_f32_multiply(const xgr_invocation* steps, size_t count) {
+static void multiply_linears(const xgr_invocation* steps, size_t count) {
   const linear_job job = {steps, (size_t)xgr_shape_back(&steps->call.inputs[0]->shape, 1)};
   xgr_split split = xgr_split_of(steps, count, XGR_GEMM_ROWS, job.depth);
   xgr_split_rows(&split, xgr_gemm_block_rows(job.depth), steps->context->pool);
@@ -68,7 +68,7 @@ const xgr_kernel xgr_linear_f32_kernel = {.name = "gemm_f32",
                                           .in_place_inputs = 1U << XGR_RESIDUAL,
                                           .declines = linear_declines,
                                           .set_up = set_up_linear,
-                                          XGR_PRODUCT(NULL, xgr_linear_f32_multiply)};
+                                          XGR_PRODUCT(NULL, multiply_linears)};
 
 /* matmul packs its right side in each run. An item of work is one block of columns of one matrix of the batch. */
 

@@ -8,7 +8,4 @@ extern const xgr_kernel xgr_linear_f32_kernel;
 
 extern const xgr_kernel xgr_matmul_f32_kernel;
 
-/* The kernel's product. It also serves a convolution whose pixels are the rows. */
-void xgr_linear_f32_multiply(const xgr_invocation* steps, size_t count);
-
 #endif

@@ -92,7 +92,7 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
   const xgr_gemm_int4_kernels* kernels = xgr_gemm_int4_kernels_for(step->context->cpu);
   const xgr_array* input = step->call.inputs[0];
   const xgr_int4_format format = format_of(&step->call);
-  const xgr_output_f32 whole = xgr_output_of(&step->call);
+  const xgr_output_f32 whole = xgr_output_of(step);
   char* scratch = (char*)j->steps->scratch + piece->thread * j->thread_size;
   xgr_int4_chunk* chunks = (xgr_int4_chunk*)(scratch + j->spread_size);
   for (size_t r = 0; piece->has_new_rows && r < piece->rows; r++) {

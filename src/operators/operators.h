@@ -83,9 +83,9 @@ typedef struct xgr_bucketize_params {
 } xgr_bucketize_params;
 
 /* embedding_bag(table [N, D], indices [K], offsets, weights [K]?): bag b has the indices from offsets[b] up to the next
- * offset, less any that equal `padding`. If `has_last_offset`, the last offset is K, and starts none. The weights scale the
- * rows of a sum or mean. It gives the result [B, D], which is 0 for an empty bag; each bag's count [B]; and the row of
- * each maximum [B, D], or else [B, 0]. */
+ * offset, less any that equal `padding`. If `has_last_offset`, the last offset is K, and starts none. The weights scale
+ * the rows of a sum or mean. It gives the result [B, D], which is 0 for an empty bag; each bag's count [B]; and the row
+ * of each maximum [B, D], or else [B, 0]. */
 enum { XGR_BAG_SUM, XGR_BAG_MEAN, XGR_BAG_MAX };
 typedef struct xgr_bag_params {
   int64_t mode;
@@ -132,6 +132,10 @@ typedef struct xgr_conv_params {
   xgr_window window;
   int64_t groups;
   xgr_ints output_padding;
+  int64_t activation; /* As for linear. */
+  /* Only in a fused form with an int8 residual: how the convolution's own result is quantised, before the add. */
+  double own_scale;
+  int64_t own_zero_point;
 } xgr_conv_params;
 
 /* max_pool(image), average_pool(image), clamp. Padding counts in neither. A max_pool's `size` may exceed a dim that has

@@ -87,10 +87,6 @@ typedef struct product_job {
   xgr_geometry geometry;
 } product_job;
 
-static bool reads_each_pixel_once(const xgr_window_axis* axis) {
-  return axis->size == 1 && axis->stride == 1 && axis->before == 0 && axis->after == 0;
-}
-
 static product_job make_job(const xgr_invocation* steps, size_t count) {
   const xgr_call* call = &steps->call;
   const size_t depth = depth_of(call);
@@ -99,9 +95,8 @@ static product_job make_job(const xgr_invocation* steps, size_t count) {
                      .depth = depth,
                      .split = xgr_split_of(steps, count, XGR_GEMM_I8_ROWS, depth / 2 + COLUMNS)};
   if (is_convolution(call)) {
-    job.geometry = xgr_int8_geometry(call);
-    job.gathers =
-        !reads_each_pixel_once(&job.geometry.axes[XGR_HEIGHT]) || !reads_each_pixel_once(&job.geometry.axes[XGR_WIDTH]);
+    job.geometry = xgr_conv_geometry(call);
+    job.gathers = !xgr_geometry_is_pointwise(&job.geometry);
   }
   const size_t row_size = xgr_prepared_row_size(depth);
   xgr_split_rows(&job.split, xgr_min_size(BLOCK_SIZE / row_size + 1, XGR_GEMM_I8_MAX_ROWS), steps->context->pool);
@@ -176,9 +171,9 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
                          .prepared = prepared,
                          .panels = (const char*)step->shared + piece->column / COLUMNS * xgr_panel_i8_size(job->depth)};
   if (step->call.outputs[0]->dtype == XGR_INT8) {
-    product.levels = xgr_int8_output(&step->call, piece->row, piece->column);
+    product.levels = xgr_int8_output(step, piece->row, piece->column);
   } else {
-    xgr_output_f32 whole = xgr_output_of(&step->call);
+    xgr_output_f32 whole = xgr_output_of(step);
     whole.bias = NULL; /* It is in the panels. */
     product.floats = xgr_output_from(&whole, piece->row, piece->column);
   }
@@ -205,6 +200,7 @@ const xgr_kernel xgr_linear_i8_kernel = {.name = "gemm_i8",
 
 const xgr_kernel xgr_conv_i8_kernel = {.name = "gemm_i8",
                                        .in_place_inputs = 1U << XGR_RESIDUAL,
+                                       .spaces_rows = true,
                                        .declines = conv_declines,
                                        .set_up = set_up,
                                        XGR_PRODUCT(scratch_size, multiply)};

@@ -103,12 +103,25 @@ xgr_status xgr_add_broadcasting(const xgr_invocation* step, const xgr_array* a, 
   return xgr_op_add.plain->execute(&add, error);
 }
 
+xgr_quantization xgr_own_quantization(const xgr_call* call) {
+  const xgr_quantization* output = call->outputs[0]->quantization;
+  if (output == NULL || xgr_call_input(call, XGR_RESIDUAL) == NULL) {
+    return output != NULL ? *output : (xgr_quantization){0};
+  }
+  const xgr_conv_params* params = call->params;
+  return (xgr_quantization){.kind = XGR_QUANTIZED_PER_TENSOR,
+                            .scale = (float)params->own_scale,
+                            .zero_point = (int32_t)params->own_zero_point};
+}
+
 xgr_status xgr_execute_product(xgr_invocation* step, xgr_error* error) {
   xgr_array product;
   if (residual_fits(&step->call, &product)) {
     step->kernel->product->multiply(step, 1);
     return XGR_OK;
   }
+  const xgr_quantization own = xgr_own_quantization(&step->call);
+  product.quantization = own.kind != 0 ? &own : NULL;
   product.data = step->scratch;
   xgr_array* outputs[] = {&product};
   xgr_invocation alone = *step;
@@ -128,10 +141,11 @@ static xgr_activation activation_of(const xgr_call* call) {
   return (xgr_activation)activation;
 }
 
-xgr_output_f32 xgr_output_of(const xgr_call* call) {
+xgr_output_f32 xgr_output_of(const xgr_invocation* step) {
+  const xgr_call* call = &step->call;
   const size_t columns = (size_t)xgr_shape_back(&call->outputs[0]->shape, 1);
   return (xgr_output_f32){.data = call->outputs[0]->data,
-                          .stride = columns,
+                          .stride = step->row_stride > 0 ? step->row_stride : columns,
                           .bias = xgr_floats_of(xgr_call_input(call, XGR_BIAS)),
                           .residual = xgr_floats_of(xgr_call_input(call, XGR_RESIDUAL)),
                           .residual_stride = columns,

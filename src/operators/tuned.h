@@ -52,11 +52,14 @@ xgr_status xgr_execute_product(xgr_invocation* step, xgr_error* error);
   .product = &(const xgr_product_kernel){(scratch_size), (multiply)}, .reshape = xgr_reshape_product, \
   .execute = xgr_execute_product
 
+/* How the product itself is quantised, before any residual is added. Its kind is 0 if it is not. */
+xgr_quantization xgr_own_quantization(const xgr_call* call);
+
 /* The call's output = a + b, within its range, by the general loop. */
 xgr_status xgr_add_broadcasting(const xgr_invocation* step, const xgr_array* a, const xgr_array* b, xgr_error* error);
 
-/* The call's output, as rows of its last dim, with its bias, residual, range and activation. */
-xgr_output_f32 xgr_output_of(const xgr_call* call);
+/* The step's output, as rows of its last dim, with its bias, residual, range and activation. */
+xgr_output_f32 xgr_output_of(const xgr_invocation* step);
 
 /* For the steps' outputs, as rows of their last dim in panels of XGR_GEMM_COLUMNS. It has no blocks yet. */
 xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_unit, size_t cost);

@@ -219,3 +219,11 @@ xgr_status xgr_infer_resized_image(const xgr_call* call, xgr_error* error) {
   call->outputs[0]->shape = shape;
   return xgr_infer_real_result(call, error);
 }
+
+bool xgr_geometry_is_pointwise(const xgr_geometry* geometry) {
+  bool is = true;
+  for (const xgr_window_axis* axis = geometry->axes; axis < geometry->axes + XGR_SPATIAL_AXES; axis++) {
+    is = is && axis->size == 1 && axis->stride == 1 && axis->before == 0 && axis->after == 0;
+  }
+  return is;
+}

@@ -41,6 +41,15 @@ xgr_status xgr_check_window(const xgr_window* window, const xgr_shape* image, xg
 xgr_geometry xgr_geometry_make(const xgr_window* window, const int64_t* sizes, const xgr_shape* image,
                                const xgr_shape* output);
 
+/* Of a conv or a depthwise_conv. At load, dims of the image and the output may be unknown. */
+static inline xgr_geometry xgr_conv_geometry(const xgr_call* call) {
+  return xgr_geometry_make(&((const xgr_conv_params*)call->params)->window, call->inputs[1]->shape.dims + 1,
+                           &call->inputs[0]->shape, &call->outputs[0]->shape);
+}
+
+/* Whether each output pixel reads the input pixel in its place, and no other. */
+bool xgr_geometry_is_pointwise(const xgr_geometry* geometry);
+
 /* How many inputs there are from the first tap to the last. */
 static inline int64_t xgr_window_extent(const xgr_window_axis* axis) { return (axis->size - 1) * axis->dilation + 1; }
 

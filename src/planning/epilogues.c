@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "operators/fused.h"
-#include "operators/tuned.h"
+#include "operators/int8.h"
 #include "planning/match.h"
 #include "planning/rules.h"
 
@@ -57,13 +57,20 @@ bool xgr_fold_pad(xgr_rewriter* rewriter, const xgr_node* node) {
   return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &folded));
 }
 
+static bool is_static_int8(const xgr_rewriter* rewriter, xgr_value_id value) {
+  return xgr_is_static_int8(xgr_rewriter_array(rewriter, value));
+}
+
 /* Finds the node that makes `value` for the current node alone, if it has a fused form that a tuned kernel will take.
- */
+ * Either all is float32, or it is a conv in static int8 and the current node is an add. */
 static bool find_fusable(xgr_rewriter* rewriter, const xgr_node* node, xgr_value_id value, xgr_node* out_node) {
-  return xgr_made_by(rewriter, value, NULL, out_node) && out_node->op->fused != NULL &&
-         xgr_has_one_reader(rewriter, value) &&
-         xgr_types_equal(xgr_array_type(xgr_rewriter_array(rewriter, value)), (xgr_type){XGR_FLOAT32, NULL}) &&
-         xgr_rewriter_array(rewriter, node->outputs[0])->dtype == XGR_FLOAT32 &&
+  if (!xgr_made_by(rewriter, value, NULL, out_node) || out_node->op->fused == NULL ||
+      !xgr_has_one_reader(rewriter, value)) {
+    return false;
+  }
+  const bool is_int8 = node->op == &xgr_op_add && out_node->op == &xgr_op_conv && is_static_int8(rewriter, value) &&
+                       is_static_int8(rewriter, node->outputs[0]);
+  return (is_int8 || (xgr_is_float32(rewriter, value) && xgr_is_float32(rewriter, node->outputs[0]))) &&
          xgr_tuned_kernel_of(rewriter, out_node) != NULL;
 }
 
@@ -92,7 +99,8 @@ bool xgr_fuse_activation(xgr_rewriter* rewriter, const xgr_node* node) {
 
 /* A residual that is plainly smaller than the product, such as a row of biases, is better left to the `add`. */
 static bool may_be_residual(const xgr_array* product, const xgr_array* addend) {
-  bool may = addend->dtype == XGR_FLOAT32 && xgr_shapes_may_match(&product->shape, &addend->shape);
+  bool may = (product->dtype == XGR_FLOAT32 ? addend->dtype == XGR_FLOAT32 : xgr_is_static_int8(addend)) &&
+             xgr_shapes_may_match(&product->shape, &addend->shape);
   for (uint32_t i = 0; may && i < product->shape.rank; i++) {
     may = (product->shape.dims[i] == 1) == (addend->shape.dims[i] == 1);
   }
@@ -108,7 +116,16 @@ bool xgr_fuse_residual(xgr_rewriter* rewriter, const xgr_node* node) {
     if (find_fusable(rewriter, node, node->inputs[side], &fused) && xgr_range_is_full(fused.range) &&
         may_be_residual(xgr_rewriter_array(rewriter, node->inputs[side]), xgr_rewriter_array(rewriter, addend))) {
       xgr_value_id inputs[] = {fused.inputs[0], fused.inputs[XGR_WEIGHT], xgr_node_input(&fused, XGR_BIAS), addend};
+      const xgr_quantization* own = xgr_rewriter_array(rewriter, node->inputs[side])->quantization;
+      xgr_conv_params params;
+      if (own != NULL) {
+        params = *(const xgr_conv_params*)fused.params;
+        params.own_scale = own->scale;
+        params.own_zero_point = own->zero_point;
+        fused.params = &params;
+      }
       fused.op = fused.op->fused;
+      fused.outputs = node->outputs;
       fused.range = node->range;
       fused.inputs = inputs;
       fused.input_count = XGR_RESIDUAL + 1;

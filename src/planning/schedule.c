@@ -100,7 +100,7 @@ static void note_reader(xgr_plan* plan, uint32_t s, uint32_t input) {
   xgr_value_use* use = &plan->uses[step->inputs[input]];
   use->last_step = s > use->last_step ? s : use->last_step;
   use->needs_dense |= !xgr_input_in_mask(step->kernel->strided_inputs, input);
-  use->needs_rows |= step->node->op->view == NULL;
+  use->needs_rows |= step->node->op->view == NULL && !xgr_input_in_mask(step->kernel->transposed_inputs, input);
   use->is_over_read |= xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
 }
 

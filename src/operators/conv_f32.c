@@ -1,0 +1,259 @@
+/* conv as a matrix product, whose rows are the output's pixels and whose depth is a group's channels under each tap. A
+ * pointwise one multiplies the image where it is. For any other, each thread gathers a block of rows at a time. */
+#include "operators/conv_f32.h"
+
+#include <string.h>
+
+#include "core/numbers.h"
+
+const char* xgr_conv_f32_declines(const xgr_call* call, xgr_cpu_features cpu) {
+  const xgr_array* filter = call->inputs[XGR_WEIGHT];
+  return !filter->is_constant           ? "the filter is not a constant"
+         : xgr_array_count(filter) == 0 ? "the filter is empty"
+                                        : xgr_declines_float32_product(call, cpu);
+}
+
+static size_t group_count(const xgr_call* call) {
+  return (size_t)xgr_max_int(((const xgr_conv_params*)call->params)->groups, 1);
+}
+
+static xgr_matrix_f32 group_weights(const xgr_call* call, size_t group) {
+  const xgr_array* filter = call->inputs[XGR_WEIGHT];
+  const size_t depth = (size_t)xgr_shape_product(&filter->shape, 1, filter->shape.rank);
+  const size_t columns = (size_t)filter->shape.dims[0] / group_count(call);
+  return (xgr_matrix_f32){group > 0 ? xgr_floats_of(filter) + group * columns * depth : filter->data, depth, columns, 1,
+                          (int64_t)depth};
+}
+
+static size_t packed_group_count(const xgr_call* call) {
+  const xgr_matrix_f32 weights = group_weights(call, 0);
+  return xgr_gemm_packed_count(weights.depth, weights.columns);
+}
+
+static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
+  const char* reason = xgr_conv_f32_declines(call, cpu);
+  const bool is_narrow = reason == NULL && group_count(call) > 1 && group_weights(call, 0).columns < XGR_GEMM_COLUMNS;
+  return is_narrow ? "a group's outputs do not fill a panel" : reason;
+}
+
+static void pack_groups(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
+  for (size_t group = 0; group < group_count(call); group++) {
+    const xgr_matrix_f32 weights = group_weights(call, group);
+    xgr_gemm_f32_kernels_for(cpu)->pack(&weights, 1, (float*)packed + group * packed_group_count(call));
+  }
+}
+
+static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
+                         xgr_error* error) {
+  result->packed_inputs = 1U << XGR_WEIGHT;
+  return xgr_pack_weights(call, context, xgr_layout_name("groups of panels of 16 floats", (int64_t)group_count(call)),
+                          result->packed_inputs, group_count(call) * packed_group_count(call) * sizeof(float),
+                          pack_groups, &result->shared, error);
+}
+
+xgr_conv_pixels xgr_conv_pixels_make(const xgr_invocation* step, size_t most_rows) {
+  const xgr_call* call = &step->call;
+  const xgr_array* image = call->inputs[0];
+  const uint32_t last = image->shape.rank - 1;
+  const xgr_matrix_f32 weights = group_weights(call, 0);
+  xgr_conv_pixels job = {.step = step,
+                         .gather = xgr_gather_f32_kernels_for(step->context->cpu),
+                         .geometry = xgr_conv_geometry(call),
+                         .image_stride = image->strides[0],
+                         .channel_stride = image->strides[last],
+                         .groups = group_count(call),
+                         .channels = (size_t)call->inputs[XGR_WEIGHT]->shape.dims[last],
+                         .depth = weights.depth,
+                         .columns = weights.columns};
+  job.multiplies_image = xgr_geometry_is_pointwise(&job.geometry) && xgr_array_is_dense(image);
+  if (job.multiplies_image) {
+    job.row_stride = job.groups * job.channels;
+    return job;
+  }
+  job.row_stride = xgr_round_up(weights.depth, 8) + (weights.depth % 256 == 0 ? 16 : 0);
+  memcpy(job.strides + job.geometry.first_axis, image->strides + 1, (last - 1) * sizeof *job.strides);
+  const xgr_window_axis* x = &job.geometry.axes[XGR_WIDTH];
+  if (job.channel_stride != 1 && job.channels > 1) {
+    const int64_t span = ((int64_t)most_rows - 1) * x->stride + xgr_window_extent(x);
+    job.line_floats = xgr_round_up((size_t)xgr_min_int(span, x->input) * job.channels + XGR_INTERLEAVE_OVERRUN, 16);
+  }
+  job.scratch_floats = xgr_round_up(job.line_floats + most_rows * job.row_stride, 16);
+  return job;
+}
+
+/* Pixels `begin` to `end` of one line of the image, each with its channels side by side. */
+typedef struct line {
+  const float* pixels;
+  int64_t begin, end, stride;
+} line;
+
+/* Outputs `begin` to `end` of one line of the output, and where the first has its values for one line of taps. */
+typedef struct segment {
+  int64_t begin, end;
+  float* rows;
+} segment;
+
+/* The part of `s` where taps `first` to `last` all fall on the line. */
+static segment part_on_line(const xgr_conv_pixels* job, segment s, const line* l, int64_t first, int64_t last) {
+  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
+  const int64_t low = xgr_max_int(l->begin + x->before - first * x->dilation, 0);
+  const int64_t high = xgr_max_int(l->end + x->before - last * x->dilation, 0);
+  const int64_t begin = xgr_min_int(xgr_max_int((low + x->stride - 1) / x->stride, s.begin), s.end);
+  const int64_t end = xgr_min_int(xgr_max_int((high + x->stride - 1) / x->stride, begin), s.end);
+  return (segment){begin, end, s.rows + (size_t)(begin - s.begin) * job->row_stride};
+}
+
+static void copy_taps(const xgr_conv_pixels* job, segment s, const line* l, int64_t first, size_t count) {
+  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
+  if (s.begin < s.end) {
+    job->gather->copy_rows((size_t)(s.end - s.begin), count * job->channels,
+                           l->pixels + (s.begin * x->stride - x->before + first * x->dilation - l->begin) * l->stride,
+                           s.end - s.begin > 1 ? x->stride * l->stride : 0, s.rows + (size_t)first * job->channels,
+                           job->row_stride);
+  }
+}
+
+/* For outputs whose windows may reach the padding, or whose taps are not side by side. */
+static void gather_tap_by_tap(const xgr_conv_pixels* job, segment s, const line* l) {
+  const int64_t size = job->geometry.axes[XGR_WIDTH].size;
+  const segment inner = part_on_line(job, s, l, 0, size - 1);
+  for (int64_t i = s.begin; i < s.end; i++) {
+    if (i < inner.begin || i >= inner.end) {
+      memset(s.rows + (size_t)(i - s.begin) * job->row_stride, 0, (size_t)size * job->channels * sizeof(float));
+    }
+  }
+  for (int64_t tap = 0; l->begin < l->end && tap < size; tap++) {
+    copy_taps(job, part_on_line(job, s, l, tap, tap), l, tap, 1);
+  }
+}
+
+static void gather_line(const xgr_conv_pixels* job, segment s, const line* l) {
+  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
+  if (x->dilation != 1 || l->stride != (int64_t)job->channels) {
+    gather_tap_by_tap(job, s, l);
+    return;
+  }
+  const segment inner = part_on_line(job, s, l, 0, x->size - 1);
+  copy_taps(job, inner, l, 0, (size_t)x->size);
+  if (s.begin < inner.begin) {
+    gather_tap_by_tap(job, (segment){s.begin, inner.begin, s.rows}, l);
+  }
+  if (inner.end < s.end) {
+    gather_tap_by_tap(job, (segment){inner.end, s.end, s.rows + (size_t)(inner.end - s.begin) * job->row_stride}, l);
+  }
+}
+
+/* What the segment reads of the line of the image that starts at `offset`. */
+static line read_line(const xgr_conv_pixels* job, segment s, int64_t offset, float* buffer) {
+  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
+  line l = {.begin = xgr_max_int(s.begin * x->stride - x->before, 0),
+            .end = xgr_min_int((s.end - 1) * x->stride - x->before + xgr_window_extent(x), x->input),
+            .stride = job->strides[XGR_WIDTH]};
+  if (l.begin >= l.end) {
+    return (line){0};
+  }
+  l.pixels = xgr_floats_of(job->step->call.inputs[0]) + offset + l.begin * l.stride;
+  if (job->line_floats > 0) {
+    job->gather->interleave((size_t)(l.end - l.begin), job->channels, l.pixels, l.stride, job->channel_stride, buffer);
+    l.pixels = buffer;
+    l.stride = (int64_t)job->channels;
+  }
+  return l;
+}
+
+static void gather_segment(const xgr_conv_pixels* job, size_t group, const xgr_pixel* first, segment s, float* buffer) {
+  const xgr_window_axis* z = &job->geometry.axes[XGR_DEPTH];
+  const xgr_window_axis* y = &job->geometry.axes[XGR_HEIGHT];
+  const int64_t origin = first->image * job->image_stride + (int64_t)(group * job->channels) * job->channel_stride;
+  for (int64_t i = 0; i < z->size; i++) {
+    const int64_t plane = first->at[XGR_DEPTH] * z->stride + i * z->dilation - z->before;
+    for (int64_t j = 0; j < y->size; j++) {
+      const int64_t row = first->at[XGR_HEIGHT] * y->stride + j * y->dilation - y->before;
+      const line l =
+          plane >= 0 && plane < z->input && row >= 0 && row < y->input
+              ? read_line(job, s, origin + plane * job->strides[XGR_DEPTH] + row * job->strides[XGR_HEIGHT], buffer)
+              : (line){0};
+      gather_line(job, s, &l);
+      s.rows += (size_t)job->geometry.axes[XGR_WIDTH].size * job->channels;
+    }
+  }
+}
+
+static void gather_rows(const xgr_conv_pixels* job, size_t group, const xgr_piece* piece, float* buffer, float* rows) {
+  for (size_t done = 0; done < piece->rows;) {
+    const xgr_pixel first = xgr_output_pixel(&job->geometry, piece->row + done);
+    const int64_t x = first.at[XGR_WIDTH];
+    const int64_t end = xgr_min_int(x + (int64_t)(piece->rows - done), job->geometry.axes[XGR_WIDTH].output);
+    gather_segment(job, group, &first, (segment){x, end, rows + done * job->row_stride}, buffer);
+    done += (size_t)(end - x);
+  }
+}
+
+void xgr_conv_pixels_run(const xgr_conv_pixels* job, const xgr_piece* piece, const xgr_output_f32* out,
+                         float* scratch) {
+  const xgr_invocation* step = job->step;
+  for (size_t group = 0; group < job->groups; group++) {
+    if (!job->multiplies_image && (piece->has_new_rows || job->groups > 1)) {
+      gather_rows(job, group, piece, scratch, scratch + job->line_floats);
+    }
+    xgr_gemm_f32_kernels_for(step->context->cpu)
+        ->multiply(&(xgr_gemm_f32){
+            .rows = piece->rows,
+            .columns = piece->columns,
+            .depth = job->depth,
+            .a = job->multiplies_image
+                     ? xgr_floats_of(step->call.inputs[0]) + piece->row * job->row_stride + group * job->channels
+                     : scratch + job->line_floats,
+            .a_stride = job->row_stride,
+            .b = (const float*)step->shared + group * xgr_gemm_packed_count(job->depth, job->columns) +
+                 piece->column * job->depth,
+            .panel_stride = job->depth * XGR_GEMM_COLUMNS,
+            .out = xgr_output_from(out, 0, group * job->columns + piece->column)});
+  }
+}
+
+/* A block of gathered rows stays in the second-level cache, unless it would then be too short to repay reading the
+ * weights. */
+enum { BLOCK_FLOATS = 24 * 1024, LEAST_BLOCK_ROWS = 17 * XGR_GEMM_ROWS, MOST_BLOCK_ROWS = 40 * XGR_GEMM_ROWS };
+
+static xgr_split split_pixels(const xgr_invocation* step) {
+  const xgr_geometry geometry = xgr_conv_geometry(&step->call);
+  const xgr_matrix_f32 weights = group_weights(&step->call, 0);
+  xgr_split split = xgr_split_of(step, 1, XGR_GEMM_ROWS, weights.depth * group_count(&step->call));
+  split.columns[0] = weights.columns;
+  xgr_split_rows(&split,
+                 xgr_geometry_is_pointwise(&geometry)
+                     ? xgr_gemm_block_rows(weights.depth)
+                     : xgr_max_size(xgr_min_size(BLOCK_FLOATS / weights.depth, MOST_BLOCK_ROWS), LEAST_BLOCK_ROWS),
+                 step->context->pool);
+  return split;
+}
+
+static size_t scratch_size(const xgr_invocation* step, size_t count) {
+  (void)count;
+  return xgr_pool_thread_count(step->context->pool) * sizeof(float) *
+         xgr_conv_pixels_make(step, split_pixels(step).block_rows).scratch_floats;
+}
+
+static void convolve_piece(const void* context, const xgr_piece* piece) {
+  const xgr_conv_pixels* job = context;
+  const xgr_output_f32 whole = xgr_output_of(job->step);
+  const xgr_output_f32 out = xgr_output_from(&whole, piece->row, 0);
+  xgr_conv_pixels_run(job, piece, &out, (float*)job->step->scratch + piece->thread * job->scratch_floats);
+}
+
+static void convolve(const xgr_invocation* step, size_t count) {
+  (void)count;
+  const xgr_split split = split_pixels(step);
+  const xgr_conv_pixels job = xgr_conv_pixels_make(step, split.block_rows);
+  xgr_run_pieces(step->context->pool, &split, convolve_piece, &job);
+}
+
+const xgr_kernel xgr_conv_f32_kernel = {.name = "conv_f32",
+                                        .strided_inputs = 1U << 0,
+                                        .transposed_inputs = 1U << 0,
+                                        .in_place_inputs = 1U << XGR_RESIDUAL,
+                                        .spaces_rows = true,
+                                        .declines = declines,
+                                        .set_up = set_up,
+                                        XGR_PRODUCT(scratch_size, convolve)};

@@ -1,0 +1,47 @@
+/* The tuned float32 kernels of conv and depthwise_conv, and what they share. */
+#ifndef XGR_OPERATORS_CONV_F32_H
+#define XGR_OPERATORS_CONV_F32_H
+
+#include "kernels/depthwise_f32.h"
+#include "kernels/gather_f32.h"
+#include "operators/tuned.h"
+#include "operators/window.h"
+
+extern const xgr_kernel xgr_conv_f32_kernel, xgr_winograd_f32_kernel, xgr_depthwise_f32_kernel;
+
+/* NULL, or why none of these kernels takes the node. */
+const char* xgr_conv_f32_declines(const xgr_call* call, xgr_cpu_features cpu);
+
+/* Makes any run of a conv's output pixels, on one thread. */
+typedef struct xgr_conv_pixels {
+  const xgr_invocation* step;
+  const xgr_gather_f32_kernels* gather;
+  xgr_geometry geometry;
+  int64_t image_stride, strides[XGR_SPATIAL_AXES], channel_stride;
+  size_t groups, channels, depth, columns; /* The last three are of one group. */
+  bool multiplies_image;                   /* Else it gathers rows. */
+  size_t row_stride;
+  size_t line_floats; /* Room to put the channels of a line of pixels side by side, if they are not. */
+  size_t scratch_floats;
+} xgr_conv_pixels;
+
+/* `step` is one of xgr_conv_f32_kernel's. No piece may have more than `most_rows`. */
+xgr_conv_pixels xgr_conv_pixels_make(const xgr_invocation* step, size_t most_rows);
+
+/* The piece's columns count within each group. `out` starts at its first row, and at column 0. */
+void xgr_conv_pixels_run(const xgr_conv_pixels* job, const xgr_piece* piece, const xgr_output_f32* out, float* scratch);
+
+/* Makes any row of a depthwise convolution's output, on one thread. */
+typedef struct xgr_depthwise_rows {
+  const xgr_depthwise_f32_kernels* kernels;
+  xgr_window_axis y;
+  xgr_depthwise_row row; /* With the whole filter, and no rows or output. */
+} xgr_depthwise_rows;
+
+xgr_depthwise_rows xgr_depthwise_rows_make(const xgr_invocation* step);
+
+/* Makes row `y` of an image's output. Row i of its input is row i % `ring_rows` of `input`. */
+void xgr_depthwise_rows_run(const xgr_depthwise_rows* rows, int64_t y, const float* input, size_t ring_rows,
+                            const xgr_output_f32* out);
+
+#endif
