@@ -50,6 +50,10 @@ static xgr_status house_value(xgr_executor* executor, const xgr_step* step, xgr_
     case XGR_HOME_INPUT:
       *data = executor->arrays[step->inputs[home->index]].data;
       break;
+    case XGR_HOME_PART:
+      XGR_TRY(house_value(executor, step, home->root, intervals, error));
+      *data = (char*)executor->arrays[home->root].data + home->index * xgr_dtype_size(executor->arrays[value].dtype);
+      break;
     case XGR_HOME_NONE:
       *data = xgr_arena_at(&executor->workspace->arena, 0); /* Never read, but kernels may do arithmetic on it. */
       break;
@@ -68,8 +72,10 @@ static xgr_status run_step(xgr_executor* executor, uint32_t s, const xgr_interva
   }
   executor->steps[s].invocation.scratch = xgr_arena_at(
       &executor->workspace->arena, needs->scratch_size > 0 ? intervals[needs->scratch_interval].offset : 0);
-  XGR_TRY(xgr_execute_step(executor, s, error));
   const xgr_home* home = &executor->homes[step->node->outputs[0]];
+  executor->steps[s].invocation.row_stride =
+      home->kind == XGR_HOME_PART ? (size_t)xgr_shape_back(&executor->arrays[home->root].shape, 1) : 0;
+  XGR_TRY(xgr_execute_step(executor, s, error));
   executor->has_changed_state |= home->kind == XGR_HOME_INPUT && executor->homes[home->root].kind == XGR_HOME_STATE;
   return XGR_OK;
 }

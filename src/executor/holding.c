@@ -25,6 +25,7 @@ static void start_afresh(xgr_executor* executor) {
   const xgr_plan* plan = executor->plan;
   for (uint32_t s = 0; s < plan->step_count; s++) {
     executor->steps[s].resolved_at = 0;
+    executor->steps[s].invocation.row_stride = 0;
     xgr_block_free(executor->context.allocator, &executor->steps[s].scratch);
   }
   for (size_t id = 0; id < plan->graph->values.count; id++) {

@@ -2,8 +2,14 @@
 
 void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent) {
   const xgr_quantization* q = array->quantization;
-  if (q != NULL && q->scales != NULL && listener->is_needed != NULL) {
-    listener->is_needed(listener->context, (xgr_bytes){q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype)});
+  const xgr_bytes scales =
+      q != NULL ? (xgr_bytes){(const uint8_t*)q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype)}
+                : (xgr_bytes){0};
+  if (scales.data != NULL && listener->is_needed != NULL) {
+    listener->is_needed(listener->context, scales);
+  }
+  if (scales.data != NULL && is_spent && listener->is_spent != NULL) {
+    listener->is_spent(listener->context, scales);
   }
   void (*tell)(void*, xgr_bytes) = is_spent ? listener->is_spent : listener->is_needed;
   if (array->is_borrowed && tell != NULL) {

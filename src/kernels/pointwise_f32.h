@@ -28,6 +28,10 @@ typedef struct xgr_pointwise_f32_kernels {
 
   /* Turns each of `count` pairs (a, b) into (a cos - b sin, a sin + b cos). */
   void (*rotate_pairs)(size_t count, const float* x, const float* cosine, const float* sine, float* out);
+
+  /* Over dense rows of `count`: out[i] = factor * the sum of x[row][i], and out[row][i] = x[row][i] * factors[i]. */
+  void (*sum_rows)(size_t rows, size_t count, const float* x, float factor, float* out);
+  void (*scale_rows)(size_t rows, size_t count, const float* x, const float* factors, float* out);
 } xgr_pointwise_f32_kernels;
 
 XGR_VARIANTS(xgr_pointwise_f32_kernels)

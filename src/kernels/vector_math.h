@@ -63,6 +63,11 @@ XGR_INLINE xgr_floats xgr_sigmoid(xgr_floats x) {
   return xgr_select(x < 0, e, xgr_splat(1)) / (1 + e);
 }
 
+/* Its error is within 2^-23, whatever the result. */
+XGR_INLINE xgr_floats xgr_hardsigmoid(xgr_floats x) {
+  return xgr_clamp(xgr_fma(x, xgr_splat(1.0F / 6), xgr_splat(0.5F)), xgr_splat(0), xgr_splat(1));
+}
+
 /* The error of these four is within 6e-7 |x|. */
 XGR_INLINE xgr_floats xgr_silu(xgr_floats x) { return x * xgr_sigmoid(x); }
 XGR_INLINE xgr_floats xgr_gelu(xgr_floats x) { return xgr_fma(x * 0.5F, xgr_erf(x * 0.707106781F), x * 0.5F); }
@@ -71,8 +76,6 @@ XGR_INLINE xgr_floats xgr_gelu_tanh(xgr_floats x) {
   return xgr_fma(x * 0.5F, xgr_tanh(x * xgr_fma(x * x, xgr_splat(0.0356774081F), xgr_splat(0.797884561F))), x * 0.5F);
 }
 
-XGR_INLINE xgr_floats xgr_hardswish(xgr_floats x) {
-  return x * xgr_clamp(xgr_fma(x, xgr_splat(1.0F / 6), xgr_splat(0.5F)), xgr_splat(0), xgr_splat(1));
-}
+XGR_INLINE xgr_floats xgr_hardswish(xgr_floats x) { return x * xgr_hardsigmoid(x); }
 
 #endif

@@ -119,8 +119,8 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
 static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
   const xgr_op* op = call->op;
   const bool beats_xnnpack = op == &xgr_op_chain || op == &xgr_op_minimum || op == &xgr_op_maximum ||
-                             op == &xgr_op_silu || op == &xgr_op_gelu_tanh || op == &xgr_op_exp || op == &xgr_op_erf ||
-                             op == &xgr_op_sqrt || op == &xgr_op_rsqrt;
+                             op == &xgr_op_silu || op == &xgr_op_hardsigmoid || op == &xgr_op_gelu_tanh ||
+                             op == &xgr_op_exp || op == &xgr_op_erf || op == &xgr_op_sqrt || op == &xgr_op_rsqrt;
   (void)cpu;
   return beats_xnnpack ? xgr_declines_unless_float32(call) : "XNNPACK's kernel is as fast";
 }

@@ -51,7 +51,9 @@ static xgr_status execute_concat(xgr_invocation* step, xgr_error* error) {
   int64_t start = 0;
   for (uint32_t i = 0; i < call->input_count; i++) {
     const xgr_array part = xgr_array_part(call->outputs[0], axis, start, call->inputs[i]->shape.dims[axis]);
-    xgr_copy(step->context->pool, call->inputs[i], &part);
+    if (call->inputs[i]->data != part.data) { /* Else its maker has written it in place. */
+      xgr_copy(step->context->pool, call->inputs[i], &part);
+    }
     start += part.shape.dims[axis];
   }
   return XGR_OK;

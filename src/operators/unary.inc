@@ -19,6 +19,7 @@ XGR_UNARY(sigmoid,    0,                 XNN(sigmoid),     1 / (1 + exp(-x)),   
 XGR_UNARY(gelu,       0,                 XNN(gelu),        x / 2 * (1 + erf(x * (real)SQRT_HALF)),     0)
 XGR_UNARY(gelu_tanh,  0,                 NO_XNN,           x / 2 * (1 + tanh((real)SQRT_2_OVER_PI * (x + (real)0.044715 * x * x * x))), 0)
 XGR_UNARY(hardswish,  0,                 XNN(hardswish),   x * (x < -3 ? 0 : x > 3 ? 6 : x + 3) / 6,   0)
+XGR_UNARY(hardsigmoid, 0,                NO_XNN,           (x < -3 ? 0 : x > 3 ? 6 : x + 3) / 6,       0)
 XGR_UNARY(elu,        ALPHA,             XNN(elu),         x > 0 ? x : alpha * expm1(x),               0)
 XGR_UNARY(leaky_relu, ALPHA,             XNN(leaky_relu),  x > 0 ? x : alpha * x,                      0)
 XGR_UNARY(round,      INTEGERS,          XNN(bankers_rounding),rint(x),                                    x)

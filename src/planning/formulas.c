@@ -123,6 +123,23 @@ bool xgr_recognize_activation(xgr_rewriter* rewriter, const xgr_node* node) {
   return replace_gated(rewriter, node, node->inputs, 1);
 }
 
+/* clamp(x + 3, 0, 6) / 6, once the clamp has been folded into the add. */
+bool xgr_recognize_hardsigmoid(xgr_rewriter* rewriter, const xgr_node* node) {
+  double divisor = 0;
+  double three = 0;
+  xgr_node add;
+  return node->op == &xgr_op_divide && xgr_range_is_full(node->range) && xgr_is_float32(rewriter, node->outputs[0]) &&
+         xgr_array_count(xgr_rewriter_array(rewriter, node->inputs[1])) == 1 &&
+         xgr_match_number(rewriter, node->inputs[1], &divisor) && divisor == 6 &&
+         xgr_made_by(rewriter, node->inputs[0], &xgr_op_add, &add) && add.range.min == 0 && add.range.max == 6 &&
+         xgr_array_count(xgr_rewriter_array(rewriter, add.inputs[1])) == 1 &&
+         xgr_match_number(rewriter, add.inputs[1], &three) && three == 3 && xgr_is_float32(rewriter, add.inputs[0]) &&
+         xgr_is_float32(rewriter, add.outputs[0]) &&
+         xgr_rank_of(rewriter, add.inputs[0]) == xgr_rank_of(rewriter, node->outputs[0]) &&
+         xgr_replace(rewriter, node->outputs[0],
+                     xgr_emit(&rewriter->emitter, &xgr_op_hardsigmoid, NULL, add.inputs[0]));
+}
+
 /* rsqrt(mean(x^2) + epsilon), over the last dim. */
 static bool match_inverse_rms(const xgr_rewriter* rewriter, xgr_value_id value, xgr_value_id x, double* out_epsilon) {
   xgr_node node;

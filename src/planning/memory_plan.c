@@ -46,6 +46,20 @@ static bool can_overwrite(const planner* p, uint32_t s, uint32_t input) {
   return can;
 }
 
+/* The first of its parts to be made gives the whole its interval. */
+static xgr_home home_of_part(const planner* p, uint32_t s, xgr_value_id part, xgr_value_id whole) {
+  if (p->subject.homes[whole].root == XGR_NO_VALUE) {
+    p->subject.homes[whole] =
+        (xgr_home){XGR_HOME_ARENA, add_interval(p, xgr_array_size(&p->subject.arrays[whole]), s), whole};
+  }
+  int64_t column = 0;
+  for (const xgr_value_id* before = xgr_graph_producer(p->subject.plan->graph, whole)->inputs; *before != part;
+       before++) {
+    column += xgr_shape_back(&p->subject.arrays[*before].shape, 1);
+  }
+  return (xgr_home){XGR_HOME_PART, (uint32_t)column, whole};
+}
+
 static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
   const xgr_step* step = &p->subject.plan->steps[s];
   const xgr_value_id value = step->node->outputs[output];
@@ -58,6 +72,12 @@ static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
   }
   if (use->is_kept) {
     return (xgr_home){XGR_HOME_KEPT, 0, XGR_NO_VALUE};
+  }
+  if (use->part_of != XGR_NO_VALUE) {
+    return home_of_part(p, s, value, use->part_of);
+  }
+  if (p->subject.homes[value].root == value) {
+    return p->subject.homes[value];
   }
   for (uint32_t i = 0; output == 0 && step->kernel->in_place_inputs != 0 && i < step->input_count; i++) {
     if (can_overwrite(p, s, i)) {
@@ -140,6 +160,11 @@ xgr_status xgr_plan_memory(const xgr_memory_subject* subject, uint32_t stage, xg
   memory->wanted.count = 0;
   if (!house_states(&p)) {
     return xgr_out_of_memory(error);
+  }
+  for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
+    for (uint32_t i = 0; i < plan->steps[s].node->output_count; i++) {
+      subject->homes[plan->steps[s].node->outputs[i]].root = XGR_NO_VALUE;
+    }
   }
   for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
     if (!XGR_VECTOR_RESERVE(plan->region.allocator, &memory->wanted,

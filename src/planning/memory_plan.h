@@ -12,6 +12,7 @@ typedef enum xgr_home_kind {
   XGR_HOME_KEPT,   /* In a block of its own. */
   XGR_HOME_OUTPUT, /* Where output `index` goes. */
   XGR_HOME_VIEW,   /* Among the elements of its step's input 0. */
+  XGR_HOME_PART,   /* In the rows of its root, from column `index`. */
   XGR_HOME_INPUT   /* On top of its step's input `index`. */
 } xgr_home_kind;
 

@@ -28,9 +28,11 @@ static const pass passes[] = {
     {"relayout", RULES(xgr_sink_transpose, xgr_merge_transposes), true},
     {"views", RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_merge_equal_nodes), true},
     {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad), false},
+    {"gates", RULES(xgr_recognize_hardsigmoid), true},
     {"fusion", RULES(xgr_fuse_activation, xgr_fuse_residual, xgr_fuse_add_into_norm), false},
     {"projections", RULES(xgr_join_projections), false},
     {"quantisation", RULES(xgr_quantize_in_norm), true},
+    {"blocks", RULES(xgr_go_depth_first, xgr_fuse_squeeze_excite), false},
     {"chains", RULES(xgr_join_chain), true},
 };
 

@@ -44,8 +44,10 @@ typedef struct xgr_step {
 
 /* What the steps ask of one value. */
 typedef struct xgr_value_use {
-  uint32_t last_step;         /* That reads its contents; the one that makes it, if none does. */
+  uint32_t last_step; /* That reads its contents; the one that makes it, if none does. */
+  uint32_t reader_count;
   xgr_value_id becomes_state; /* The state that steps able to work in place turn it into, or XGR_NO_VALUE. */
+  xgr_value_id part_of;       /* The concat along the last dim that it is written straight into, or XGR_NO_VALUE. */
   bool is_virtual;            /* Only its shape is used, so it has no memory. */
   bool needs_dense;           /* Some reader cannot follow strides. */
   bool needs_rows;            /* Some reader is slow unless the innermost dim is contiguous. */

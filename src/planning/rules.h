@@ -36,10 +36,15 @@ xgr_rule xgr_fuse_add_into_norm;
 xgr_rule xgr_join_projections;
 xgr_rule xgr_quantize_in_norm; /* An RMS norm takes over the convert that only a tuned linear reads. */
 
+/* conv_blocks.c */
+xgr_rule xgr_go_depth_first;
+xgr_rule xgr_fuse_squeeze_excite;
+
 /* attention.c, formulas.c, chains.c. What they make is for in-tree kernels, so they run only where those are preferred.
  */
 xgr_rule xgr_fuse_attention;
 xgr_rule xgr_recognize_activation;
+xgr_rule xgr_recognize_hardsigmoid;
 xgr_rule xgr_recognize_rms_norm;
 xgr_rule xgr_recognize_rotary_halves;
 xgr_rule xgr_recognize_rotary_pairs;

@@ -2,10 +2,14 @@
 
 #include <string.h>
 
+#include "operators/operators.h"
 #include "planning/partitioner.h"
 
 /* Only a value this small is worth computing outside the arena so that sizes can be read from it early. */
 enum { LARGEST_EARLY_COUNT = 64 };
+
+/* Each part looks for its place among those before it. */
+enum { MOST_PARTS = 64 };
 
 /* NULL unless the value is computed. */
 static xgr_step* maker(const xgr_plan* plan, xgr_value_id id) {
@@ -99,6 +103,7 @@ static void note_reader(xgr_plan* plan, uint32_t s, uint32_t input) {
   const xgr_step* step = &plan->steps[s];
   xgr_value_use* use = &plan->uses[step->inputs[input]];
   use->last_step = s > use->last_step ? s : use->last_step;
+  use->reader_count++;
   use->needs_dense |= !xgr_input_in_mask(step->kernel->strided_inputs, input);
   use->needs_rows |= step->node->op->view == NULL && !xgr_input_in_mask(step->kernel->transposed_inputs, input);
   use->is_over_read |= xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
@@ -153,6 +158,32 @@ static void note_state_chains(xgr_plan* plan) {
   }
 }
 
+static bool joins_rows(const xgr_plan* plan, const xgr_step* step) {
+  const xgr_value_id output = step->node->outputs[0];
+  const uint32_t rank = xgr_graph_array(plan->graph, output)->shape.rank;
+  return step->node->op == &xgr_op_concat && xgr_step_runner(step) == XGR_RUNNER_IN_TREE &&
+         !plan->uses[output].is_kept &&
+         xgr_axis_index(((const xgr_axis_params*)step->node->params)->axis, rank) == rank - 1;
+}
+
+/* A value can be a part only if the concat is its one reader, and reads it once. */
+static void note_parts(xgr_plan* plan) {
+  for (size_t id = 0; id < plan->graph->values.count; id++) {
+    plan->uses[id].part_of = XGR_NO_VALUE;
+  }
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    const xgr_step* step = &plan->steps[s];
+    for (uint32_t i = 0; i < step->input_count && i < MOST_PARTS && joins_rows(plan, step); i++) {
+      const xgr_step* source = maker(plan, step->inputs[i]);
+      xgr_value_use* use = &plan->uses[step->inputs[i]];
+      if (source != NULL && source->kernel->spaces_rows && source->input_count <= 3 && use->reader_count == 1 &&
+          use->last_step == s && !use->is_kept) {
+        use->part_of = step->node->outputs[0];
+      }
+    }
+  }
+}
+
 xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   plan->uses = xgr_region_allocate(&plan->region, plan->graph->values.count, sizeof *plan->uses);
   plan->stage_ends = xgr_region_allocate(&plan->region, (size_t)plan->step_count + 1, sizeof *plan->stage_ends);
@@ -163,6 +194,7 @@ xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   cut_stages(plan);
   note_uses(plan);
   note_state_chains(plan);
+  note_parts(plan);
   return XGR_OK;
 }
 
@@ -171,5 +203,6 @@ xgr_status xgr_reschedule(xgr_plan* copy, xgr_error* error) {
   memset(copy->uses, 0, copy->graph->values.count * sizeof *copy->uses);
   note_uses(copy);
   note_state_chains(copy);
+  note_parts(copy);
   return XGR_OK;
 }

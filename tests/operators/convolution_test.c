@@ -133,6 +133,49 @@ static void quantized_convolutions_match_the_reference(void** state) {
       {IN_TREE, "conv", {"f32 [1,7,5,3]", "const c8 [5,3,2,3]"}, LOPSIDED});
 }
 
+/* Small numbers keep the rounding of long sums within the tolerance of one. */
+static void tuned_kernels_match_the_reference(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(convolve,
+                  {XNNPACK,
+                   "conv",
+                   {"f32 [1,13,14,17] [2,3,5,17]", "const f32 low=-0.1 high=0.1 [67,3,3,17]", "const f32 [67]"},
+                   "pad_before=1,0 pad_after=2,1 min=-0.5",
+                   {NULL},
+                   "winograd_f32"},
+                  {XNNPACK,
+                   "conv",
+                   {"f32 [1,7,7,16]", "const f32 low=-0.1 high=0.1 [16,3,3,16]"},
+                   "pad_before=1,1 pad_after=1,1",
+                   {NULL},
+                   "winograd_f32"},
+                  {XNNPACK,
+                   "conv",
+                   {"f32 [2,19,21,4]", "const f32 [34,3,2,2]", "const f32 [34]"},
+                   LOPSIDED " groups=2",
+                   {NULL},
+                   "conv_f32"},
+                  {XNNPACK, "conv", {"f32 [2,3,5,6]", "const f32 [34,1,1,3]"}, "groups=2", {NULL}, "conv_f32"},
+                  {XNNPACK,
+                   "depthwise_conv",
+                   {"f32 [2,9,11,13] [1,2,3,13]", "const f32 [1,4,5,13]", "const f32 [13]"},
+                   "stride=3,2 dilation=2,1 pad_before=4,2 pad_after=3,3 groups=13",
+                   {NULL},
+                   "depthwise_f32"},
+                  {XNNPACK,
+                   "conv",
+                   {"q8 [2,19,11,5]", "const c8 [35,3,2,5]", "const bias [35]"},
+                   LOPSIDED,
+                   {"q8 scale=0.1"},
+                   "gemm_i8"},
+                  {XNNPACK,
+                   "depthwise_conv",
+                   {"q8 [2,37,9,19]", "const c8 axis=3 [1,3,3,19]", "const bias [19]"},
+                   "stride=2,1 pad_before=1,2 pad_after=2,0 groups=19 min=0.0",
+                   {"q8 scale=0.05"},
+                   "depthwise_i8"});
+}
+
 static void a_dynamically_quantized_batch_may_change(void** state) {
   (void)state;
   XGR_CHECK_NODES(
@@ -268,6 +311,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(convolutions_match_the_reference),
       cmocka_unit_test(quantized_convolutions_match_the_reference),
+      cmocka_unit_test(tuned_kernels_match_the_reference),
       cmocka_unit_test(a_dynamically_quantized_batch_may_change),
       cmocka_unit_test(depthwise_convolutions_match_the_reference),
       cmocka_unit_test(transposed_convolutions_match_the_reference),

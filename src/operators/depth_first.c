@@ -1,0 +1,134 @@
+/* depth_first: the wide image between the members is never whole. Each thread takes a band of output rows, and keeps
+ * only the rows that the depthwise window covers, in a ring that stays in its cache. */
+#include "core/numbers.h"
+#include "operators/conv_blocks.h"
+
+enum { EXPAND, DEPTHWISE, PROJECT };
+
+static xgr_status infer(const xgr_call* call, xgr_error* error) {
+  xgr_members members;
+  XGR_TRY(xgr_members_view(&(xgr_invocation){.call = *call}, call->inputs[0], &members, error));
+  call->outputs[0]->shape = members.results[members.count - 1].shape;
+  return xgr_require_type(call->outputs[0], (xgr_type){XGR_FLOAT32, NULL}, error);
+}
+
+static uint64_t multiply_adds(const xgr_call* call) {
+  xgr_members members;
+  (void)xgr_members_view(&(xgr_invocation){.call = *call}, call->inputs[0], &members, NULL);
+  return xgr_members_multiply_adds(&members);
+}
+
+/* A thread's scratch holds the ring, a row of the depthwise result, and what the first member gathers. */
+typedef struct job {
+  const xgr_invocation* step;
+  xgr_members members;
+  xgr_conv_pixels expand;
+  xgr_depthwise_rows depthwise;
+  size_t ring_rows, wide_floats, narrow_floats, thread_floats; /* The middle two are of one row. */
+  size_t rows, band_count;
+} job;
+
+static void plan_job(const xgr_invocation* step, job* j) {
+  j->step = step;
+  (void)xgr_members_view(step, step->call.inputs[0], &j->members, NULL);
+  j->depthwise = xgr_depthwise_rows_make(&j->members.steps[DEPTHWISE]);
+  const xgr_depthwise_row* row = &j->depthwise.row;
+  j->expand = xgr_conv_pixels_make(&j->members.steps[EXPAND], row->input_width);
+  j->ring_rows = (size_t)xgr_window_extent(&j->depthwise.y);
+  j->wide_floats = row->input_width * row->channels;
+  j->narrow_floats = row->output_width * row->channels;
+  j->thread_floats = xgr_round_up(j->ring_rows * j->wide_floats + j->narrow_floats + j->expand.scratch_floats, 16);
+  j->rows = (size_t)xgr_shape_product(&step->call.outputs[0]->shape, 0, 2);
+  j->band_count = xgr_min_size(xgr_pool_thread_count(step->context->pool), j->rows);
+}
+
+static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
+  (void)error;
+  job j;
+  plan_job(step, &j);
+  step->scratch_size = xgr_pool_thread_count(step->context->pool) * j.thread_floats * sizeof(float);
+  return XGR_OK;
+}
+
+static xgr_output_f32 output_at(const job* j, size_t member, float* data) {
+  xgr_output_f32 out = xgr_output_of(&j->members.steps[member]);
+  out.data = data;
+  return out;
+}
+
+/* `row` counts through the batch. */
+static void expand_row(const job* j, int64_t row, float* ring) {
+  const size_t width = j->depthwise.row.input_width;
+  const xgr_piece piece = {
+      .row = (size_t)row * width, .rows = width, .columns = j->expand.columns, .has_new_rows = true};
+  const xgr_output_f32 out =
+      output_at(j, EXPAND, ring + (size_t)(row % j->depthwise.y.input) % j->ring_rows * j->wide_floats);
+  xgr_conv_pixels_run(&j->expand, &piece, &out, ring + j->ring_rows * j->wide_floats + j->narrow_floats);
+}
+
+static void finish_row(const job* j, size_t row, float* ring) {
+  const xgr_call* call = &j->step->call;
+  const xgr_depthwise_row* shape = &j->depthwise.row;
+  const size_t columns = (size_t)call->outputs[0]->shape.dims[3];
+  const size_t offset = row * shape->output_width * columns;
+  const bool projects = j->members.count > PROJECT;
+  float* output = (float*)call->outputs[0]->data + offset;
+  const xgr_output_f32 narrow = output_at(j, DEPTHWISE, projects ? ring + j->ring_rows * j->wide_floats : output);
+  xgr_depthwise_rows_run(&j->depthwise, (int64_t)row % j->depthwise.y.output, ring, j->ring_rows, &narrow);
+  if (projects) {
+    const float* residual = xgr_floats_of(xgr_call_input(call, XGR_BLOCK_RESIDUAL));
+    xgr_gemm_f32 product = {shape->output_width,
+                            columns,
+                            shape->channels,
+                            narrow.data,
+                            shape->channels,
+                            j->members.steps[PROJECT].shared,
+                            shape->channels * XGR_GEMM_COLUMNS,
+                            output_at(j, PROJECT, output)};
+    product.out.residual = residual != NULL ? residual + offset : NULL;
+    xgr_gemm_f32_kernels_for(j->step->context->cpu)->multiply(&product);
+  }
+}
+
+static void run_bands(const void* context, size_t thread, size_t begin, size_t end) {
+  const job* j = context;
+  const xgr_window_axis* y = &j->depthwise.y;
+  float* ring = (float*)j->step->scratch + thread * j->thread_floats;
+  int64_t next = 0; /* The first input row that has not been in the ring. */
+  for (size_t row = j->rows * begin / j->band_count; row < j->rows * end / j->band_count; row++) {
+    const int64_t image_start = (int64_t)row / y->output * y->input;
+    const int64_t top = (int64_t)row % y->output * y->stride - y->before;
+    const int64_t bottom = xgr_min_int(top + (int64_t)j->ring_rows, y->input);
+    for (next = xgr_max_int(next, image_start + xgr_max_int(top, 0)); next < image_start + bottom; next++) {
+      expand_row(j, next, ring);
+    }
+    finish_row(j, row, ring);
+  }
+}
+
+static xgr_status execute(xgr_invocation* step, xgr_error* error) {
+  (void)error;
+  job j;
+  plan_job(step, &j);
+  xgr_parallel_for_flushed(step->context->pool, j.band_count, j.rows * j.wide_floats, run_bands, &j);
+  return XGR_OK;
+}
+
+static const xgr_kernel kernel = {.name = "depth_first_f32",
+                                  .strided_inputs = 1U << 0,
+                                  .transposed_inputs = 1U << 0,
+                                  .set_up = xgr_members_set_up,
+                                  .reshape = reshape,
+                                  .execute = execute};
+static const xgr_field fields[] = {XGR_FIELD(xgr_block_params, member_count, INT)};
+
+const xgr_op xgr_op_depth_first = {
+    .name = "depth_first",
+    .min_inputs = 2,
+    .max_inputs = XGR_BLOCK_RESIDUAL + 1,
+    .output_count = 1,
+    XGR_PARAMS(xgr_block_params, fields),
+    .infer = infer,
+    .multiply_adds = multiply_adds,
+    .tuned = (const xgr_kernel* const[]){&kernel, NULL},
+};

@@ -1,0 +1,126 @@
+/* The kernels of float32 convolutions: depthwise rows, Winograd's transforms, and gathering. */
+#include "kernels/depthwise_f32.h"
+#include "kernels/gather_f32.h"
+#include "kernels/winograd_f32.h"
+#include "support/floats.h"
+
+static void check_depthwise_row(xgr_cpu_features cpu, size_t size, size_t stride, size_t width, size_t channels) {
+  xgr_depthwise_row r = {.size = size,
+                         .stride = stride,
+                         .before = width % (size / 2 + 1),
+                         .channels = channels,
+                         .input_width = width * stride,
+                         .output_width = width,
+                         .row_count = 2,
+                         .filter = xgr_guarded_floats(2 * size * channels),
+                         .out = xgr_guarded_output(width, channels, (uint32_t)width | 4U)};
+  r.rows[0] = xgr_guarded_floats(r.input_width * channels);
+  r.rows[1] = xgr_guarded_floats(r.input_width * channels);
+  xgr_depthwise_f32_kernels_for(cpu)->convolve_row(&r);
+  for (size_t i = 0; i < width * channels; i++) {
+    double sum = 0;
+    for (size_t tap = 0; tap < 2 * size; tap++) {
+      const size_t x = i / channels * stride + tap % size - r.before;
+      sum += x < r.input_width
+                 ? (double)r.rows[tap / size][x * channels + i % channels] * r.filter[tap * channels + i % channels]
+                 : 0;
+    }
+    xgr_expect_output(&r.out, i / channels, i % channels, sum, 0x1p-21 * (double)size);
+  }
+  xgr_release_floats();
+}
+
+static void depthwise_rows_are_right_for_every_window_and_stay_in_bounds(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t width = 1; width < 26; width++) {
+#define CHECK(size, stride) check_depthwise_row(*cpu, size, stride, width, XGR_DEPTHWISE_LEAST_CHANNELS + width % 11);
+      XGR_EACH_DEPTHWISE_WINDOW(CHECK)
+    }
+  }
+}
+
+enum { COLUMNS = XGR_GEMM_COLUMNS };
+
+/* The square's sums for each position, by plain loops. */
+static float* multiply_positions(size_t positions, size_t channels, const float* rows, const float* panels) {
+  float* sums = xgr_guarded_floats(positions * COLUMNS);
+  for (size_t i = 0; i < positions * COLUMNS; i++) {
+    sums[i] = 0;
+    for (size_t c = i / COLUMNS * channels; c < (i / COLUMNS + 1) * channels; c++) {
+      sums[i] += rows[c] * panels[c * COLUMNS + i % COLUMNS];
+    }
+  }
+  return sums;
+}
+
+/* It holds Winograd's error to the figure that the header gives for random data. */
+static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, size_t channels, size_t outputs) {
+  const size_t positions = xgr_winograd_positions(side);
+  const float* image = xgr_guarded_floats(positions * channels);
+  const float* filter = xgr_guarded_floats(outputs * 9 * channels);
+  float* panels = xgr_guarded_floats(positions * channels * COLUMNS);
+  float* rows = xgr_guarded_floats(positions * channels);
+  const float* pixels[XGR_WINOGRAD_MOST_POSITIONS];
+  for (size_t i = 0; i < positions; i++) {
+    pixels[i] = image + i * channels;
+  }
+  kernels->transform_filter(side, filter, outputs, channels, panels, channels * COLUMNS);
+  kernels->transform_input(side, pixels, channels, rows, channels);
+  const size_t height = side - outputs % 2;
+  const size_t width = side - outputs / 2 % 2;
+  const xgr_winograd_square square = {
+      multiply_positions(positions, channels, rows, panels),           COLUMNS, height, width, outputs,
+      xgr_guarded_output(height * width, outputs, (uint32_t)channels), width};
+  kernels->transform_output(side, &square);
+  for (size_t i = 0; i < height * width * outputs; i++) {
+    const size_t pixel = i / outputs;
+    double sum = 0;
+    double magnitude = 0;
+    for (size_t k = 0; k < 9 * channels; k++) {
+      const double weight = filter[i % outputs * 9 * channels + k];
+      sum += weight *
+             pixels[(pixel / width + k / channels / 3) * (side + 2) + pixel % width + k / channels % 3][k % channels];
+      magnitude += fabs(weight);
+    }
+    xgr_expect_output(&square.out, pixel, i % outputs, sum, 0x1p-24 * magnitude * (side == 2 ? 2 : 8));
+  }
+  xgr_release_floats();
+}
+
+static void winograd_squares_meet_their_bound_and_stay_in_bounds(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t i = 0; i < 64; i++) {
+      check_square(xgr_winograd_f32_kernels_for(*cpu), 2 + i % 2 * 2, XGR_WINOGRAD_LEAST_CHANNELS + i * 5 % 37,
+                   1 + i / 2 % COLUMNS);
+    }
+  }
+}
+
+static void gathering_moves_each_float_to_its_place(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t count = 1; count < 70; count++) {
+      const size_t few = 1 + count % 6;
+      const float* from = xgr_guarded_floats(few * count);
+      float* rows = xgr_guarded_floats(few * (count + 1) - 1);
+      float* pixels = xgr_guarded_floats(few * count + XGR_INTERLEAVE_OVERRUN);
+      xgr_gather_f32_kernels_for(*cpu)->copy_rows(few, count, from, (int64_t)count, rows, count + 1);
+      xgr_gather_f32_kernels_for(*cpu)->interleave(count, few, from, 1, (int64_t)count, pixels);
+      for (size_t i = 0; i < few * count; i++) {
+        assert_true(rows[i + i / count] == from[i] && pixels[i % count * few + i / count] == from[i]);
+      }
+      xgr_release_floats();
+    }
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(depthwise_rows_are_right_for_every_window_and_stay_in_bounds),
+      cmocka_unit_test(winograd_squares_meet_their_bound_and_stay_in_bounds),
+      cmocka_unit_test(gathering_moves_each_float_to_its_place),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

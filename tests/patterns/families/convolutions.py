@@ -1,0 +1,71 @@
+"""Blocks of convolutional networks, and near misses."""
+
+import torch
+from case import Case, Function, int8
+from torch import nn, randn
+from torch.export import Dim
+from torch.nn.functional import gelu, hardsigmoid, hardswish, relu, relu6, silu
+
+
+def inverted(stride, size=3, stem=1):
+    """Its middle is just large enough to go depth-first."""
+    return (
+        nn.Conv2d(2, 92, stem, padding=stem // 2),
+        nn.Conv2d(92, 92, size, stride, size // 2, groups=92),
+        nn.Conv2d(92, 2, 1),
+    )
+
+
+def depth_first():
+    residual = Function(lambda a, b, c, x: x + c(relu6(b(relu6(a(x))))), *inverted(1))
+    image = randn(2, 2, 27, 27).to(memory_format=torch.channels_last)
+    yield Case("inverted_residual", "depth_first -conv -fused_conv -add", residual, [(image,)])
+    strided = Function(lambda a, b, c, x: c(hardswish(b(silu(a(x))))), *inverted(2, size=5, stem=3))
+    yield Case("stem_and_stride", "depth_first -conv -hardswish", strided, [(randn(1, 2, 15, 49),)])
+
+    def keeps_middle(a, b, c, x):
+        middle = a(x)
+        return c(b(middle)), middle.amax((2, 3))
+
+    yield Case("middle_is_read_again", "-depth_first", Function(keeps_middle, *inverted(2)), [(randn(1, 2, 27, 27),)])
+
+
+def squeeze_excite():
+    def block(gate, channels=11):
+        def body(a, b, x):
+            x = relu(x)
+            return x * gate(b(relu(a(x.mean((2, 3), keepdim=True)))))
+
+        return Function(body, nn.Conv2d(11, 3, 1), nn.Conv2d(3, channels, 1))
+
+    image = [(randn(3, 11, 3, 5).to(memory_format=torch.channels_last),)]
+    yield Case("squeeze_excite", "squeeze_excite -mean", block(hardsigmoid), image)
+    yield Case("one_gate_for_all_channels", "-squeeze_excite", block(torch.sigmoid, 1), image)
+
+
+def others():
+    def branches(first, a, b, c, x):
+        x = first(x)
+        shared = c(x)
+        return torch.cat((relu(a(x)), x, b(x), shared), 1), shared
+
+    convs = nn.Conv2d(2, 16, 1), nn.Conv2d(16, 19, 3, padding=1), nn.Conv2d(16, 5, 1), nn.Conv2d(16, 3, 1)
+    calls = [(randn(n, 2, 7, 6),) for n in (2, 1, 3)]
+    yield Case("concat", "winograd_f32 concat", Function(branches, *convs), calls, (({0: Dim("n", min=1, max=3)},),))
+    sound = Function(lambda a, b, x: gelu(b(gelu(a(x)))).mT, nn.Conv1d(3, 5, 3), nn.Conv1d(5, 4, 3, 2))
+    yield Case("one_dimensional", "conv_f32", sound, [(randn(2, 3, 17),)])
+
+    def basic_block(a, b, c, x):
+        x = relu(a(x))
+        return relu(x + c(relu(b(x))))
+
+    convs = nn.Conv2d(3, 21, 3, 2, 1), nn.Conv2d(21, 21, 3, padding=1, groups=21), nn.Conv2d(21, 21, 1)
+    image = (randn(1, 3, 9, 11),)
+    quantised = int8(Function(basic_block, *convs), image, dynamic=False)
+    one_step = 1.01 / 255
+    yield Case("int8_residual", "fused_conv gemm_i8 depthwise_i8 -add", quantised, [image], tolerance=one_step)
+
+
+def cases():
+    for group in (depth_first, squeeze_excite, others):
+        yield from group()
