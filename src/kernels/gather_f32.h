@@ -4,16 +4,12 @@
 
 #include "kernels/variants.h"
 
-enum { XGR_INTERLEAVE_OVERRUN = 4 };
-
 typedef struct xgr_gather_f32_kernels {
   /* to[row * to_stride + i] = from[row * from_stride + i], for i below `length`. */
   void (*copy_rows)(size_t rows, size_t length, const float* from, int64_t from_stride, float* to, size_t to_stride);
 
-  /* to[pixel * channels + c] = from[pixel * pixel_stride + c * channel_stride]. It may write XGR_INTERLEAVE_OVERRUN
-   * floats more. */
-  void (*interleave)(size_t pixels, size_t channels, const float* from, int64_t pixel_stride, int64_t channel_stride,
-                     float* to);
+  /* to[i * line_count + j] = lines[j][i * stride], for i below `length`. */
+  void (*interleave)(const float* const* lines, size_t line_count, size_t length, int64_t stride, float* to);
 } xgr_gather_f32_kernels;
 
 XGR_VARIANTS(xgr_gather_f32_kernels)

@@ -1,6 +1,6 @@
 /* The float32 matrix product:   out = a b
  *
- * Each element is a sum of `depth` products taken in order, so its error is within depth * 2^-24 * sum |a b|, and is
+ * Each element is a sum of `depth` products, so its error is within depth * 2^-24 * sum |a b|, and is
  * usually near the square root of that count. `b` is packed into panels of XGR_GEMM_COLUMNS columns, each
  * [depth][XGR_GEMM_COLUMNS] with zeros past the last column. The layout is the same for every instruction set. */
 #ifndef XGR_KERNELS_GEMM_F32_H

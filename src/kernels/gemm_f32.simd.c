@@ -8,7 +8,7 @@ enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, VECTORS = COLUMNS / XGR
 /* A strip's part of `b` stays in the first-level cache if the depth is small. Otherwise a tile's rows of `a` do. */
 enum { STRIP_FLOATS = 4096, FEWEST_PANELS = 2 };
 
-/* All the rows of a few whole panels, over one block of the depth. */
+/* All the rows of a few panels, of which the last may be a half, over one block of the depth. */
 typedef struct strip {
   size_t rows, columns, depth;
   const float* a;
@@ -22,41 +22,58 @@ typedef struct strip {
 
 typedef xgr_floats tile[ROWS][VECTORS];
 
-XGR_INLINE void add_products(size_t rows, const float* const* a, size_t k, const float* b, tile sums) {
+/* Adds to `vectors` sums of each row, from `first` on. */
+XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const float* const* a, size_t k, const float* b,
+                             tile sums) {
   xgr_floats weights[VECTORS];
-  XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { weights[v] = xgr_load(b + v * XGR_LANES); }
+  XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { weights[v] = xgr_load(b + v * XGR_LANES); }
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
     const xgr_floats x = xgr_splat(a[r][k]);
-    XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { sums[r][v] = xgr_add_product(sums[r][v], x, weights[v]); }
+    XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
+      sums[r][first + v] = xgr_add_product(sums[r][first + v], x, weights[v]);
+    }
   }
 }
 
 #define EACH_SUM(statement)                                          \
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) {                   \
-    XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) { statement; } \
+    XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { statement; } \
   }
 
-XGR_INLINE void multiply_tile(size_t rows, const strip* s, const float* const* a, const float* b, size_t row,
-                              size_t column) {
-  const size_t stride = s->out.stride;
-  float* c = s->out.data + row * stride + column;
+/* Half a panel would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
+XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
+                         tile sums) {
+  const size_t spare = VECTORS - vectors;
+  const size_t depth = s->depth;
+  const size_t step = s->fetch_step;
+  uintptr_t upcoming = (uintptr_t)b + s->fetch_offset;
+  if (spare > 0) {
+    EACH_SUM(sums[r][spare + v] = xgr_splat(0))
+  }
+  size_t k = 0;
+  for (; k + UNROLL <= depth; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
+    xgr_fetch(upcoming);
+    XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) {
+      add_products(rows, u % 2 * spare, vectors, a, k + u, b + u * COLUMNS, sums);
+    }
+  }
+  for (; k < depth; k++, b += COLUMNS) {
+    add_products(rows, 0, vectors, a, k, b, sums);
+  }
+  if (spare > 0) {
+    EACH_SUM(sums[r][v] += sums[r][spare + v])
+  }
+}
+
+XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
+                              size_t row, size_t column) {
   tile sums;
   if (s->out.bias != NULL) {
     EACH_SUM(sums[r][v] = xgr_load(s->out.bias + column + v * XGR_LANES))
   } else {
     EACH_SUM(sums[r][v] = xgr_splat(0))
   }
-  const size_t depth = s->depth;
-  const size_t step = s->fetch_step;
-  uintptr_t upcoming = (uintptr_t)b + s->fetch_offset;
-  size_t k = 0;
-  for (; k + UNROLL <= depth; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
-    xgr_fetch(upcoming);
-    XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) { add_products(rows, a, k + u, b + u * COLUMNS, sums); }
-  }
-  for (; k < depth; k++, b += COLUMNS) {
-    add_products(rows, a, k, b, sums);
-  }
+  sum_tile(rows, vectors, s, a, b, sums);
   if (s->out.residual != NULL) {
     const float* residual = s->out.residual + row * s->out.residual_stride + column;
     EACH_SUM(sums[r][v] += xgr_load(residual + r * s->out.residual_stride + v * XGR_LANES))
@@ -66,6 +83,8 @@ XGR_INLINE void multiply_tile(size_t rows, const strip* s, const float* const* a
     const xgr_floats max = xgr_splat(s->out.max);
     EACH_SUM(sums[r][v] = xgr_clamp(sums[r][v], min, max))
   }
+  const size_t stride = s->out.stride;
+  float* c = s->out.data + row * stride + column;
   EACH_SUM(xgr_store(c + r * stride + v * XGR_LANES, sums[r][v]))
 }
 
@@ -83,9 +102,13 @@ XGR_INLINE void multiply_tiles(size_t rows, const strip* s, size_t row) {
   const float* a[ROWS];
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) { a[r] = s->a + (row + r) * s->a_stride; }
   const float* b = s->b;
-  for (size_t column = 0; column < s->columns; column += COLUMNS, b += s->panel_stride) {
+  size_t column = 0;
+  for (; column + COLUMNS <= s->columns; column += COLUMNS, b += s->panel_stride) {
     fetch_outputs(rows, s, row, column);
-    multiply_tile(rows, s, a, b, row, column);
+    multiply_tile(rows, VECTORS, s, a, b, row, column);
+  }
+  if (column < s->columns) {
+    multiply_tile(rows, VECTORS / 2, s, a, b, row, column);
   }
 }
 
@@ -122,7 +145,7 @@ static void multiply_narrow_strip(const strip* whole) {
   enum { BUFFERED_ROWS = 4 * ROWS };
   float buffer[BUFFERED_ROWS * COLUMNS];
   strip s = *whole;
-  s.columns = COLUMNS;
+  s.columns = xgr_round_up(whole->columns, COLUMNS / 2);
   s.out = (xgr_output_f32){.data = buffer, .stride = COLUMNS};
   for (size_t row = 0; row < whole->rows; row += BUFFERED_ROWS) {
     const xgr_output_f32 out = xgr_output_from(&whole->out, row, 0);
@@ -154,7 +177,7 @@ static xgr_output_f32 output_of_block(const xgr_gemm_f32* p, bool is_first, bool
 
 static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
   const xgr_output_f32 out = output_of_block(p, k == 0, k + depth == p->depth);
-  const size_t whole_columns = p->columns / COLUMNS * COLUMNS;
+  const size_t whole_columns = p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
   const size_t width = xgr_max_size(STRIP_FLOATS / COLUMNS / xgr_max_size(depth, 1), FEWEST_PANELS) * COLUMNS;
   strip s = {.rows = p->rows,
              .depth = depth,

@@ -1,7 +1,6 @@
 #include "operators/conv_blocks.h"
 
 #include "ir/shapes.h"
-#include "operators/fused.h"
 
 xgr_status xgr_members_view(const xgr_invocation* step, const xgr_array* input, xgr_members* out, xgr_error* error) {
   const xgr_block_params* params = step->call.params;
@@ -13,11 +12,10 @@ xgr_status xgr_members_view(const xgr_invocation* step, const xgr_array* input, 
     out->inputs[i][0] = input;
     out->inputs[i][XGR_WEIGHT] = step->call.inputs[2 * i + XGR_WEIGHT];
     out->inputs[i][XGR_BIAS] = step->call.inputs[2 * i + XGR_BIAS];
-    const bool is_depthwise = params->members[i].op == &xgr_op_fused_depthwise_conv;
     out->steps[i] =
         (xgr_invocation){.call = {params->members[i].op, &params->members[i].params, params->members[i].range,
                                   XGR_BIAS + 1, 1, out->inputs[i], &out->outputs[i]},
-                         .kernel = is_depthwise ? &xgr_depthwise_f32_kernel : &xgr_conv_f32_kernel,
+                         .kernel = params->members[i].kernel,
                          .context = step->context,
                          .shared = packed != NULL ? packed[i] : NULL};
     XGR_TRY(xgr_call_infer(&out->steps[i].call, error));

@@ -15,6 +15,7 @@ typedef struct xgr_block_params {
   int64_t member_count;
   struct {
     const xgr_op* op; /* A fused form. */
+    const xgr_kernel* kernel;
     xgr_conv_params params;
     xgr_range range;
   } members[XGR_MOST_MEMBERS];

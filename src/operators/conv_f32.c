@@ -53,38 +53,26 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
 
 xgr_conv_pixels xgr_conv_pixels_make(const xgr_invocation* step, size_t most_rows) {
   const xgr_call* call = &step->call;
-  const xgr_array* image = call->inputs[0];
-  const uint32_t last = image->shape.rank - 1;
   const xgr_matrix_f32 weights = group_weights(call, 0);
   xgr_conv_pixels job = {.step = step,
                          .gather = xgr_gather_f32_kernels_for(step->context->cpu),
                          .geometry = xgr_conv_geometry(call),
-                         .image_stride = image->strides[0],
-                         .channel_stride = image->strides[last],
                          .groups = group_count(call),
-                         .channels = (size_t)call->inputs[XGR_WEIGHT]->shape.dims[last],
+                         .channels = (size_t)xgr_shape_back(&call->inputs[XGR_WEIGHT]->shape, 1),
                          .depth = weights.depth,
                          .columns = weights.columns};
-  job.multiplies_image = xgr_geometry_is_pointwise(&job.geometry) && xgr_array_is_dense(image);
-  if (job.multiplies_image) {
-    job.row_stride = job.groups * job.channels;
-    return job;
-  }
-  job.row_stride = xgr_round_up(weights.depth, 8) + (weights.depth % 256 == 0 ? 16 : 0);
-  memcpy(job.strides + job.geometry.first_axis, image->strides + 1, (last - 1) * sizeof *job.strides);
-  const xgr_window_axis* x = &job.geometry.axes[XGR_WIDTH];
-  if (job.channel_stride != 1 && job.channels > 1) {
-    const int64_t span = ((int64_t)most_rows - 1) * x->stride + xgr_window_extent(x);
-    job.line_floats = xgr_round_up((size_t)xgr_min_int(span, x->input) * job.channels + XGR_INTERLEAVE_OVERRUN, 16);
-  }
-  job.scratch_floats = xgr_round_up(job.line_floats + most_rows * job.row_stride, 16);
+  job.multiplies_image = xgr_geometry_is_pointwise(&job.geometry);
+  /* Gathered rows are kept from falling into the same few sets of the cache. */
+  job.row_stride = job.multiplies_image ? job.groups * job.channels
+                                        : xgr_round_up(weights.depth, 8) + (weights.depth % 256 == 0 ? 16 : 0);
+  job.scratch_floats = job.multiplies_image ? 0 : xgr_round_up(most_rows * job.row_stride, 16);
   return job;
 }
 
-/* Pixels `begin` to `end` of one line of the image, each with its channels side by side. */
+/* One group's channels of one line of the image. A line of padding has no pixels. */
 typedef struct line {
   const float* pixels;
-  int64_t begin, end, stride;
+  int64_t count, stride;
 } line;
 
 /* Outputs `begin` to `end` of one line of the output, and where the first has its values for one line of taps. */
@@ -96,8 +84,8 @@ typedef struct segment {
 /* The part of `s` where taps `first` to `last` all fall on the line. */
 static segment part_on_line(const xgr_conv_pixels* job, segment s, const line* l, int64_t first, int64_t last) {
   const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
-  const int64_t low = xgr_max_int(l->begin + x->before - first * x->dilation, 0);
-  const int64_t high = xgr_max_int(l->end + x->before - last * x->dilation, 0);
+  const int64_t low = xgr_max_int(x->before - first * x->dilation, 0);
+  const int64_t high = xgr_max_int(l->count + x->before - last * x->dilation, 0);
   const int64_t begin = xgr_min_int(xgr_max_int((low + x->stride - 1) / x->stride, s.begin), s.end);
   const int64_t end = xgr_min_int(xgr_max_int((high + x->stride - 1) / x->stride, begin), s.end);
   return (segment){begin, end, s.rows + (size_t)(begin - s.begin) * job->row_stride};
@@ -107,7 +95,7 @@ static void copy_taps(const xgr_conv_pixels* job, segment s, const line* l, int6
   const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
   if (s.begin < s.end) {
     job->gather->copy_rows((size_t)(s.end - s.begin), count * job->channels,
-                           l->pixels + (s.begin * x->stride - x->before + first * x->dilation - l->begin) * l->stride,
+                           l->pixels + (s.begin * x->stride - x->before + first * x->dilation) * l->stride,
                            s.end - s.begin > 1 ? x->stride * l->stride : 0, s.rows + (size_t)first * job->channels,
                            job->row_stride);
   }
@@ -122,7 +110,7 @@ static void gather_tap_by_tap(const xgr_conv_pixels* job, segment s, const line*
       memset(s.rows + (size_t)(i - s.begin) * job->row_stride, 0, (size_t)size * job->channels * sizeof(float));
     }
   }
-  for (int64_t tap = 0; l->begin < l->end && tap < size; tap++) {
+  for (int64_t tap = 0; l->count > 0 && tap < size; tap++) {
     copy_taps(job, part_on_line(job, s, l, tap, tap), l, tap, 1);
   }
 }
@@ -143,48 +131,32 @@ static void gather_line(const xgr_conv_pixels* job, segment s, const line* l) {
   }
 }
 
-/* What the segment reads of the line of the image that starts at `offset`. */
-static line read_line(const xgr_conv_pixels* job, segment s, int64_t offset, float* buffer) {
-  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
-  line l = {.begin = xgr_max_int(s.begin * x->stride - x->before, 0),
-            .end = xgr_min_int((s.end - 1) * x->stride - x->before + xgr_window_extent(x), x->input),
-            .stride = job->strides[XGR_WIDTH]};
-  if (l.begin >= l.end) {
-    return (line){0};
-  }
-  l.pixels = xgr_floats_of(job->step->call.inputs[0]) + offset + l.begin * l.stride;
-  if (job->line_floats > 0) {
-    job->gather->interleave((size_t)(l.end - l.begin), job->channels, l.pixels, l.stride, job->channel_stride, buffer);
-    l.pixels = buffer;
-    l.stride = (int64_t)job->channels;
-  }
-  return l;
-}
-
-static void gather_segment(const xgr_conv_pixels* job, size_t group, const xgr_pixel* first, segment s, float* buffer) {
+static void gather_segment(const xgr_conv_pixels* job, size_t group, const xgr_pixel* first, segment s) {
   const xgr_window_axis* z = &job->geometry.axes[XGR_DEPTH];
   const xgr_window_axis* y = &job->geometry.axes[XGR_HEIGHT];
-  const int64_t origin = first->image * job->image_stride + (int64_t)(group * job->channels) * job->channel_stride;
+  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
   for (int64_t i = 0; i < z->size; i++) {
     const int64_t plane = first->at[XGR_DEPTH] * z->stride + i * z->dilation - z->before;
     for (int64_t j = 0; j < y->size; j++) {
       const int64_t row = first->at[XGR_HEIGHT] * y->stride + j * y->dilation - y->before;
-      const line l =
-          plane >= 0 && plane < z->input && row >= 0 && row < y->input
-              ? read_line(job, s, origin + plane * job->strides[XGR_DEPTH] + row * job->strides[XGR_HEIGHT], buffer)
-              : (line){0};
+      line l = {.stride = (int64_t)(job->groups * job->channels)};
+      if (plane >= 0 && plane < z->input && row >= 0 && row < y->input && x->input > 0) {
+        l.count = x->input;
+        l.pixels = xgr_floats_of(job->step->call.inputs[0]) + group * job->channels +
+                   ((first->image * z->input + plane) * y->input + row) * x->input * l.stride;
+      }
       gather_line(job, s, &l);
-      s.rows += (size_t)job->geometry.axes[XGR_WIDTH].size * job->channels;
+      s.rows += (size_t)x->size * job->channels;
     }
   }
 }
 
-static void gather_rows(const xgr_conv_pixels* job, size_t group, const xgr_piece* piece, float* buffer, float* rows) {
+static void gather_rows(const xgr_conv_pixels* job, size_t group, const xgr_piece* piece, float* rows) {
   for (size_t done = 0; done < piece->rows;) {
     const xgr_pixel first = xgr_output_pixel(&job->geometry, piece->row + done);
     const int64_t x = first.at[XGR_WIDTH];
     const int64_t end = xgr_min_int(x + (int64_t)(piece->rows - done), job->geometry.axes[XGR_WIDTH].output);
-    gather_segment(job, group, &first, (segment){x, end, rows + done * job->row_stride}, buffer);
+    gather_segment(job, group, &first, (segment){x, end, rows + done * job->row_stride});
     done += (size_t)(end - x);
   }
 }
@@ -194,7 +166,7 @@ void xgr_conv_pixels_run(const xgr_conv_pixels* job, const xgr_piece* piece, con
   const xgr_invocation* step = job->step;
   for (size_t group = 0; group < job->groups; group++) {
     if (!job->multiplies_image && (piece->has_new_rows || job->groups > 1)) {
-      gather_rows(job, group, piece, scratch, scratch + job->line_floats);
+      gather_rows(job, group, piece, scratch);
     }
     xgr_gemm_f32_kernels_for(step->context->cpu)
         ->multiply(&(xgr_gemm_f32){
@@ -203,7 +175,7 @@ void xgr_conv_pixels_run(const xgr_conv_pixels* job, const xgr_piece* piece, con
             .depth = job->depth,
             .a = job->multiplies_image
                      ? xgr_floats_of(step->call.inputs[0]) + piece->row * job->row_stride + group * job->channels
-                     : scratch + job->line_floats,
+                     : scratch,
             .a_stride = job->row_stride,
             .b = (const float*)step->shared + group * xgr_gemm_packed_count(job->depth, job->columns) +
                  piece->column * job->depth,
@@ -219,7 +191,7 @@ enum { BLOCK_FLOATS = 24 * 1024, LEAST_BLOCK_ROWS = 17 * XGR_GEMM_ROWS, MOST_BLO
 static xgr_split split_pixels(const xgr_invocation* step) {
   const xgr_geometry geometry = xgr_conv_geometry(&step->call);
   const xgr_matrix_f32 weights = group_weights(&step->call, 0);
-  xgr_split split = xgr_split_of(step, 1, XGR_GEMM_ROWS, weights.depth * group_count(&step->call));
+  xgr_split split = xgr_split_of(step, 1, XGR_GEMM_ROWS, weights.depth, weights.depth * group_count(&step->call));
   split.columns[0] = weights.columns;
   xgr_split_rows(&split,
                  xgr_geometry_is_pointwise(&geometry)
@@ -250,8 +222,6 @@ static void convolve(const xgr_invocation* step, size_t count) {
 }
 
 const xgr_kernel xgr_conv_f32_kernel = {.name = "conv_f32",
-                                        .strided_inputs = 1U << 0,
-                                        .transposed_inputs = 1U << 0,
                                         .in_place_inputs = 1U << XGR_RESIDUAL,
                                         .spaces_rows = true,
                                         .declines = declines,

@@ -7,7 +7,7 @@
 #include "operators/tuned.h"
 #include "operators/window.h"
 
-extern const xgr_kernel xgr_conv_f32_kernel, xgr_winograd_f32_kernel, xgr_depthwise_f32_kernel;
+extern const xgr_kernel xgr_conv_f32_kernel, xgr_stem_f32_kernel, xgr_winograd_f32_kernel, xgr_depthwise_f32_kernel;
 
 /* NULL, or why none of these kernels takes the node. */
 const char* xgr_conv_f32_declines(const xgr_call* call, xgr_cpu_features cpu);
@@ -17,12 +17,9 @@ typedef struct xgr_conv_pixels {
   const xgr_invocation* step;
   const xgr_gather_f32_kernels* gather;
   xgr_geometry geometry;
-  int64_t image_stride, strides[XGR_SPATIAL_AXES], channel_stride;
   size_t groups, channels, depth, columns; /* The last three are of one group. */
   bool multiplies_image;                   /* Else it gathers rows. */
-  size_t row_stride;
-  size_t line_floats; /* Room to put the channels of a line of pixels side by side, if they are not. */
-  size_t scratch_floats;
+  size_t row_stride, scratch_floats;
 } xgr_conv_pixels;
 
 /* `step` is one of xgr_conv_f32_kernel's. No piece may have more than `most_rows`. */
@@ -30,6 +27,16 @@ xgr_conv_pixels xgr_conv_pixels_make(const xgr_invocation* step, size_t most_row
 
 /* The piece's columns count within each group. `out` starts at its first row, and at column 0. */
 void xgr_conv_pixels_run(const xgr_conv_pixels* job, const xgr_piece* piece, const xgr_output_f32* out, float* scratch);
+
+/* Makes any line of the output of a step of xgr_stem_f32_kernel's, on one thread. Lines count through the batch. */
+typedef struct xgr_stem_lines {
+  const xgr_invocation* step;
+  xgr_window_axis y, x;
+  size_t scratch_floats;
+} xgr_stem_lines;
+
+xgr_stem_lines xgr_stem_lines_make(const xgr_invocation* step);
+void xgr_stem_lines_run(const xgr_stem_lines* job, size_t line, const xgr_output_f32* out, float* scratch);
 
 /* Makes any row of a depthwise convolution's output, on one thread. */
 typedef struct xgr_depthwise_rows {

@@ -22,22 +22,30 @@ static uint64_t multiply_adds(const xgr_call* call) {
 typedef struct job {
   const xgr_invocation* step;
   xgr_members members;
+  xgr_stem_lines stem; /* One of these two has a step. */
   xgr_conv_pixels expand;
   xgr_depthwise_rows depthwise;
   size_t ring_rows, wide_floats, narrow_floats, thread_floats; /* The middle two are of one row. */
   size_t rows, band_count;
 } job;
 
+static bool starts_with_stem(const xgr_call* call) {
+  return ((const xgr_block_params*)call->params)->members[EXPAND].kernel == &xgr_stem_f32_kernel;
+}
+
 static void plan_job(const xgr_invocation* step, job* j) {
   j->step = step;
   (void)xgr_members_view(step, step->call.inputs[0], &j->members, NULL);
   j->depthwise = xgr_depthwise_rows_make(&j->members.steps[DEPTHWISE]);
   const xgr_depthwise_row* row = &j->depthwise.row;
-  j->expand = xgr_conv_pixels_make(&j->members.steps[EXPAND], row->input_width);
+  const xgr_invocation* first = &j->members.steps[EXPAND];
+  j->stem = starts_with_stem(&step->call) ? xgr_stem_lines_make(first) : (xgr_stem_lines){0};
+  j->expand = starts_with_stem(&step->call) ? (xgr_conv_pixels){0} : xgr_conv_pixels_make(first, row->input_width);
   j->ring_rows = (size_t)xgr_window_extent(&j->depthwise.y);
   j->wide_floats = row->input_width * row->channels;
   j->narrow_floats = row->output_width * row->channels;
-  j->thread_floats = xgr_round_up(j->ring_rows * j->wide_floats + j->narrow_floats + j->expand.scratch_floats, 16);
+  j->thread_floats = xgr_round_up(
+      j->ring_rows * j->wide_floats + j->narrow_floats + j->stem.scratch_floats + j->expand.scratch_floats, 16);
   j->rows = (size_t)xgr_shape_product(&step->call.outputs[0]->shape, 0, 2);
   j->band_count = xgr_min_size(xgr_pool_thread_count(step->context->pool), j->rows);
 }
@@ -63,7 +71,12 @@ static void expand_row(const job* j, int64_t row, float* ring) {
       .row = (size_t)row * width, .rows = width, .columns = j->expand.columns, .has_new_rows = true};
   const xgr_output_f32 out =
       output_at(j, EXPAND, ring + (size_t)(row % j->depthwise.y.input) % j->ring_rows * j->wide_floats);
-  xgr_conv_pixels_run(&j->expand, &piece, &out, ring + j->ring_rows * j->wide_floats + j->narrow_floats);
+  float* scratch = ring + j->ring_rows * j->wide_floats + j->narrow_floats;
+  if (j->stem.step != NULL) {
+    xgr_stem_lines_run(&j->stem, (size_t)row, &out, scratch);
+  } else {
+    xgr_conv_pixels_run(&j->expand, &piece, &out, scratch);
+  }
 }
 
 static void finish_row(const job* j, size_t row, float* ring) {
@@ -114,12 +127,15 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const xgr_kernel kernel = {.name = "depth_first_f32",
-                                  .strided_inputs = 1U << 0,
-                                  .transposed_inputs = 1U << 0,
-                                  .set_up = xgr_members_set_up,
-                                  .reshape = reshape,
-                                  .execute = execute};
+static const char* declines_unless_stem(const xgr_call* call, xgr_cpu_features cpu) {
+  (void)cpu;
+  return starts_with_stem(call) ? NULL : "its first member needs a dense image";
+}
+
+#define DEPTH_FIRST .name = "depth_first_f32", .set_up = xgr_members_set_up, .reshape = reshape, .execute = execute
+static const xgr_kernel from_strided = {DEPTH_FIRST, .strided_inputs = 1U << 0, .transposed_inputs = 1U << 0,
+                                        .declines = declines_unless_stem};
+static const xgr_kernel from_dense = {DEPTH_FIRST};
 static const xgr_field fields[] = {XGR_FIELD(xgr_block_params, member_count, INT)};
 
 const xgr_op xgr_op_depth_first = {
@@ -130,5 +146,5 @@ const xgr_op xgr_op_depth_first = {
     XGR_PARAMS(xgr_block_params, fields),
     .infer = infer,
     .multiply_adds = multiply_adds,
-    .tuned = (const xgr_kernel* const[]){&kernel, NULL},
+    .tuned = (const xgr_kernel* const[]){&from_strided, &from_dense, NULL},
 };

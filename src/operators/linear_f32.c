@@ -59,7 +59,7 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
 
 static void multiply_linears(const xgr_invocation* steps, size_t count) {
   const linear_job job = {steps, (size_t)xgr_shape_back(&steps->call.inputs[0]->shape, 1)};
-  xgr_split split = xgr_split_of(steps, count, XGR_GEMM_ROWS, job.depth);
+  xgr_split split = xgr_split_of(steps, count, XGR_GEMM_ROWS, job.depth, job.depth);
   xgr_split_rows(&split, xgr_gemm_block_rows(job.depth), steps->context->pool);
   xgr_run_pieces(steps->context->pool, &split, multiply_piece, &job);
 }

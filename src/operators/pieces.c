@@ -3,15 +3,32 @@
 #include "core/limits.h"
 #include "core/numbers.h"
 
-/* Tall products are cut by rows alone where that gives each thread its share, so that no thread reads all the rows. */
-void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
-  const size_t units = xgr_divide_up(split->rows, split->row_unit);
-  size_t count = xgr_divide_up(units, xgr_divide_up(most_rows, split->row_unit));
-  if (split->rows > 2 * split->columns[0]) {
-    count = xgr_min_size(xgr_round_up(count, xgr_pool_thread_count(pool)), units);
+enum { UNITS_OF_AN_EVEN_BLOCK = 8 };
+
+/* Threads that share by rows each read all the weights. By columns, they read and write rows that were last in
+ * another's cache, which costs about twice as much. */
+static bool shares_by_rows(const xgr_split* split, size_t thread_count) {
+  double columns = 0;
+  for (size_t i = 0; i < XGR_MOST_PRODUCTS; i++) {
+    columns += (double)split->columns[i];
   }
-  split->block_count = count;
-  split->block_rows = xgr_min_size(xgr_divide_up(units, count) * split->row_unit, split->rows);
+  return split->rows >= 2 * split->row_unit * thread_count &&
+         2 * (double)split->rows * ((double)split->depth + columns) > (double)split->depth * columns;
+}
+
+void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
+  const size_t threads = xgr_pool_thread_count(pool);
+  const size_t count =
+      xgr_divide_up(xgr_divide_up(split->rows, split->row_unit), xgr_divide_up(most_rows, split->row_unit));
+  split->block_count = shares_by_rows(split, threads)
+                           ? xgr_min_size(xgr_round_up(count, threads), xgr_divide_up(split->rows, split->row_unit))
+                           : count;
+  if (split->rows < split->block_count * split->row_unit * UNITS_OF_AN_EVEN_BLOCK && threads > 1 &&
+      split->block_count == threads) {
+    split->row_unit = 1;
+  }
+  split->block_rows = xgr_min_size(
+      xgr_divide_up(xgr_divide_up(split->rows, split->row_unit), split->block_count) * split->row_unit, split->rows);
 }
 
 /* An item of work is one unit of columns of one block. */

@@ -8,10 +8,11 @@
 enum { XGR_MOST_PRODUCTS = 3 };
 
 typedef struct xgr_split {
-  size_t rows, row_unit;                          /* Blocks start at multiples of the unit, and pieces likewise. */
+  size_t rows, row_unit;                          /* Blocks are whole units, unless that would make them uneven. */
   size_t columns[XGR_MOST_PRODUCTS], column_unit; /* A product that is not there has no columns. */
-  size_t cost;                                    /* Of one row of one unit of columns, as for xgr_parallel_for. */
-  size_t block_count, block_rows;                 /* The rows of the largest. */
+  size_t depth;
+  size_t cost;                    /* Of one row of one unit of columns, as for xgr_parallel_for. */
+  size_t block_count, block_rows; /* The rows of the largest. */
 } xgr_split;
 
 /* Sets the blocks, with at most `most_rows` rows rounded up to the unit. There must be rows. */

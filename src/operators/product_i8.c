@@ -7,7 +7,8 @@
 enum {
   COLUMNS = XGR_GEMM_I8_COLUMNS,
   BLOCK_SIZE = 256 * 1024, /* Of prepared rows, which stay in the second-level cache. */
-  GATHERED_ROWS = 8
+  GATHERED_ROWS = 16,
+  SHORT_LINE = 32
 };
 
 static bool is_convolution(const xgr_call* call) { return call->inputs[XGR_WEIGHT]->shape.rank > 2; }
@@ -93,7 +94,7 @@ static product_job make_job(const xgr_invocation* steps, size_t count) {
   product_job job = {.step = steps,
                      .kernels = xgr_gemm_i8_kernels_for(steps->context->cpu),
                      .depth = depth,
-                     .split = xgr_split_of(steps, count, XGR_GEMM_I8_ROWS, depth / 2 + COLUMNS)};
+                     .split = xgr_split_of(steps, count, XGR_GEMM_I8_ROWS, depth, depth / 2 + COLUMNS)};
   if (is_convolution(call)) {
     job.geometry = xgr_conv_geometry(call);
     job.gathers = !xgr_geometry_is_pointwise(&job.geometry);
@@ -101,8 +102,31 @@ static product_job make_job(const xgr_invocation* steps, size_t count) {
   const size_t row_size = xgr_prepared_row_size(depth);
   xgr_split_rows(&job.split, xgr_min_size(BLOCK_SIZE / row_size + 1, XGR_GEMM_I8_MAX_ROWS), steps->context->pool);
   job.gathered_offset = job.split.block_rows * row_size;
-  job.thread_size = xgr_round_up(job.gathered_offset + (job.gathers ? GATHERED_ROWS * depth : 0), XGR_ALIGNMENT);
+  job.thread_size =
+      xgr_round_up(job.gathered_offset + (job.gathers ? GATHERED_ROWS * depth + SHORT_LINE : 0), XGR_ALIGNMENT);
   return job;
+}
+
+/* For a window of short lines that is well inside the image. Each copy is of SHORT_LINE bytes, and the next overwrites
+ * the excess. False if it does not apply. */
+static bool gather_short_lines(const product_job* job, const xgr_pixel* pixel, int8_t* to) {
+  const xgr_array* input = job->step->call.inputs[0];
+  const xgr_window_axis* y = &job->geometry.axes[XGR_HEIGHT];
+  const xgr_window_axis* x = &job->geometry.axes[XGR_WIDTH];
+  const int64_t channels = xgr_shape_back(&input->shape, 1);
+  const int64_t left = pixel->at[XGR_WIDTH] * x->stride - x->before;
+  const int64_t top = pixel->at[XGR_HEIGHT] * y->stride - y->before;
+  const int64_t line_size = x->input * channels;
+  if (x->size * channels > SHORT_LINE || x->dilation != 1 || left < 0 || left + x->size > x->input || top < 0 ||
+      top + xgr_window_extent(y) >= y->input || line_size < SHORT_LINE) {
+    return false;
+  }
+  const int8_t* from = (const int8_t*)input->data + (pixel->image * y->input + top) * line_size + left * channels;
+  const int64_t step = y->dilation * line_size;
+  for (int64_t i = 0, lines = y->size, size = x->size * channels; i < lines; i++) {
+    memcpy(to + i * size, from + i * step, SHORT_LINE);
+  }
+  return true;
 }
 
 /* Padding is the zero point. */
@@ -155,7 +179,9 @@ static void prepare_block(const product_job* job, size_t first, size_t count, ch
   for (size_t done = 0; done < count; done += GATHERED_ROWS) {
     rows.count = xgr_min_size(count - done, GATHERED_ROWS);
     for (size_t r = 0; r < rows.count; r++, advance(&job->geometry, &pixel)) {
-      gather_window(job, &pixel, gathered + r * job->depth);
+      if (!gather_short_lines(job, &pixel, gathered + r * job->depth)) {
+        gather_window(job, &pixel, gathered + r * job->depth);
+      }
     }
     job->kernels->prepare(&rows, scratch + done * xgr_prepared_row_size(job->depth));
   }

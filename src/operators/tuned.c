@@ -155,11 +155,12 @@ xgr_output_f32 xgr_output_of(const xgr_invocation* step) {
                           .activation = activation_of(call)};
 }
 
-xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_unit, size_t cost) {
+xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_unit, size_t depth, size_t cost) {
   const xgr_shape* shape = &steps->call.outputs[0]->shape;
   xgr_split split = {.rows = (size_t)xgr_shape_product(shape, 0, shape->rank - 1),
                      .row_unit = row_unit,
                      .column_unit = XGR_GEMM_COLUMNS,
+                     .depth = depth,
                      .cost = cost};
   for (size_t i = 0; i < count; i++) {
     split.columns[i] = (size_t)xgr_shape_back(&steps[i].call.outputs[0]->shape, 1);

@@ -62,6 +62,6 @@ xgr_status xgr_add_broadcasting(const xgr_invocation* step, const xgr_array* a, 
 xgr_output_f32 xgr_output_of(const xgr_invocation* step);
 
 /* For the steps' outputs, as rows of their last dim in panels of XGR_GEMM_COLUMNS. It has no blocks yet. */
-xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_unit, size_t cost);
+xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_unit, size_t depth, size_t cost);
 
 #endif

@@ -125,6 +125,7 @@ static winograd_job plan_job(const xgr_invocation* step) {
                           .row_unit = XGR_GEMM_ROWS,
                           .columns = {output_channels(call)},
                           .column_unit = BAND,
+                          .depth = job.depth,
                           .cost = job.depth * BAND};
   xgr_split_rows(&job.split, best_block_rows(call), step->context->pool);
   job.row_stride = xgr_round_up(job.depth, LINE_FLOATS);

@@ -36,9 +36,10 @@ static bool is_pointwise(const xgr_rewriter* rewriter, const xgr_node* node) {
   return xgr_geometry_is_pointwise(&geometry) && ((const xgr_conv_params*)node->params)->groups <= 1;
 }
 
-static void add_member(block* b, const xgr_node* node) {
+static void add_member(xgr_rewriter* rewriter, block* b, const xgr_node* node) {
   const int64_t i = b->params.member_count++;
   b->params.members[i].op = node->op->fused != NULL ? node->op->fused : node->op;
+  b->params.members[i].kernel = xgr_tuned_kernel_of(rewriter, node);
   b->params.members[i].params = *(const xgr_conv_params*)node->params;
   b->params.members[i].range = node->range;
   b->inputs[2 * i + XGR_WEIGHT] = node->inputs[XGR_WEIGHT];
@@ -56,7 +57,8 @@ static bool replace_with_block(xgr_rewriter* rewriter, const xgr_node* node, con
 static bool join_depthwise(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_node expand;
   if (!is_taken_by(rewriter, node, &xgr_depthwise_f32_kernel) || xgr_node_input(node, XGR_RESIDUAL) != XGR_NO_VALUE ||
-      !find_member(rewriter, node->inputs[0], &xgr_conv_f32_kernel, &expand)) {
+      !(find_member(rewriter, node->inputs[0], &xgr_conv_f32_kernel, &expand) ||
+        find_member(rewriter, node->inputs[0], &xgr_stem_f32_kernel, &expand))) {
     return false;
   }
   const xgr_geometry geometry = geometry_of(rewriter, node);
@@ -65,8 +67,8 @@ static bool join_depthwise(xgr_rewriter* rewriter, const xgr_node* node) {
     return false;
   }
   block b = {.inputs = {expand.inputs[0]}};
-  add_member(&b, &expand);
-  add_member(&b, node);
+  add_member(rewriter, &b, &expand);
+  add_member(rewriter, &b, node);
   return replace_with_block(rewriter, node, &xgr_op_depth_first, &b);
 }
 
@@ -91,7 +93,7 @@ static bool join_projection(xgr_rewriter* rewriter, const xgr_node* node) {
   for (uint32_t i = 0; i < before.input_count; i++) {
     b.inputs[i] = before.inputs[i];
   }
-  add_member(&b, node);
+  add_member(rewriter, &b, node);
   b.inputs[XGR_BLOCK_RESIDUAL] = residual;
   return replace_with_block(rewriter, node, &xgr_op_depth_first, &b);
 }
@@ -120,8 +122,8 @@ bool xgr_fuse_squeeze_excite(xgr_rewriter* rewriter, const xgr_node* node) {
         xgr_is_float32(rewriter, node->outputs[0]) &&
         xgr_rewriter_array(rewriter, excite.outputs[0])->shape.dims[3] == channels) {
       block b = {.inputs = {x}};
-      add_member(&b, &squeeze);
-      add_member(&b, &excite);
+      add_member(rewriter, &b, &squeeze);
+      add_member(rewriter, &b, &excite);
       return replace_with_block(rewriter, node, &xgr_op_squeeze_excite, &b);
     }
   }

@@ -102,12 +102,16 @@ static void gathering_moves_each_float_to_its_place(void** state) {
   (void)state;
   XGR_FOR_EACH_VARIANT(cpu) {
     for (size_t count = 1; count < 70; count++) {
-      const size_t few = 1 + count % 6;
+      const size_t few = 1 + count % 11;
       const float* from = xgr_guarded_floats(few * count);
       float* rows = xgr_guarded_floats(few * (count + 1) - 1);
-      float* pixels = xgr_guarded_floats(few * count + XGR_INTERLEAVE_OVERRUN);
+      float* pixels = xgr_guarded_floats(few * count);
+      const float* lines[11];
+      for (size_t j = 0; j < few; j++) {
+        lines[j] = from + j * count;
+      }
       xgr_gather_f32_kernels_for(*cpu)->copy_rows(few, count, from, (int64_t)count, rows, count + 1);
-      xgr_gather_f32_kernels_for(*cpu)->interleave(count, few, from, 1, (int64_t)count, pixels);
+      xgr_gather_f32_kernels_for(*cpu)->interleave(lines, few, count, 1, pixels);
       for (size_t i = 0; i < few * count; i++) {
         assert_true(rows[i + i / count] == from[i] && pixels[i % count * few + i / count] == from[i]);
       }

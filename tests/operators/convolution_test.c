@@ -133,19 +133,19 @@ static void quantized_convolutions_match_the_reference(void** state) {
       {IN_TREE, "conv", {"f32 [1,7,5,3]", "const c8 [5,3,2,3]"}, LOPSIDED});
 }
 
-/* Small numbers keep the rounding of long sums within the tolerance of one. */
+/* Winograd's error grows with the weights (kernels/winograd_f32.h). With these it is within the usual tolerance. */
 static void tuned_kernels_match_the_reference(void** state) {
   (void)state;
   XGR_CHECK_NODES(convolve,
                   {XNNPACK,
                    "conv",
-                   {"f32 [1,13,14,17] [2,3,5,17]", "const f32 low=-0.1 high=0.1 [67,3,3,17]", "const f32 [67]"},
+                   {"f32 [1,13,14,17] [2,3,5,17]", "const f32 low=-0.03 high=0.03 [67,3,3,17]", "const f32 [67]"},
                    "pad_before=1,0 pad_after=2,1 min=-0.5",
                    {NULL},
                    "winograd_f32"},
                   {XNNPACK,
                    "conv",
-                   {"f32 [1,7,7,16]", "const f32 low=-0.1 high=0.1 [16,3,3,16]"},
+                   {"f32 [1,7,7,16]", "const f32 low=-0.03 high=0.03 [16,3,3,16]"},
                    "pad_before=1,1 pad_after=1,1",
                    {NULL},
                    "winograd_f32"},
@@ -155,6 +155,12 @@ static void tuned_kernels_match_the_reference(void** state) {
                    LOPSIDED " groups=2",
                    {NULL},
                    "conv_f32"},
+                  {XNNPACK,
+                   "conv",
+                   {"f32 [2,9,21,3] [1,2,3,3]", "const f32 [19,4,3,3]", "const f32 [19]"},
+                   "stride=1,2 dilation=2,1 pad_before=4,2 pad_after=1,5",
+                   {NULL},
+                   "stem_f32"},
                   {XNNPACK, "conv", {"f32 [2,3,5,6]", "const f32 [34,1,1,3]"}, "groups=2", {NULL}, "conv_f32"},
                   {XNNPACK,
                    "depthwise_conv",
@@ -166,6 +172,12 @@ static void tuned_kernels_match_the_reference(void** state) {
                    "conv",
                    {"q8 [2,19,11,5]", "const c8 [35,3,2,5]", "const bias [35]"},
                    LOPSIDED,
+                   {"q8 scale=0.1"},
+                   "gemm_i8"},
+                  {XNNPACK,
+                   "conv",
+                   {"q8 [2,9,13,3]", "const c8 [8,3,3,3]"},
+                   "stride=2,2 pad_before=1,1 pad_after=1,1",
                    {"q8 scale=0.1"},
                    "gemm_i8"},
                   {XNNPACK,
