@@ -11,11 +11,13 @@ enum { XGR_SPAN_KEYS = 128 };
 enum { XGR_PARTIAL_HIGHEST, XGR_PARTIAL_SUM, XGR_PARTIAL_VALUES };
 
 typedef struct xgr_attention_span {
-  size_t rows, depth, width;
+  size_t groups, rows; /* The rows are those of all the groups, one group after another. */
+  size_t depth, width;
   size_t key_count;     /* From 1 to XGR_SPAN_KEYS. */
   const float* queries; /* [rows][depth] */
   const float *keys, *values;
   int64_t key_stride, value_stride; /* Floats from one row to the next. */
+  int64_t key_group_stride, value_group_stride;
   float scale;
   float* scores;   /* [rows][XGR_SPAN_KEYS]. It holds what the mask adds, -infinity past `key_count`, and is spoilt. */
   float* partials; /* [rows][XGR_PARTIAL_VALUES + width] */

@@ -4,7 +4,7 @@
 #include "kernels/vector_math.h"
 
 /* A block of rows comes from memory once, and then serves every query from the first-level cache. */
-enum { BLOCK = 8, FETCH_DISTANCE = 2 * BLOCK, LINE_FLOATS = 16, WIDE = 8 };
+enum { BLOCK = 8, FETCH_DISTANCE = BLOCK, LINE_FLOATS = 16, WIDE = 8 };
 
 /* Lane i is the sum of the lanes of x[i]. */
 XGR_INLINE xgr_floats sum_each(const xgr_floats* x) {
@@ -19,25 +19,27 @@ XGR_INLINE xgr_floats sum_each(const xgr_floats* x) {
 #endif
 }
 
-/* Asks for rows before they are needed. They count through the keys, and then through the values. */
-XGR_INLINE void fetch_rows(const xgr_attention_span* s, size_t begin, size_t end) {
-  for (size_t i = begin; i < xgr_min_size(end, 2 * s->key_count); i++) {
+/* Asks for a block of one group's rows before they are needed. They count through the keys, and then the values. */
+XGR_INLINE void fetch_block(const xgr_attention_span* s, int64_t group, size_t first) {
+  for (size_t i = first; i < xgr_min_size(first + BLOCK, 2 * s->key_count); i++) {
     const bool is_key = i < s->key_count;
-    const float* row =
-        is_key ? s->keys + (int64_t)i * s->key_stride : s->values + (int64_t)(i - s->key_count) * s->value_stride;
+    const float* row = is_key
+                           ? s->keys + group * s->key_group_stride + (int64_t)i * s->key_stride
+                           : s->values + group * s->value_group_stride + (int64_t)(i - s->key_count) * s->value_stride;
     for (size_t k = 0; k < (is_key ? s->depth : s->width); k += LINE_FLOATS) {
       __builtin_prefetch(row + k);
     }
   }
 }
 
-static void score_block(const xgr_attention_span* s, size_t first) {
+static void score_block(const xgr_attention_span* s, int64_t group, size_t first_row, size_t rows, size_t first) {
   const float* keys[BLOCK];
   XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) {
-    keys[i] = s->keys + (int64_t)xgr_min_size(first + i, s->key_count - 1) * s->key_stride;
+    keys[i] =
+        s->keys + group * s->key_group_stride + (int64_t)xgr_min_size(first + i, s->key_count - 1) * s->key_stride;
   }
   const size_t depth = s->depth;
-  for (size_t r = 0; r < s->rows; r++) {
+  for (size_t r = first_row; r < first_row + rows; r++) {
     const float* query = s->queries + r * depth;
     xgr_floats sums[BLOCK];
     XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) { sums[i] = xgr_splat(0); }
@@ -107,21 +109,25 @@ XGR_INLINE void add_weighted(const float* weights, size_t count, const float* va
 
 static void attend(const xgr_attention_span* s) {
   const size_t partial_count = XGR_PARTIAL_VALUES + s->width;
-  fetch_rows(s, 0, FETCH_DISTANCE);
+  const size_t rows = s->rows / s->groups;
   for (size_t first = 0; first < s->key_count; first += BLOCK) {
-    fetch_rows(s, first + FETCH_DISTANCE, first + FETCH_DISTANCE + BLOCK);
-    score_block(s, first);
+    for (size_t group = 0; group < s->groups; group++) {
+      fetch_block(s, (int64_t)group, first + FETCH_DISTANCE);
+      score_block(s, (int64_t)group, group * rows, rows, first);
+    }
   }
   memset(s->partials, 0, s->rows * partial_count * sizeof(float));
   for (size_t r = 0; r < s->rows; r++) {
     exponentiate(s->scores + r * XGR_SPAN_KEYS, s->key_count, s->partials + r * partial_count);
   }
   for (size_t first = 0; first < s->key_count; first += BLOCK) {
-    fetch_rows(s, s->key_count + first + FETCH_DISTANCE, s->key_count + first + FETCH_DISTANCE + BLOCK);
-    for (size_t r = 0; r < s->rows; r++) {
-      add_weighted(s->scores + r * XGR_SPAN_KEYS + first, xgr_min_size(s->key_count - first, BLOCK),
-                   s->values + (int64_t)first * s->value_stride, s->value_stride, s->width,
-                   s->partials + r * partial_count + XGR_PARTIAL_VALUES);
+    for (size_t group = 0; group < s->groups; group++) {
+      const float* values = s->values + (int64_t)group * s->value_group_stride + (int64_t)first * s->value_stride;
+      fetch_block(s, (int64_t)group, s->key_count + first + FETCH_DISTANCE);
+      for (size_t r = group * rows; r < (group + 1) * rows; r++) {
+        add_weighted(s->scores + r * XGR_SPAN_KEYS + first, xgr_min_size(s->key_count - first, BLOCK), values,
+                     s->value_stride, s->width, s->partials + r * partial_count + XGR_PARTIAL_VALUES);
+      }
     }
   }
 }

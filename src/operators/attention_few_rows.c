@@ -10,7 +10,7 @@
 #include "kernels/attention_rows.h"
 #include "operators/attention.h"
 
-enum { MOST_GROUP_ROWS = 12, SHORTEST_SPAN = 16 };
+enum { MOST_GROUP_ROWS = 12, SHORTEST_SPAN = 16, MOST_GROUPS_AT_ONCE = 8 };
 
 static size_t dim_of(const xgr_call* call, uint32_t input, uint32_t axis) {
   return (size_t)call->inputs[input]->shape.dims[axis];
@@ -35,7 +35,8 @@ static size_t span_count(size_t key_count) {
 
 /* The scratch holds each thread's scores and queries, and then each item's partial results. These count floats. */
 static size_t floats_of_a_thread(const xgr_call* call) {
-  return xgr_round_up(group_rows(call) * (XGR_SPAN_KEYS + dim_of(call, XGR_ATTENTION_KEY, 3)), 16);
+  return xgr_round_up(MOST_GROUPS_AT_ONCE * group_rows(call) * (XGR_SPAN_KEYS + dim_of(call, XGR_ATTENTION_KEY, 3)),
+                      16);
 }
 
 static size_t floats_of_a_row(const xgr_call* call) {
@@ -61,6 +62,7 @@ typedef struct job {
   xgr_attention attention;
   size_t key_count; /* Without the tail that the mask hides from every row. */
   size_t groups, spans, rows;
+  size_t items_at_once; /* All the groups, unless that would leave threads idle. */
   float *of_threads, *partials;
 } job;
 
@@ -110,16 +112,17 @@ static void start_scores(const xgr_attention* a, int64_t batch, int64_t head, in
   }
 }
 
-/* Groups are innermost, as a cache of [B, T, G, D] interleaves them. */
-static void attend_span(const job* j, size_t item, float* scratch) {
+/* Groups are innermost, and go `count` at once, as a cache of [B, T, G, D] interleaves them. */
+static void attend_span(const job* j, size_t item, size_t count, float* scratch) {
   const xgr_attention* a = &j->attention;
   const int64_t group = (int64_t)(item % j->groups);
   const int64_t batch = (int64_t)(item / j->groups / j->spans);
   const size_t index = item / j->groups % j->spans;
   const size_t first = j->key_count * index / j->spans;
-  float* queries = scratch + j->rows * XGR_SPAN_KEYS;
+  float* queries = scratch + count * j->rows * XGR_SPAN_KEYS;
   const xgr_attention_span span = {
-      .rows = j->rows,
+      .groups = count,
+      .rows = count * j->rows,
       .depth = (size_t)a->depth,
       .width = (size_t)a->width,
       .key_count = j->key_count * (index + 1) / j->spans - first,
@@ -128,10 +131,12 @@ static void attend_span(const job* j, size_t item, float* scratch) {
       .values = (const float*)a->value->data + xgr_attention_offset(a->value, batch, group, (int64_t)first),
       .key_stride = a->key->strides[2],
       .value_stride = a->value->strides[2],
+      .key_group_stride = a->key->strides[1],
+      .value_group_stride = a->value->strides[1],
       .scale = (float)a->scale,
       .scores = scratch,
       .partials = j->partials + item * j->rows * floats_of_a_row(j->call)};
-  for (size_t r = 0; r < j->rows; r++) {
+  for (size_t r = 0; r < span.rows; r++) {
     const int64_t head = group * a->group_size + (int64_t)r / a->rows;
     const int64_t row = (int64_t)r % a->rows;
     xgr_load_floats(a->query, xgr_attention_offset(a->query, batch, head, row), a->query->strides[3], span.depth,
@@ -143,8 +148,9 @@ static void attend_span(const job* j, size_t item, float* scratch) {
 
 static void attend_spans(const void* context, size_t thread, size_t begin, size_t end) {
   const job* j = context;
-  for (size_t item = begin; item < end; item++) {
-    attend_span(j, item, j->of_threads + thread * floats_of_a_thread(j->call));
+  for (size_t item = begin * j->items_at_once, count = 0; item < end * j->items_at_once; item += count) {
+    count = xgr_min_size(j->items_at_once - item % j->items_at_once, MOST_GROUPS_AT_ONCE);
+    attend_span(j, item, count, j->of_threads + thread * floats_of_a_thread(j->call));
   }
 }
 
@@ -178,8 +184,10 @@ xgr_status xgr_attend_few_rows(xgr_invocation* step, xgr_error* error) {
   XGR_TRY(xgr_attention_resolve(call, &j.attention, error));
   j.key_count = keys_in_use(a);
   j.spans = span_count(j.key_count);
-  xgr_parallel_for_flushed(pool, (size_t)a->batch * j.spans * j.groups,
-                           j.key_count / xgr_max_size(j.spans, 1) * (size_t)(a->depth + a->width), attend_spans, &j);
+  j.items_at_once = (size_t)a->batch * j.spans >= xgr_pool_thread_count(pool) ? j.groups : 1;
+  xgr_parallel_for_flushed(pool, (size_t)a->batch * j.spans * j.groups / j.items_at_once,
+                           j.items_at_once * j.key_count / xgr_max_size(j.spans, 1) * (size_t)(a->depth + a->width),
+                           attend_spans, &j);
   xgr_parallel_for_flushed(pool, (size_t)a->batch * j.groups * j.rows, j.spans * (size_t)a->width / 4, merge_rows, &j);
   return XGR_OK;
 }

@@ -20,7 +20,8 @@ static double exact_result(const xgr_attention_span* s, size_t row, size_t colum
 
 static void check_span(const xgr_attention_rows_kernels* kernels, size_t keys, size_t depth, size_t width) {
   const size_t stride = XGR_PARTIAL_VALUES + width;
-  const xgr_attention_span s = {.rows = ROWS,
+  const xgr_attention_span s = {.groups = 1,
+                                .rows = ROWS,
                                 .depth = depth,
                                 .width = width,
                                 .key_count = keys,
