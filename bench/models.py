@@ -58,7 +58,13 @@ _TABLE = (
     Model("mobilenet_v2_int8", "MobileNetV2, static int8", "vision.mobilenet_v2", quantised=True),
     Model("resnet50_int8", "ResNet-50, static int8", "vision.resnet50", quantised=True),
     Model("minilm_int8", "MiniLM-L6, dynamic int8", "text.minilm", quantised=True),
-    Model("whisper_decoder", "Whisper-tiny decoder, one token", "speech.whisper_decoder", method="text_decoder", held_input=1),
+    Model(
+        "whisper_decoder",
+        "Whisper-tiny decoder, one token",
+        "speech.whisper_decoder",
+        method="text_decoder",
+        held_input=1,
+    ),
     Model("smollm2_int4", "SmolLM2-135M, 4-bit, prefill of 128", "language.smollm2", quantised=True, llm_kernels=True),
     # These show whether the gains carry over to other architectures, sizes and batches.
     Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", (PTE, ONNX)),

@@ -31,6 +31,7 @@ Error nearest_error(xgr_status status) {
     case XGR_IO_ERROR:
       return Error::AccessFailed;
     case XGR_BUSY:
+    case XGR_CANCELLED:
       return Error::InvalidState;
     case XGR_INTERNAL:
       break;

@@ -30,8 +30,8 @@ typedef struct xgr_step_info {
 } xgr_step_info;
 
 /* Told of each step that a run executes, on the caller's thread. Either function may be NULL. Neither may call into the
- * object that is running, and `step` lasts only for the call. A body's steps come between the two calls for its `if` or
- * `loop`. */
+ * object that is running, except to cancel it, and `step` lasts only for the call. A body's steps come between the two
+ * calls for its `if` or `loop`. */
 typedef struct xgr_observer {
   void* context;
   void (*before_step)(void* context, const xgr_step_info* step);

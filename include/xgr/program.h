@@ -91,8 +91,18 @@ XGR_API xgr_status xgr_method_output_info(const xgr_method* method, size_t index
 
 typedef struct xgr_instance_options {
   size_t struct_size;
-  size_t thread_count; /* Includes the caller's thread. 0: what the affinity mask and the cgroup quota allow. */
+  /* Includes the caller's thread. The most, and the default for 0, is what the affinity mask and the cgroup quota
+   * allow. A run that starts while other instances' runs fill those cores keeps xgr's kernels on the caller's thread.
+   */
+  size_t thread_count;
+  size_t arena_limit; /* A run whose `arena_size` is larger fails with XGR_LIMIT_EXCEEDED. 0: no limit. */
+  /* Memory of the caller's to use as the arena. A run needs XGR_ARENA_SLACK bytes more than its `arena_size`, or fails
+   * with XGR_LIMIT_EXCEEDED. It holds nothing between calls, so instances that never run at once may share it. */
+  void* arena;
+  size_t arena_capacity;
 } xgr_instance_options;
+
+#define XGR_ARENA_SLACK 128
 
 /* `options` may be NULL. */
 XGR_API xgr_status xgr_instance_create(const xgr_program* program, const xgr_instance_options* options,
@@ -110,6 +120,10 @@ XGR_API xgr_status xgr_instance_run(xgr_instance* instance, const xgr_method* me
 XGR_API xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                                          size_t input_count, const xgr_buffer* outputs, size_t output_count,
                                          xgr_error* error);
+
+/* Makes the run in progress fail with XGR_CANCELLED before its next step. It has no effect on a later run. Any thread
+ * may call it at any time while the instance lives, and so may an observer or a signal handler. */
+XGR_API void xgr_instance_cancel(xgr_instance* instance);
 
 /* An output of the method's last run, which must have succeeded. It stays valid until that method next runs or is
  * measured on this instance, and may be an input of that very run. Without a buffer, it is contiguous. */
@@ -130,6 +144,9 @@ XGR_API xgr_status xgr_instance_release_input(xgr_instance* instance, const xgr_
  * A run that fails after it has changed some says so in its message, and needs this or xgr_instance_restore_state. */
 XGR_API xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error);
 
+/* True from such a failure until the state is reset or restored. */
+XGR_API bool xgr_instance_state_is_partial(const xgr_instance* instance);
+
 /* The bytes that xgr_instance_save_state writes. */
 XGR_API size_t xgr_instance_saved_state_size(const xgr_instance* instance);
 
@@ -147,12 +164,20 @@ typedef struct xgr_memory_info {
   size_t buffer_size;         /* Outputs, and the values that are kept between runs. */
   size_t state_size;          /* Mutable buffers, such as a KV cache. */
   size_t packed_weights_size; /* Of the whole program; its instances share them. */
+  size_t constant_size;       /* The method's constants that are read as they are. Instances share them too. */
+  size_t table_size; /* Those that are only indexed, such as embeddings. A mapped file's stay on disk until read. */
+  size_t bookkeeping_size; /* The method's graph and plan, and this instance's tables for it. */
+  size_t total_size;       /* All of these but the lower bound and the tables. */
 } xgr_memory_info;
 
 /* Plans `method` for inputs of these shapes, without running it or taking the arena. An input's `data` may be NULL
  * unless sizes depend on it. Steps whose sizes depend on computed data are not counted. */
 XGR_API xgr_status xgr_instance_measure(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                                         size_t input_count, xgr_memory_info* info, xgr_error* error);
+
+/* Frees the arena, the outputs and all else that runs have left, such as after one with unusually large inputs. The
+ * state stays, and so does the holding of inputs. Each method's next run plans afresh. */
+XGR_API xgr_status xgr_instance_trim(xgr_instance* instance, xgr_error* error);
 
 /* The memory of the method's last run. */
 XGR_API xgr_status xgr_instance_memory(const xgr_instance* instance, const xgr_method* method, xgr_memory_info* info,

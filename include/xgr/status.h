@@ -14,8 +14,9 @@ typedef enum xgr_status {
   XGR_OUT_OF_MEMORY = 5,
   XGR_LIMIT_EXCEEDED = 6, /* A documented limit, or one that the caller set. */
   XGR_IO_ERROR = 7,
-  XGR_BUSY = 8,    /* The object is serving another call. */
-  XGR_INTERNAL = 9 /* A fault in xgr or in a library under it. */
+  XGR_BUSY = 8,      /* The object is serving another call. */
+  XGR_INTERNAL = 9,  /* A fault in xgr or in a library under it. */
+  XGR_CANCELLED = 10 /* By xgr_instance_cancel. */
 } xgr_status;
 
 #define XGR_ERROR_SIZE 2048

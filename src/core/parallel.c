@@ -1,5 +1,7 @@
 #include "core/parallel.h"
 
+#include <stdatomic.h>
+
 #include "core/limits.h"
 #include "core/numbers.h"
 #include "core/system.h"
@@ -7,6 +9,9 @@
 /* A few microseconds of work, against about one for handing it over. Several ranges for each thread let a fast
  * thread take work from a slow one. */
 enum { SMALLEST_RANGE_COST = 8192, RANGES_PER_THREAD = 4 };
+
+static atomic_size_t claimed_cores;
+static _Thread_local bool stays_on_caller;
 
 xgr_status xgr_pool_create(size_t thread_count, pthreadpool_t* out_pool, xgr_error* error) {
   *out_pool = NULL;
@@ -39,9 +44,23 @@ static void do_nothing(void* context, size_t index) {
 }
 
 void xgr_pool_rest(pthreadpool_t pool) {
-  if (pool != NULL) {
+  if (pool != NULL && !stays_on_caller) {
     pthreadpool_parallelize_1d(pool, do_nothing, NULL, 2, PTHREADPOOL_FLAG_YIELD_WORKERS);
   }
+}
+
+size_t xgr_claim_cores(pthreadpool_t pool, size_t core_count) {
+  const size_t others = atomic_fetch_add(&claimed_cores, 1);
+  const size_t wanted = xgr_pool_thread_count(pool);
+  stays_on_caller = others + wanted > core_count;
+  const size_t claim = stays_on_caller ? 1 : wanted;
+  atomic_fetch_add(&claimed_cores, claim - 1);
+  return claim;
+}
+
+void xgr_release_cores(size_t claim) {
+  stays_on_caller = false;
+  atomic_fetch_sub(&claimed_cores, claim);
 }
 
 typedef struct ranged_loop {
@@ -58,6 +77,7 @@ static void run_range(void* context, size_t thread, size_t range) {
 }
 
 static void run_loop(pthreadpool_t pool, ranged_loop loop, size_t item_cost, uint32_t flags) {
+  pool = stays_on_caller ? NULL : pool;
   const size_t smallest_range = xgr_divide_up(SMALLEST_RANGE_COST, xgr_max_size(item_cost, 1));
   const size_t most_ranges = pool != NULL ? RANGES_PER_THREAD * xgr_pool_thread_count(pool) : 1;
   loop.range_count = xgr_max_size(xgr_min_size(loop.count / smallest_range, most_ranges), 1);

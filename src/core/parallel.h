@@ -15,6 +15,11 @@ size_t xgr_pool_thread_count(pthreadpool_t pool);
 /* Puts the workers to sleep. They would otherwise spin for tens of milliseconds, waiting for more. */
 void xgr_pool_rest(pthreadpool_t pool);
 
+/* Brackets a run. A pool's threads wait for each other by spinning, which costs a time slice at each loop once they
+ * outnumber the cores. So if the runs in progress leave too few of `core_count`, this thread's loops stay on it. */
+size_t xgr_claim_cores(pthreadpool_t pool, size_t core_count);
+void xgr_release_cores(size_t claim);
+
 /* `thread` is below xgr_pool_thread_count, and no two running tasks have the same: it can index scratch. */
 typedef void xgr_task(const void* context, size_t thread, size_t begin, size_t end);
 

@@ -24,6 +24,7 @@ static uint8_t* add_chunk(xgr_region* region, size_t size) {
   }
   chunk->next = region->chunks;
   region->chunks = chunk;
+  region->size += size;
   return (uint8_t*)(chunk + 1);
 }
 

@@ -11,7 +11,8 @@ typedef struct xgr_region {
   struct xgr_region_cleanup* cleanups;
   uint8_t* next;
   size_t left;
-  size_t used;
+  size_t used; /* Of the chunks that blocks share. */
+  size_t size; /* Of all chunks. */
 } xgr_region;
 
 /* These return NULL when memory runs out. */

@@ -21,6 +21,7 @@ const char* xgr_status_name(xgr_status status) {
       [XGR_IO_ERROR] = "input or output error",
       [XGR_BUSY] = "busy",
       [XGR_INTERNAL] = "internal error",
+      [XGR_CANCELLED] = "cancelled",
   };
   return (size_t)status < sizeof names / sizeof names[0] ? names[status] : "unknown status";
 }

@@ -47,6 +47,17 @@ xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error*
   return XGR_OK;
 }
 
+void xgr_trim_control(xgr_executor* executor, uint32_t step) {
+  control* self = executor->steps[step].invocation.state;
+  for (size_t i = 0; i < 2 && self->bodies[i] != NULL; i++) {
+    xgr_executor_trim(self->bodies[i]);
+  }
+  for (uint32_t i = 0; i < self->stack_count; i++) {
+    xgr_free(self->allocator, self->stacks[i].bytes.items);
+    self->stacks[i] = (stack){0};
+  }
+}
+
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body) {
   const control* self = executor->steps[step].invocation.state;
   return self->bodies[body];
@@ -131,6 +142,7 @@ static xgr_status run_loop(xgr_executor* executor, const xgr_node* node, control
       return xgr_fail(error, XGR_LIMIT_EXCEEDED, "the run's loops take more turns than the limit of %u",
                       XGR_MAX_LOOP_TURNS);
     }
+    XGR_TRY(xgr_check_cancelled(executor->workspace, error));
     XGR_TRY(run_turn(node, self, turns == 0, error));
     const xgr_tensor condition = output_of(self->bodies[0], 0);
     is_done = is_all_true(&condition);

@@ -1,4 +1,3 @@
-#include "core/numbers.h"
 #include "executor/internals.h"
 
 xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error* error) {
@@ -9,6 +8,7 @@ xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error*
 }
 
 static xgr_status execute_kernel(xgr_executor* executor, uint32_t step, xgr_error* error) {
+  XGR_TRY(xgr_check_cancelled(executor->workspace, error));
   return executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
 }
 
@@ -133,51 +133,7 @@ xgr_status xgr_executor_measure(xgr_executor* executor, const xgr_tensor* inputs
   return plan_stage(executor, 0, error);
 }
 
-static size_t kept_size(const xgr_executor* executor, uint32_t s) {
-  const xgr_step* step = &executor->plan->steps[s];
-  size_t size = 0;
-  for (uint32_t i = 0;
-       executor->steps[s].resolved_at != 0 && !executor->needs[s].is_view && i < step->node->output_count; i++) {
-    const xgr_value_id value = step->node->outputs[i];
-    size += executor->plan->uses[value].is_kept ? xgr_array_size(&executor->arrays[value]) : 0;
-  }
-  return size;
-}
-
-static size_t output_size(const xgr_executor* executor, size_t index) {
-  const xgr_graph* graph = executor->plan->graph;
-  const xgr_value_id value = graph->outputs.items[index].value;
-  if (value == XGR_NO_VALUE || executor->outputs[index].wanted.data != NULL) {
-    return 0;
-  }
-  const xgr_value* source = &graph->values.items[value];
-  const bool is_resolved = source->kind != XGR_VALUE_COMPUTED || executor->steps[source->source].resolved_at != 0;
-  return is_resolved && xgr_shape_is_known(&executor->arrays[value].shape) ? xgr_array_size(&executor->arrays[value])
-                                                                           : 0;
-}
-
-xgr_memory_info xgr_executor_memory(const xgr_executor* executor) {
-  const xgr_plan* plan = executor->plan;
-  xgr_memory_info info = {.struct_size = sizeof info};
-  for (uint32_t stage = 0; stage < plan->stage_count; stage++) {
-    const xgr_placement* placement = &executor->stages[stage].memory.placement;
-    info.arena_size = xgr_max_size(info.arena_size, placement->size);
-    info.arena_lower_bound = xgr_max_size(info.arena_lower_bound, placement->lower_bound);
-  }
-  for (uint32_t s = 0; s < plan->step_count; s++) {
-    info.buffer_size += kept_size(executor, s);
-    for (size_t i = 0; i < 2 && plan->steps[s].bodies[i] != NULL; i++) {
-      const xgr_memory_info body = xgr_executor_memory(xgr_control_body(executor, s, i));
-      info.arena_size = xgr_max_size(info.arena_size, body.arena_size);
-      info.arena_lower_bound = xgr_max_size(info.arena_lower_bound, body.arena_lower_bound);
-      info.buffer_size += body.buffer_size;
-    }
-  }
-  for (size_t i = 0; i < plan->graph->outputs.count; i++) {
-    info.buffer_size += output_size(executor, i);
-  }
-  return info;
-}
+bool xgr_executor_has_changed_state(const xgr_executor* executor) { return executor->has_changed_state; }
 
 xgr_executor_counters xgr_executor_count(const xgr_executor* executor) {
   xgr_executor_counters counters = {.step_reshapes = executor->step_reshapes};

@@ -2,6 +2,7 @@
 #ifndef XGR_EXECUTOR_EXECUTOR_H
 #define XGR_EXECUTOR_EXECUTOR_H
 
+#include "memory/arena.h"
 #include "planning/plan.h"
 
 /* The arena, and XNNPACK's own scratch. Executors that share one must not be created, run or destroyed at once. */
@@ -11,6 +12,18 @@ xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_wor
 
 /* Accepts NULL. Its executors must be destroyed first. */
 void xgr_workspace_destroy(xgr_workspace* workspace);
+
+xgr_arena* xgr_workspace_arena(xgr_workspace* workspace);
+
+/* Optional: marks the workspace as serving one call. False if it is already. */
+bool xgr_workspace_take(xgr_workspace* workspace);
+void xgr_workspace_give_back(xgr_workspace* workspace);
+
+/* Makes steps fail until it is given back. Does nothing unless it is taken. Lock-free. */
+void xgr_workspace_cancel(xgr_workspace* workspace);
+
+/* Frees the arena. XNNPACK's scratch goes once each executor has been trimmed after this. */
+xgr_status xgr_workspace_trim(xgr_workspace* workspace, xgr_error* error);
 
 typedef struct xgr_executor xgr_executor;
 
@@ -35,6 +48,12 @@ xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, si
 /* As xgr_instance_hold_input. NULL releases the input. */
 xgr_status xgr_executor_hold(xgr_executor* executor, size_t index, const xgr_tensor* input, xgr_error* error);
 
+/* Frees what its runs have left, and leaves every step to be resolved again. */
+void xgr_executor_trim(xgr_executor* executor);
+
+/* Whether its last run has changed any state in place. */
+bool xgr_executor_has_changed_state(const xgr_executor* executor);
+
 /* Must be called when anything else has written to its states. */
 void xgr_executor_distrust_states(xgr_executor* executor);
 
@@ -47,7 +66,7 @@ xgr_status xgr_executor_output(const xgr_executor* executor, size_t index, xgr_t
 /* Works out the shapes and the memory plan for these inputs, as xgr_instance_measure describes. */
 xgr_status xgr_executor_measure(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count, xgr_error* error);
 
-/* Of the last run or measurement. Leaves the fields for state and weights at 0. */
+/* Of the last run or measurement. Leaves the state, the packed weights and the total at 0. */
 xgr_memory_info xgr_executor_memory(const xgr_executor* executor);
 
 /* How much work beyond running the steps it has done since it was created. */

@@ -20,27 +20,6 @@ static xgr_status copy_plan(xgr_executor* executor, xgr_error* error) {
   return XGR_OK;
 }
 
-/* Leaves every step to be resolved again, and frees what was kept. */
-static void start_afresh(xgr_executor* executor) {
-  const xgr_plan* plan = executor->plan;
-  for (uint32_t s = 0; s < plan->step_count; s++) {
-    executor->steps[s].resolved_at = 0;
-    executor->steps[s].invocation.row_stride = 0;
-    xgr_block_free(executor->context.allocator, &executor->steps[s].scratch);
-  }
-  for (size_t id = 0; id < plan->graph->values.count; id++) {
-    executor->homes[id] = (xgr_home){.root = XGR_NO_VALUE};
-    xgr_block_free(executor->context.allocator, &executor->blocks[id]);
-  }
-  for (uint32_t stage = 0; stage < plan->stage_count; stage++) {
-    executor->stages[stage].is_planned = false;
-    executor->stages[stage].memory.intervals.count = 0;
-  }
-  for (size_t i = 0; i < plan->graph->inputs.count; i++) {
-    executor->holding->inputs[i].is_bound = false;
-  }
-}
-
 static xgr_status set_held(xgr_executor* executor, size_t index, bool is_held, xgr_error* error) {
   if (is_held == (executor->holding != NULL && executor->holding->is_held[index])) {
     return XGR_OK;
@@ -52,7 +31,7 @@ static xgr_status set_held(xgr_executor* executor, size_t index, bool is_held, x
     executor->holding->is_held[index] = !is_held;
     return status;
   }
-  start_afresh(executor);
+  xgr_start_afresh(executor);
   return XGR_OK;
 }
 

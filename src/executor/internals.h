@@ -6,6 +6,7 @@
  *   states.c    binds the state, and writes it back
  *   holding.c   schedules anew around the inputs that are held
  *   observe.c   tells an observer of each step
+ *   footprint.c counts the memory
  *   executor.c  plans memory, and runs the other steps
  *
  * Changes are tracked with a clock that ticks once a run. A step is resolved again only if something that it depends on
@@ -13,16 +14,26 @@
 #ifndef XGR_EXECUTOR_INTERNALS_H
 #define XGR_EXECUTOR_INTERNALS_H
 
+#include <stdatomic.h>
+
 #include "executor/executor.h"
-#include "memory/arena.h"
 #include "planning/memory_plan.h"
 
+enum { XGR_IDLE, XGR_SERVING, XGR_CANCELLING };
+
 struct xgr_workspace {
+  atomic_int activity;
   xgr_arena arena;
   struct xnn_workspace* xnnpack;
   uint32_t depth;      /* Of the body that is running; 0 outside any. */
   uint32_t loop_turns; /* So far in this run. */
 };
+
+static inline xgr_status xgr_check_cancelled(const xgr_workspace* workspace, xgr_error* error) {
+  return atomic_load_explicit((atomic_int*)&workspace->activity, memory_order_relaxed) == XGR_CANCELLING
+             ? xgr_fail(error, XGR_CANCELLED, "the run was cancelled")
+             : XGR_OK;
+}
 
 typedef struct xgr_value_times {
   uint64_t layout;   /* When its shape or strides last changed. */
@@ -94,6 +105,9 @@ struct xgr_executor {
   xgr_output_state* outputs;
 };
 
+/* Leaves every step to be resolved again, and frees what was kept. */
+void xgr_start_afresh(xgr_executor* executor);
+
 /* With `shapes_only`, an input may have no data. */
 xgr_status xgr_bind_inputs(xgr_executor* executor, const xgr_tensor* inputs, size_t count, bool shapes_only,
                            xgr_error* error);
@@ -133,6 +147,8 @@ xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error*
 
 /* Gives the step's outputs their shapes, their blocks and their contents. */
 xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+void xgr_trim_control(xgr_executor* executor, uint32_t step);
 
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body);
 

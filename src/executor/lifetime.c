@@ -1,4 +1,4 @@
-/* Creates and destroys executors. */
+/* Creates, trims and destroys executors. */
 #include "executor/internals.h"
 
 static bool allocate_tables(xgr_executor* executor) {
@@ -67,7 +67,7 @@ xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options*
                              .workspace = options->workspace,
                              .states = options->states,
                              .context = {allocator, options->pool, options->workspace->xnnpack, plan->cpu},
-                             .region = {allocator}};
+                             .region = {.allocator = allocator}};
   const xgr_status status = initialize(executor, error);
   if (status != XGR_OK) {
     xgr_executor_destroy(executor);
@@ -75,6 +75,43 @@ xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options*
   }
   *out_executor = executor;
   return XGR_OK;
+}
+
+void xgr_start_afresh(xgr_executor* executor) {
+  const xgr_plan* plan = executor->plan;
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    executor->steps[s].resolved_at = 0;
+    executor->steps[s].invocation.row_stride = 0;
+    xgr_block_free(executor->context.allocator, &executor->steps[s].scratch);
+  }
+  for (size_t id = 0; id < plan->graph->values.count; id++) {
+    executor->homes[id] = (xgr_home){.root = XGR_NO_VALUE};
+    xgr_block_free(executor->context.allocator, &executor->blocks[id]);
+  }
+  for (uint32_t stage = 0; stage < plan->stage_count; stage++) {
+    executor->stages[stage].is_planned = false;
+    executor->stages[stage].memory.intervals.count = 0;
+  }
+  for (size_t i = 0; executor->holding != NULL && i < plan->graph->inputs.count; i++) {
+    executor->holding->inputs[i].is_bound = false;
+  }
+}
+
+void xgr_executor_trim(xgr_executor* executor) {
+  const xgr_plan* plan = executor->plan;
+  xgr_start_afresh(executor);
+  executor->has_outputs = false;
+  executor->context.xnn_workspace = executor->workspace->xnnpack;
+  for (uint32_t s = plan->step_count; s-- > 0;) {
+    if (plan->steps[s].bodies[0] != NULL) {
+      xgr_trim_control(executor, s);
+    } else if (plan->steps[s].kernel->trim != NULL) {
+      plan->steps[s].kernel->trim(&executor->steps[s].invocation);
+    }
+  }
+  for (size_t i = 0; i < plan->graph->outputs.count; i++) {
+    xgr_block_free(executor->context.allocator, &executor->outputs[i].own);
+  }
 }
 
 void xgr_executor_destroy(xgr_executor* executor) {

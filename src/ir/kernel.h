@@ -85,6 +85,7 @@ struct xgr_kernel {
   xgr_status (*prepare)(xgr_invocation* step, xgr_error* error);
   xgr_status (*reshape)(xgr_invocation* step, xgr_error* error);
   xgr_status (*execute)(xgr_invocation* step, xgr_error* error);
+  void (*trim)(xgr_invocation* step);    /* Frees what `reshape` took. That is called again before `execute`. */
   void (*release)(xgr_invocation* step); /* Also called if `prepare` failed. */
 
   const struct xgr_product_kernel* product; /* Of a tuned matrix product or convolution: see operators/tuned.h. */

@@ -9,8 +9,9 @@ XGR_INLINE xgr_floats xgr_add(xgr_floats a, xgr_floats b) { return a + b; }
 XGR_INLINE xgr_floats xgr_subtract(xgr_floats a, xgr_floats b) { return a - b; }
 XGR_INLINE xgr_floats xgr_multiply(xgr_floats a, xgr_floats b) { return a * b; }
 XGR_INLINE xgr_floats xgr_divide(xgr_floats a, xgr_floats b) { return a / b; }
-XGR_INLINE xgr_floats xgr_minimum(xgr_floats a, xgr_floats b) { return xgr_select(b != b, b, xgr_at_most(a, b)); }
-XGR_INLINE xgr_floats xgr_maximum(xgr_floats a, xgr_floats b) { return xgr_select(b != b, b, xgr_at_least(a, b)); }
+XGR_INLINE xgr_words is_nan(xgr_floats x) { return x != x; /* NOLINT(misc-redundant-expression) */ }
+XGR_INLINE xgr_floats xgr_minimum(xgr_floats a, xgr_floats b) { return xgr_select(is_nan(b), b, xgr_at_most(a, b)); }
+XGR_INLINE xgr_floats xgr_maximum(xgr_floats a, xgr_floats b) { return xgr_select(is_nan(b), b, xgr_at_least(a, b)); }
 
 /* `result` is an expression in LOAD(pointer). */
 #define MAP(out, result)                           \

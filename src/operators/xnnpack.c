@@ -138,6 +138,8 @@ static void drop_runtime(step_state* state) {
   xgr_xnn_cache_free(&state->cache);
 }
 
+static void trim(xgr_invocation* step) { drop_runtime(step->state); }
+
 static void release(xgr_invocation* step) {
   if (step->state != NULL) {
     drop_runtime(step->state);
@@ -269,10 +271,10 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   return xgr_xnn_check(xnn_invoke_runtime(state->runtime), "run the operator", error);
 }
 
-#define XNNPACK_KERNEL(in_place)                                                                          \
-  {                                                                                                       \
-    .name = "xnnpack", .runner = XGR_RUNNER_XNNPACK, .in_place_inputs = (in_place), .declines = declines, \
-    .set_up = set_up, .prepare = prepare, .reshape = reshape, .execute = execute, .release = release      \
+#define XNNPACK_KERNEL(in_place)                                                                                   \
+  {                                                                                                                \
+    .name = "xnnpack", .runner = XGR_RUNNER_XNNPACK, .in_place_inputs = (in_place), .declines = declines,          \
+    .set_up = set_up, .prepare = prepare, .reshape = reshape, .execute = execute, .trim = trim, .release = release \
   }
 
 const xgr_kernel* xgr_xnn_kernel(const xgr_op* op) {

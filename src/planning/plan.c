@@ -3,31 +3,44 @@
 #include "ir/printer.h"
 #include "ir/shapes.h"
 #include "operators/control.h"
+#include "operators/operators.h"
 #include "planning/partitioner.h"
 #include "planning/rules.h"
 #include "planning/schedule.h"
 #include "planning/snapshot.h"
 
-static bool note_constant(const xgr_graph* graph, xgr_value_id id, bool is_spent, const xgr_constant_listener* listener,
-                          xgr_table* needed) {
-  const xgr_array* array = xgr_graph_array(graph, id);
-  xgr_report_constant(listener, array, is_spent);
-  return is_spent || !array->is_constant || xgr_table_put(needed, xgr_digest_of_address(array->data), 0);
+static bool is_only_indexed(const xgr_step* step, uint32_t input) {
+  const xgr_op* op = step->node->op;
+  return op == &xgr_op_quantized_embedding || (input == 0 && (op == &xgr_op_take || op == &xgr_op_embedding_bag));
 }
 
-static bool find_needed_constants(const xgr_plan* plan, const xgr_constant_listener* listener, xgr_table* needed) {
+/* Adds a constant that is not spent to `needed`, and the first time its size to `*total`. */
+static bool note_constant(const xgr_array* array, bool is_spent, const xgr_constant_listener* listener,
+                          xgr_table* needed, size_t* total) {
+  size_t unused = 0;
+  xgr_report_constant(listener, array, is_spent);
+  if (is_spent || !array->is_constant || xgr_table_find(needed, xgr_digest_of_address(array->data), &unused)) {
+    return true;
+  }
+  *total += xgr_array_size(array);
+  return xgr_table_put(needed, xgr_digest_of_address(array->data), 0);
+}
+
+static bool find_needed_constants(xgr_plan* plan, const xgr_constant_listener* listener, xgr_table* needed) {
   const xgr_graph* graph = plan->graph;
   bool ok = true;
   for (uint32_t s = 0; s < plan->step_count; s++) {
     const xgr_step* step = &plan->steps[s];
     for (uint32_t i = 0; ok && i < step->input_count; i++) {
       ok = !xgr_step_reads(step, i) ||
-           note_constant(graph, step->inputs[i], xgr_input_in_mask(step->packed_inputs, i), listener, needed);
+           note_constant(xgr_graph_array(graph, step->inputs[i]), xgr_input_in_mask(step->packed_inputs, i), listener,
+                         needed, is_only_indexed(step, i) ? &plan->table_size : &plan->constant_size);
     }
   }
   for (size_t i = 0; ok && i < xgr_graph_result_count(graph); i++) {
     const xgr_value_id value = *xgr_graph_result(graph, i);
-    ok = value == XGR_NO_VALUE || note_constant(graph, value, false, listener, needed);
+    ok = value == XGR_NO_VALUE ||
+         note_constant(xgr_graph_array(graph, value), false, listener, needed, &plan->constant_size);
   }
   return ok;
 }
@@ -89,7 +102,7 @@ static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_optio
     xgr_graph_destroy(owns_graph ? graph : NULL);
     return xgr_out_of_memory(error);
   }
-  *plan = (xgr_plan){.graph = graph, .cpu = options->cpu, .owns_graph = owns_graph, .region = {allocator}};
+  *plan = (xgr_plan){.graph = graph, .cpu = options->cpu, .owns_graph = owns_graph, .region = {.allocator = allocator}};
   const xgr_status status = build(plan, options, error);
   if (status != XGR_OK) {
     xgr_plan_destroy(plan);

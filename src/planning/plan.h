@@ -69,6 +69,8 @@ typedef struct xgr_plan {
    * from stage_ends[i - 1] up to stage_ends[i]. */
   uint32_t* stage_ends;
   uint32_t stage_count;
+
+  size_t constant_size, table_size; /* As in xgr_memory_info. */
 } xgr_plan;
 
 /* Verifies, rewrites and partitions the graph, and packs its weights. It takes the graph over, even on failure. */

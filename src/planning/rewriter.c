@@ -128,8 +128,8 @@ xgr_status xgr_apply_rules(xgr_graph* graph, xgr_rule* const* rules, const xgr_p
   const xgr_allocator allocator = xgr_graph_allocator(graph);
   xgr_rewriter rewriter = {.emitter = {graph, error, XGR_OK},
                            .options = options,
-                           .frame = {allocator},
-                           .seen = {allocator},
+                           .frame = {.allocator = allocator},
+                           .seen = {.allocator = allocator},
                            .replacements = xgr_allocate(allocator, graph->values.count, sizeof(xgr_value_id))};
   xgr_status status =
       rewriter.replacements != NULL && count_readers_of_all(&rewriter) ? XGR_OK : xgr_out_of_memory(error);

@@ -72,9 +72,9 @@ bool xgr_merge_reshapes(xgr_rewriter* rewriter, const xgr_node* node) {
       !keeps_element_order(before.op)) {
     return false;
   }
-  xgr_value_id inputs[1 + XGR_MAX_RANK];
-  for (uint32_t i = 0; i < node->input_count; i++) {
-    inputs[i] = i == 0 ? before.inputs[0] : node->inputs[i];
+  xgr_value_id inputs[1 + XGR_MAX_RANK] = {before.inputs[0]};
+  for (uint32_t i = 1; i < node->input_count; i++) {
+    inputs[i] = node->inputs[i];
   }
   xgr_node merged = *node;
   merged.inputs = inputs;

@@ -1,15 +1,17 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
+#include "core/system.h"
 #include "executor/executor.h"
 #include "program/states.h"
 
 struct xgr_instance {
   xgr_program* program;
-  atomic_bool is_busy;
+  size_t core_count;
   pthreadpool_t pool;
   xgr_workspace* workspace;
   xgr_states states;
   xgr_executor** executors;        /* In the order of the program's methods. */
   const xgr_executor* last_writer; /* Of the state. NULL: the caller. */
+  atomic_bool state_is_partial;
 };
 
 static xgr_status populate(xgr_instance* instance, const xgr_instance_options* options, xgr_error* error) {
@@ -18,8 +20,14 @@ static xgr_status populate(xgr_instance* instance, const xgr_instance_options* o
   if (instance->executors == NULL) {
     return xgr_out_of_memory(error);
   }
-  XGR_TRY(xgr_pool_create(options->thread_count, &instance->pool, error));
+  const bool outnumbers_cores = options->thread_count > instance->core_count && options->thread_count <= XGR_MAX_THREADS;
+  XGR_TRY(xgr_pool_create(outnumbers_cores ? 0 : options->thread_count, &instance->pool, error));
   XGR_TRY(xgr_workspace_create(program->allocator, &instance->workspace, error));
+  xgr_arena* arena = xgr_workspace_arena(instance->workspace);
+  arena->limit = options->arena_limit;
+  if (options->arena != NULL || options->arena_capacity > 0) {
+    XGR_TRY(xgr_arena_borrow(arena, options->arena, options->arena_capacity, error));
+  }
   XGR_TRY(xgr_states_init(&instance->states, program, error));
   for (size_t i = 0; i < program->method_count; i++) {
     const xgr_method* method = &program->methods[i];
@@ -43,7 +51,8 @@ xgr_status xgr_instance_create(const xgr_program* program, const xgr_instance_op
     return xgr_out_of_memory(error);
   }
   instance->program = xgr_program_retain(program);
-  atomic_init(&instance->is_busy, false);
+  instance->core_count = xgr_system_core_count();
+  atomic_init(&instance->state_is_partial, false);
   const xgr_status status = populate(instance, &ours, error);
   if (status != XGR_OK) {
     xgr_instance_destroy(instance);
@@ -69,18 +78,17 @@ void xgr_instance_destroy(xgr_instance* instance) {
   xgr_program_destroy(program);
 }
 
-/* Takes the instance for one call. Unless it fails, `give_back` must follow. The flag is no part of what `const`
- * guards. */
+/* Takes the instance for one call. Unless it fails, `give_back` must follow. */
 static xgr_status take(const xgr_instance* instance, xgr_error* error) {
   XGR_REQUIRE_POINTER(instance, error);
-  if (atomic_exchange(&((xgr_instance*)instance)->is_busy, true)) {
+  if (!xgr_workspace_take(instance->workspace)) {
     return xgr_fail(error, XGR_BUSY, "the instance is serving another call; give each thread an instance of its own");
   }
   return XGR_OK;
 }
 
 static xgr_status give_back(const xgr_instance* instance, xgr_status status) {
-  atomic_store(&((xgr_instance*)instance)->is_busy, false);
+  xgr_workspace_give_back(instance->workspace);
   return status;
 }
 
@@ -116,14 +124,25 @@ xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* metho
     xgr_executor_distrust_states(executor);
     instance->last_writer = executor;
   }
+  const size_t claim = xgr_claim_cores(instance->pool, instance->core_count);
   const xgr_status status = xgr_executor_run(executor, inputs, input_count, outputs, output_count, error);
   xgr_pool_rest(instance->pool);
+  xgr_release_cores(claim);
+  if (status != XGR_OK && xgr_executor_has_changed_state(executor)) {
+    instance->state_is_partial = true;
+  }
   return leave(instance, method, status, error);
 }
 
 xgr_status xgr_instance_run(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                             size_t input_count, xgr_error* error) {
   return xgr_instance_run_into(instance, method, inputs, input_count, NULL, 0, error);
+}
+
+void xgr_instance_cancel(xgr_instance* instance) {
+  if (instance != NULL) {
+    xgr_workspace_cancel(instance->workspace);
+  }
 }
 
 xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* method, size_t index,
@@ -157,6 +176,8 @@ static xgr_status describe_memory(const xgr_instance* instance, const xgr_execut
   xgr_memory_info ours = xgr_executor_memory(executor);
   ours.state_size = instance->states.size;
   ours.packed_weights_size = xgr_weight_store_size(instance->program->weights->weights);
+  ours.total_size = ours.arena_size + ours.buffer_size + ours.state_size + ours.packed_weights_size +
+                    ours.constant_size + ours.bookkeeping_size;
   return xgr_write_sized(info, &ours, sizeof ours, "xgr_memory_info", error);
 }
 
@@ -171,6 +192,15 @@ xgr_status xgr_instance_measure(xgr_instance* instance, const xgr_method* method
     status = describe_memory(instance, executor, info, error);
   }
   return leave(instance, method, status, error);
+}
+
+xgr_status xgr_instance_trim(xgr_instance* instance, xgr_error* error) {
+  XGR_TRY(take(instance, error));
+  const xgr_status status = xgr_workspace_trim(instance->workspace, error);
+  for (size_t i = 0; i < instance->program->method_count; i++) {
+    xgr_executor_trim(instance->executors[i]);
+  }
+  return give_back(instance, status);
 }
 
 xgr_status xgr_instance_memory(const xgr_instance* instance, const xgr_method* method, xgr_memory_info* info,
@@ -194,7 +224,12 @@ xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error) {
   XGR_TRY(take(instance, error));
   instance->last_writer = NULL;
   xgr_states_reset(&instance->states);
+  instance->state_is_partial = false;
   return give_back(instance, XGR_OK);
+}
+
+bool xgr_instance_state_is_partial(const xgr_instance* instance) {
+  return instance != NULL && atomic_load((atomic_bool*)&instance->state_is_partial);
 }
 
 size_t xgr_instance_saved_state_size(const xgr_instance* instance) {
@@ -209,5 +244,9 @@ xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, s
 xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error) {
   XGR_TRY(take(instance, error));
   instance->last_writer = NULL;
-  return give_back(instance, xgr_states_restore(&instance->states, saved, size, error));
+  const xgr_status status = xgr_states_restore(&instance->states, saved, size, error);
+  if (status == XGR_OK) {
+    instance->state_is_partial = false;
+  }
+  return give_back(instance, status);
 }

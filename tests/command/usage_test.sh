@@ -68,6 +68,11 @@ for key in load_ms first_ms best_ms median_ms runs peak_rss_mb arena_bytes arena
 done
 expect 0 bench $model --method encode --input $input --seconds 0
 printed out "median run"
+expect 0 bench $programs/dynamic_batch/model.pte --seconds 0.05 --callers 3 --json
+printed out '"runs_per_second": '
+expect 2 bench $programs/dynamic_batch/model.pte --callers 0
+expect 1 bench $programs/dynamic_batch/model.pte --arena-limit 1
+printed err "over the arena_limit of 1"
 
 expect 0 inspect $programs/dynamic_batch/model.pte
 printed out "input 0: float32[0..8,0..6]"

@@ -1,5 +1,4 @@
 /* The promises of xgr/program.h and xgr/inspect.h. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,46 +13,21 @@ static xgr_error error;
 #define EXPECT_OK(call) xgr_expect_ok((call), &error)
 #define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
 
-/* A fixture, ready for its first call. */
-typedef struct loaded {
-  xgr_region region;
-  xgr_program* program;
-  xgr_instance* instance;
-  const xgr_method* method;
-  xgr_fixture_call call;
-} loaded;
-
-static loaded load(const char* fixture, xgr_allocator allocator) {
-  loaded model = {0};
-  const xgr_program_options options = {.struct_size = sizeof options, .allocator = allocator};
-  model.call = xgr_fixture_read_call(fixture, 0, &model.region);
-  EXPECT_OK(xgr_fixture_load(fixture, &options, &model.program, &error));
-  EXPECT_OK(xgr_instance_create(model.program, NULL, &model.instance, &error));
-  EXPECT_OK(xgr_program_find_method(model.program, model.call.method, &model.method, &error));
-  return model;
-}
-
-static void unload(loaded* model) {
-  xgr_instance_destroy(model->instance);
-  xgr_program_destroy(model->program);
-  xgr_region_free(&model->region);
-}
-
 static void ports_give_types_bounds_and_layouts(void** state) {
   (void)state;
-  loaded model = load("dynamic_batch", (xgr_allocator){0});
+  xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);
   xgr_port_info port = {.struct_size = sizeof port};
   EXPECT_OK(xgr_method_output_info(model.method, 0, &port, &error));
   assert_true(port.kind == XGR_PORT_TENSOR && port.dtype == XGR_FLOAT32 && port.rank == 2);
   assert_true(port.min_dims[0] == 0 && port.max_dims[0] == 8 && port.max_dims[1] == 3);
   EXPECT_REFUSAL(xgr_method_input_info(model.method, 1, &port, &error), XGR_INVALID_ARGUMENT, "no input 1; it has 1");
-  unload(&model);
+  xgr_unload(&model);
 
-  model = load("channels_last_image", (xgr_allocator){0});
+  model = xgr_load_fixture("channels_last_image", NULL, NULL);
   EXPECT_OK(xgr_method_input_info(model.method, 0, &port, &error));
   assert_memory_equal(port.min_dims, ((const int64_t[]){2, 3, 5, 7}), 4 * sizeof(int64_t));
   assert_memory_equal(port.dim_order, ((const uint8_t[]){0, 2, 3, 1}), 4);
-  unload(&model);
+  xgr_unload(&model);
 }
 
 static void what_is_missing_is_named(void** state) {
@@ -117,18 +91,20 @@ static void a_bad_option_fails_the_load(void** state) {
 static void an_instance_keeps_its_program_alive(void** state) {
   (void)state;
   xgr_test_heap heap = {0};
-  loaded model = load("external_weights", xgr_test_allocator(&heap));
+  xgr_loaded model = xgr_load_fixture(
+      "external_weights",
+      &(xgr_program_options){.struct_size = sizeof(xgr_program_options), .allocator = xgr_test_allocator(&heap)}, NULL);
   xgr_program_destroy(model.program);
   EXPECT_OK(xgr_fixture_run(model.program, model.instance, &model.call, &error));
   model.program = NULL;
-  unload(&model);
+  xgr_unload(&model);
   assert_int_equal(heap.live_blocks, 0);
 }
 
 static void a_refused_call_leaves_the_instance_usable(void** state) {
   (void)state;
-  loaded model = load("dynamic_batch", (xgr_allocator){0});
-  loaded other = load("dynamic_batch", (xgr_allocator){0});
+  xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);
+  xgr_loaded other = xgr_load_fixture("dynamic_batch", NULL, NULL);
   EXPECT_REFUSAL(xgr_instance_run(model.instance, other.method, model.call.inputs, 1, &error), XGR_INVALID_ARGUMENT,
                  "another program");
   xgr_tensor input = model.call.inputs[0];
@@ -136,13 +112,13 @@ static void a_refused_call_leaves_the_instance_usable(void** state) {
   EXPECT_REFUSAL(xgr_instance_run(model.instance, model.method, &input, 1, &error), XGR_INVALID_ARGUMENT, "[12,2]");
   EXPECT_REFUSAL(xgr_instance_output(model.instance, model.method, 0, &input, &error), XGR_INVALID_ARGUMENT, "run");
   EXPECT_OK(xgr_fixture_run(model.program, model.instance, &model.call, &error));
-  unload(&other);
-  unload(&model);
+  xgr_unload(&other);
+  xgr_unload(&model);
 }
 
 static void outputs_go_into_the_callers_buffers(void** state) {
   (void)state;
-  loaded model = load("dynamic_batch", (xgr_allocator){0});
+  xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);
   float result[4 * 3];
   xgr_buffer buffer = {result, sizeof result - 1, NULL};
   assert_int_equal(xgr_instance_run_into(model.instance, model.method, model.call.inputs, 1, &buffer, 1, NULL),
@@ -151,12 +127,12 @@ static void outputs_go_into_the_callers_buffers(void** state) {
   EXPECT_OK(xgr_instance_run_into(model.instance, model.method, model.call.inputs, 1, &buffer, 1, &error));
   xgr_expect_tensor(&(xgr_tensor){XGR_FLOAT32, 2, (const int64_t[]){4, 3}, NULL, result, sizeof result},
                     &model.call.outputs[0]);
-  unload(&model);
+  xgr_unload(&model);
 }
 
 static void measuring_foretells_the_memory_of_a_run(void** state) {
   (void)state;
-  loaded model = load("dynamic_batch", (xgr_allocator){0});
+  xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);
   xgr_tensor shape_only = model.call.inputs[0];
   shape_only.data = NULL;
   xgr_memory_info measured = {.struct_size = sizeof measured};
@@ -167,72 +143,7 @@ static void measuring_foretells_the_memory_of_a_run(void** state) {
   assert_int_equal(measured.arena_size, used.arena_size);
   assert_in_range(used.arena_lower_bound, sizeof(float[4][10]), used.arena_size);
   assert_true(used.packed_weights_size >= sizeof(float[6][10]) + sizeof(float[10][3]));
-  unload(&model);
-}
-
-/* An allocator that calls back into the instance, which is the surest way to catch it in the middle of a call. */
-typedef struct intruder {
-  const loaded* target;
-  xgr_status status;
-} intruder;
-
-static void* intrude(void* context, void* block, size_t size) {
-  intruder* self = context;
-  const loaded* target = self->target;
-  if (target != NULL) {
-    self->target = NULL;
-    self->status = xgr_instance_run(target->instance, target->method, target->call.inputs, 1, NULL);
-  }
-  if (size == 0) {
-    free(block);
-    return NULL;
-  }
-  return realloc(block, size);
-}
-
-static void a_busy_instance_refuses_a_second_call(void** state) {
-  (void)state;
-  intruder second = {0};
-  loaded model = load("dynamic_batch", (xgr_allocator){&second, intrude});
-  second.target = &model;
-  EXPECT_OK(xgr_fixture_run(model.program, model.instance, &model.call, &error));
-  assert_int_equal(second.status, XGR_BUSY);
-  unload(&model);
-}
-
-typedef struct worker {
-  const loaded* model;
-  xgr_instance* instance;
-  xgr_status status;
-} worker;
-
-static void* work(void* context) {
-  worker* self = context;
-  self->status = xgr_instance_create(self->model->program, NULL, &self->instance, NULL);
-  for (int i = 0; i < 50 && self->status == XGR_OK; i++) {
-    self->status = xgr_instance_run(self->instance, self->model->method, self->model->call.inputs, 1, NULL);
-  }
-  return NULL;
-}
-
-static void threads_share_a_program(void** state) {
-  (void)state;
-  loaded model = load("channels_last_image", (xgr_allocator){0});
-  worker workers[3];
-  pthread_t threads[XGR_COUNT_OF(workers)];
-  for (size_t i = 0; i < XGR_COUNT_OF(workers); i++) {
-    workers[i] = (worker){.model = &model};
-    assert_int_equal(pthread_create(&threads[i], NULL, work, &workers[i]), 0);
-  }
-  for (size_t i = 0; i < XGR_COUNT_OF(workers); i++) {
-    assert_int_equal(pthread_join(threads[i], NULL), 0);
-    assert_int_equal(workers[i].status, XGR_OK);
-    xgr_tensor got;
-    EXPECT_OK(xgr_instance_output(workers[i].instance, model.method, 0, &got, &error));
-    xgr_expect_tensor(&got, &model.call.outputs[0]);
-    xgr_instance_destroy(workers[i].instance);
-  }
-  unload(&model);
+  xgr_unload(&model);
 }
 
 static void a_graph_is_taken_over_even_on_failure(void** state) {
@@ -247,7 +158,7 @@ static void a_graph_is_taken_over_even_on_failure(void** state) {
 
 static void null_arguments_get_a_status(void** state) {
   (void)state;
-  loaded model = load("dynamic_batch", (xgr_allocator){0});
+  xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);
   xgr_program* program = NULL;
   xgr_instance* instance = NULL;
   const xgr_method* method = NULL;
@@ -280,7 +191,7 @@ static void null_arguments_get_a_status(void** state) {
     assert_int_equal(statuses[i], XGR_INVALID_ARGUMENT);
   }
   assert_int_equal(xgr_program_method_count(NULL) + xgr_method_input_count(NULL) + xgr_method_step_count(NULL), 0);
-  unload(&model);
+  xgr_unload(&model);
 }
 
 int main(void) {
@@ -293,8 +204,6 @@ int main(void) {
       cmocka_unit_test(a_refused_call_leaves_the_instance_usable),
       cmocka_unit_test(outputs_go_into_the_callers_buffers),
       cmocka_unit_test(measuring_foretells_the_memory_of_a_run),
-      cmocka_unit_test(a_busy_instance_refuses_a_second_call),
-      cmocka_unit_test(threads_share_a_program),
       cmocka_unit_test(a_graph_is_taken_over_even_on_failure),
       cmocka_unit_test(null_arguments_get_a_status),
   };

@@ -17,6 +17,8 @@ static const xgr_option settings[] = {
 
 enum { MOST_CALLS = 16 };
 
+static xgr_test_heap* xnnpack;
+
 typedef struct fixture {
   const char* name;
   xgr_region region;
@@ -54,8 +56,9 @@ static xgr_status start(const fixture* found, const xgr_option* setting, xgr_tes
   const xgr_program_options options = {
       .struct_size = sizeof options, .allocator = xgr_test_allocator(heap), .options = setting, .option_count = 1};
   XGR_TRY(xgr_fixture_load(found->name, &options, out_program, error));
-  return xgr_instance_create(*out_program, &(xgr_instance_options){sizeof(xgr_instance_options), thread_count},
-                             out_instance, error);
+  return xgr_instance_create(
+      *out_program, &(xgr_instance_options){.struct_size = sizeof(xgr_instance_options), .thread_count = thread_count},
+      out_instance, error);
 }
 
 static void check_results(const fixture* found, const xgr_option* setting) {
@@ -68,11 +71,11 @@ static void check_results(const fixture* found, const xgr_option* setting) {
     xgr_region region = {0};
     const xgr_bytes before = xgr_saved_state(instance, &region);
     xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
-    const size_t allocations = heap.allocations;
+    const size_t allocations = heap.allocations + xnnpack->allocations;
     xgr_expect_ok(xgr_instance_restore_state(instance, before.data, before.size, &error), &error);
     xgr_region_free(&region);
     xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
-    assert_int_equal(heap.allocations, allocations);
+    assert_int_equal(heap.allocations + xnnpack->allocations, allocations);
   }
   xgr_instance_destroy(instance);
   xgr_program_destroy(program);
@@ -82,6 +85,25 @@ static void check_results(const fixture* found, const xgr_option* setting) {
 static void results_match_pytorch_and_repeats_allocate_nothing(void** state) {
   (void)state;
   for_each_fixture(check_results);
+}
+
+static void check_trimming(const fixture* found, const xgr_option* setting) {
+  xgr_test_heap heap = {0};
+  xgr_program* program = NULL;
+  xgr_instance* instance = NULL;
+  xgr_error error;
+  xgr_expect_ok(start(found, setting, &heap, 1, &program, &instance, &error), &error);
+  for (size_t i = 0; i < found->call_count; i++) {
+    xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
+    xgr_expect_ok(xgr_instance_trim(instance, &error), &error);
+  }
+  xgr_instance_destroy(instance);
+  xgr_program_destroy(program);
+}
+
+static void trimming_between_calls_changes_no_result(void** state) {
+  (void)state;
+  for_each_fixture(check_trimming);
 }
 
 static void check_measurement(const fixture* found, const xgr_option* setting) {
@@ -116,47 +138,56 @@ static void measuring_asks_for_the_data_it_needs_and_disturbs_no_run(void** stat
   for_each_fixture(check_measurement);
 }
 
-/* A call that runs out of memory is made again, and must then be right. The state is put back only if the message
- * asks for that. Returns the first status. */
+/* A call that runs out of memory is made again once there is some, and must then be right. The state is put back only
+ * if the instance asks for that. Returns the first status. */
 static xgr_status run_until_right(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
-                                  xgr_error* error) {
+                                  xgr_test_heap* failing, xgr_error* error) {
   xgr_region region = {0};
   const xgr_bytes before = xgr_saved_state(instance, &region);
   const xgr_status status = xgr_fixture_run(program, instance, call, error);
   xgr_error second;
-  if (status != XGR_OK && strstr(error->message, "state is partly updated") != NULL) {
+  if (xgr_instance_state_is_partial(instance)) {
     xgr_expect_ok(xgr_instance_restore_state(instance, before.data, before.size, &second), &second);
   }
   if (status != XGR_OK) {
+    failing->keeps_failing = false;
     xgr_expect_ok(xgr_fixture_run(program, instance, call, &second), &second);
   }
   xgr_region_free(&region);
   return status;
 }
 
-static void check_failing_allocations(const fixture* found, const xgr_option* setting) {
-  for (size_t n = 1;; n++) {
-    xgr_test_heap heap = {.fail_at = n};
-    xgr_program* program = NULL;
-    xgr_instance* instance = NULL;
-    xgr_error error;
-    xgr_status failure = start(found, setting, &heap, 1, &program, &instance, &error);
-    for (size_t i = 0; instance != NULL && i < found->call_count; i++) {
-      const xgr_status status = run_until_right(program, instance, &found->calls[i], &error);
-      failure = status != XGR_OK ? status : failure;
-    }
-    xgr_instance_destroy(instance);
-    xgr_program_destroy(program);
-    assert_int_equal(heap.live_blocks, 0);
-    if (!heap.did_fail) {
-      xgr_expect_ok(failure, &error);
-      return;
-    }
+/* Returns whether there were that many allocations. */
+static bool fail_allocation(const fixture* found, const xgr_option* setting, size_t n, bool keeps_failing) {
+  xgr_test_heap heap = {.fail_at = n, .keeps_failing = keeps_failing};
+  const size_t xnnpack_blocks = xnnpack->live_blocks;
+  xgr_program* program = NULL;
+  xgr_instance* instance = NULL;
+  xgr_error error;
+  xgr_status failure = start(found, setting, &heap, 1, &program, &instance, &error);
+  for (size_t i = 0; instance != NULL && i < found->call_count; i++) {
+    const xgr_status status = run_until_right(program, instance, &found->calls[i], &heap, &error);
+    failure = status != XGR_OK ? status : failure;
+  }
+  xgr_instance_destroy(instance);
+  xgr_program_destroy(program);
+  assert_int_equal(heap.live_blocks, 0);
+  assert_int_equal(xnnpack->live_blocks, xnnpack_blocks);
+  if (heap.did_fail) {
     xgr_expect_refusal(failure, &error, XGR_OUT_OF_MEMORY, "memory");
+  } else {
+    xgr_expect_ok(failure, &error);
+  }
+  return heap.did_fail;
+}
+
+static void check_failing_allocations(const fixture* found, const xgr_option* setting) {
+  for (size_t n = 1; fail_allocation(found, setting, n, false); n++) {
+    assert_true(fail_allocation(found, setting, n, true));
   }
 }
 
-static void every_allocation_may_fail(void** state) {
+static void every_allocation_may_fail_once_or_lastingly(void** state) {
   (void)state;
   for_each_fixture(check_failing_allocations);
 }
@@ -237,10 +268,12 @@ static void a_file_with_any_byte_changed_loads_or_is_refused(void** state) {
 }
 
 int main(void) {
+  xnnpack = xgr_test_heap_of_xnnpack();
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(results_match_pytorch_and_repeats_allocate_nothing),
+      cmocka_unit_test(trimming_between_calls_changes_no_result),
       cmocka_unit_test(measuring_asks_for_the_data_it_needs_and_disturbs_no_run),
-      cmocka_unit_test(every_allocation_may_fail),
+      cmocka_unit_test(every_allocation_may_fail_once_or_lastingly),
       cmocka_unit_test(a_file_cut_anywhere_is_called_cut_short),
       cmocka_unit_test(a_file_with_any_byte_changed_loads_or_is_refused),
   };

@@ -69,7 +69,7 @@ static void the_weights_of_another_model_are_shed(void** state) {
   (void)state;
   unlink(path);
   const off_t alone = load_and_run("dynamic_batch", true).st_size;
-  assert_int_not_equal(load_and_run("channels_last_image", true).st_size, alone);
+  assert_int_not_equal(load_and_run("several_methods", true).st_size, alone);
   assert_int_equal(load_and_run("dynamic_batch", true).st_size, alone);
 }
 

@@ -159,6 +159,7 @@ static void a_refused_call_changes_no_state(void** state) {
   call.inputs[0].data = second_is_outside;
   EXPECT_REFUSAL(xgr_instance_run(model.instance, method, call.inputs, 3, &error), XGR_INVALID_ARGUMENT, "4096");
   assert_null(strstr(error.message, "partly updated"));
+  assert_false(xgr_instance_state_is_partial(model.instance));
   call.inputs[2].dtype = XGR_INT32;
   EXPECT_REFUSAL(xgr_instance_run(model.instance, method, call.inputs, 3, &error), XGR_INVALID_ARGUMENT, "input 2");
 
@@ -175,7 +176,9 @@ static void a_failure_after_an_update_in_place_says_so(void** state) {
   EXPECT_REFUSAL(xgr_fixture_run(model.program, model.instance, &call, &error), XGR_INVALID_ARGUMENT,
                  "the state is partly updated, and must be reset or restored");
   assert_non_null(strstr(error.message, "4096"));
+  assert_true(xgr_instance_state_is_partial(model.instance));
   EXPECT_OK(xgr_instance_reset_state(model.instance, &error));
+  assert_false(xgr_instance_state_is_partial(model.instance));
   run_calls(&model, 0, 3);
   unload(&model);
 }

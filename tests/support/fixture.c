@@ -141,6 +141,23 @@ xgr_status xgr_fixture_run(const xgr_program* program, xgr_instance* instance, c
   return XGR_OK;
 }
 
+xgr_loaded xgr_load_fixture(const char* fixture, const xgr_program_options* options,
+                            const xgr_instance_options* of_instance) {
+  xgr_loaded model = {0};
+  xgr_error error;
+  model.call = xgr_fixture_read_call(fixture, 0, &model.region);
+  xgr_expect_ok(xgr_fixture_load(fixture, options, &model.program, &error), &error);
+  xgr_expect_ok(xgr_instance_create(model.program, of_instance, &model.instance, &error), &error);
+  xgr_expect_ok(xgr_program_find_method(model.program, model.call.method, &model.method, &error), &error);
+  return model;
+}
+
+void xgr_unload(xgr_loaded* model) {
+  xgr_instance_destroy(model->instance);
+  xgr_program_destroy(model->program);
+  xgr_region_free(&model->region);
+}
+
 xgr_bytes xgr_saved_state(const xgr_instance* instance, xgr_region* region) {
   const size_t size = xgr_instance_saved_state_size(instance);
   uint8_t* data = xgr_region_allocate_tensor(region, size);

@@ -40,6 +40,20 @@ xgr_fixture_call xgr_fixture_read_call(const char* fixture, size_t index, xgr_re
 xgr_status xgr_fixture_run(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
                            xgr_error* error);
 
+/* A fixture with an instance, ready for its first call. */
+typedef struct xgr_loaded {
+  xgr_region region;
+  xgr_program* program;
+  xgr_instance* instance;
+  const xgr_method* method;
+  xgr_fixture_call call;
+} xgr_loaded;
+
+/* Either kind of options may be NULL. */
+xgr_loaded xgr_load_fixture(const char* fixture, const xgr_program_options* options,
+                            const xgr_instance_options* of_instance);
+void xgr_unload(xgr_loaded* model);
+
 /* The instance's saved state, held in `region`. */
 xgr_bytes xgr_saved_state(const xgr_instance* instance, xgr_region* region);
 

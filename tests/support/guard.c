@@ -18,7 +18,7 @@ xgr_guarded xgr_guarded_create(size_t size, xgr_guard_side side) {
   guarded.mapping = mmap(NULL, guarded.mapping_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   assert_true(guarded.mapping != MAP_FAILED);
   uint8_t* first = (uint8_t*)guarded.mapping + page;
-  assert_int_equal(mprotect(first, usable, PROT_READ | PROT_WRITE), 0);
+  assert_true(usable == 0 || mprotect(first, usable, PROT_READ | PROT_WRITE) == 0);
   guarded.data = side == XGR_GUARD_START ? first : first + usable - size;
   return guarded;
 }

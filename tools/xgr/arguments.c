@@ -9,6 +9,7 @@
 #include "report.h"
 
 static const double default_seconds = 2;
+enum { MOST_CALLERS = 1024 };
 
 static call_arguments* current_call(arguments* parsed) { return &parsed->calls[parsed->call_count - 1]; }
 
@@ -57,6 +58,12 @@ static bool take_count(const char* flag_name, const char* value, long least, lon
 
 static bool take_threads(arguments* parsed, char* value) {
   return take_count("--threads", value, 1, LONG_MAX, &parsed->thread_count);
+}
+static bool take_arena_limit(arguments* parsed, char* value) {
+  return take_count("--arena-limit", value, 1, LONG_MAX, &parsed->arena_limit);
+}
+static bool take_callers(arguments* parsed, char* value) {
+  return take_count("--callers", value, 1, MOST_CALLERS, &parsed->caller_count);
 }
 static bool take_prefill(arguments* parsed, char* value) {
   return take_count("--prefill", value, 0, INT32_MAX, &parsed->prefill);
@@ -121,6 +128,8 @@ static const flag flags[] = {
     {"--data", FLAG_DATA, take_data, NULL},
     {"--option", FLAG_OPTION, take_option, NULL},
     {"--threads", FLAG_THREADS, take_threads, NULL},
+    {"--arena-limit", FLAG_ARENA_LIMIT, take_arena_limit, NULL},
+    {"--callers", FLAG_CALLERS, take_callers, NULL},
     {"--method", FLAG_METHOD, take_method, NULL},
     {"--input", FLAG_INPUT, take_input, NULL},
     {"--output-dir", FLAG_OUTPUT_DIR, take_output_dir, NULL},
@@ -196,6 +205,9 @@ static bool parse_words(parser* state, arguments* parsed) {
   if (asks_for_tokens(parsed) && (parsed->calls[0].input_count > 0 || parsed->held_inputs != 0)) {
     return FAIL("--prefill and --decode make their own inputs, and take no --input or --hold");
   }
+  if (asks_for_tokens(parsed) && parsed->caller_count > 1) {
+    return FAIL("--prefill and --decode time one caller, and take no --callers");
+  }
   if (parsed->json && parsed->graph != NULL) {
     return FAIL("a graph cannot be printed with --json");
   }
@@ -208,6 +220,7 @@ int arguments_parse(const char* subcommand, unsigned allowed_flags, char** words
                      .options = calloc(most, sizeof *out->options),
                      .calls = calloc(most, sizeof *out->calls),
                      .call_count = 1,
+                     .caller_count = 1,
                      .seconds = default_seconds};
   if (out->calls != NULL) {
     out->calls[0].inputs = calloc(most, sizeof *out->calls[0].inputs);

@@ -19,7 +19,9 @@ enum {
   FLAG_GRAPH = 1U << 10,
   FLAG_HOLD = 1U << 11,
   FLAG_TOKENS = 1U << 12,
-  FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS,
+  FLAG_CALLERS = 1U << 13,
+  FLAG_ARENA_LIMIT = 1U << 14,
+  FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS | FLAG_ARENA_LIMIT,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
 
@@ -37,7 +39,9 @@ typedef struct arguments {
   size_t data_count;
   xgr_option* options;
   size_t option_count;
-  size_t thread_count;   /* 0: the library's default. */
+  size_t thread_count; /* 0: the library's default. */
+  size_t arena_limit;  /* 0: none. */
+  size_t caller_count;
   call_arguments* calls; /* At least one. */
   size_t call_count;
   double seconds;

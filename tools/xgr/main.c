@@ -11,7 +11,7 @@ static const char help[] =
     "\n"
     "Usage:\n"
     "  xgr run MODEL.pte [LOAD] CALL [--then CALL]...     make the calls in order, on one instance\n"
-    "  xgr bench MODEL.pte [LOAD] CALL [--seconds S] [--hold N]... [--json]\n"
+    "  xgr bench MODEL.pte [LOAD] CALL [--seconds S] [--hold N]... [--callers N] [--json]\n"
     "                                                     time one call, for 2 seconds by default\n"
     "  xgr bench MODEL.pte [LOAD] --prefill N --decode N [--depth N] [--seconds S] [--json]\n"
     "                                                     time a language model, in tokens a second\n"
@@ -25,7 +25,8 @@ static const char help[] =
     "\n"
     "LOAD:\n"
     "  --data F.ptd                  a file of weights that the model needs; may be repeated\n"
-    "  --threads N                   default: the cores that this process may use\n"
+    "  --threads N                   for each caller; the default and the most: the cores that we may use\n"
+    "  --arena-limit BYTES           refuse a call that needs a larger arena\n"
     "  --option [METHOD:]KEY=VALUE   for every method, or for one; may be repeated\n"
     "      use_graph_runtime         true (default), or false for the legacy compiler\n"
     "      prefer_in_tree_kernel     true (default), or false to give XNNPACK all that it can run\n"
@@ -48,7 +49,8 @@ typedef struct subcommand {
 
 static const subcommand subcommands[] = {
     {"run", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_THEN, run_command},
-    {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON | FLAG_HOLD | FLAG_TOKENS, bench_command},
+    {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON | FLAG_HOLD | FLAG_TOKENS | FLAG_CALLERS,
+     bench_command},
     {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE | FLAG_HOLD, profile_command},
     {"inspect", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_JSON | FLAG_GRAPH, inspect_command},
 };

@@ -12,6 +12,13 @@ double now_in_seconds(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+bool create_instance(const xgr_program* program, const arguments* parsed, xgr_instance** out_instance) {
+  const xgr_instance_options options = {
+      .struct_size = sizeof options, .thread_count = parsed->thread_count, .arena_limit = parsed->arena_limit};
+  xgr_error error;
+  return succeeded(xgr_instance_create(program, &options, out_instance, &error), &error);
+}
+
 bool session_open(const arguments* parsed, session* out) {
   *out = (session){.graphs.parsed = parsed};
   const xgr_program_options program_options = {.struct_size = sizeof program_options,
@@ -20,11 +27,10 @@ bool session_open(const arguments* parsed, session* out) {
                                                .options = parsed->options,
                                                .option_count = parsed->option_count,
                                                .snapshots = graph_printer_observer(&out->graphs)};
-  const xgr_instance_options instance_options = {sizeof instance_options, parsed->thread_count};
   xgr_error error;
   const double start = now_in_seconds();
   const bool ok = succeeded(xgr_program_load_file(parsed->model, &program_options, &out->program, &error), &error) &&
-                  succeeded(xgr_instance_create(out->program, &instance_options, &out->instance, &error), &error);
+                  create_instance(out->program, parsed, &out->instance);
   out->load_seconds = now_in_seconds() - start;
   return ok;
 }

@@ -15,6 +15,8 @@ typedef struct session {
 bool session_open(const arguments* parsed, session* out);
 void session_close(session* opened);
 
+bool create_instance(const xgr_program* program, const arguments* parsed, xgr_instance** out_instance);
+
 /* A `name` of NULL means the program's only method, or else "forward". */
 bool session_find_method(const session* opened, const char* name, const xgr_method** out_method);
 
