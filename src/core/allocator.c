@@ -83,6 +83,13 @@ void xgr_block_free(xgr_allocator allocator, xgr_block* block) {
   *block = (xgr_block){0};
 }
 
+void xgr_block_discard(xgr_allocator allocator, xgr_block* block) {
+  if (allocator.reallocate == NULL && block->data != NULL) {
+    xgr_system_drop_pages((xgr_bytes){block->data, block->size});
+  }
+  xgr_block_free(allocator, block);
+}
+
 bool xgr_overread_is_safe(const void* data, size_t size, size_t readable) {
   const uintptr_t start = (uintptr_t)data;
   return readable > 0 && (start + size + XGR_OVERREAD - 1) / SMALLEST_PAGE <= (start + readable - 1) / SMALLEST_PAGE;

@@ -46,6 +46,9 @@ bool xgr_block_reserve(xgr_allocator allocator, xgr_block* block, size_t size);
 bool xgr_block_allocate_zeroed(xgr_allocator allocator, xgr_block* block, size_t size);
 void xgr_block_free(xgr_allocator allocator, xgr_block* block);
 
+/* Frees it, and returns its pages to the system at once, where the C library might keep them for later. */
+void xgr_block_discard(xgr_allocator allocator, xgr_block* block);
+
 /* Whether XNNPACK may be given `size` bytes at `data`, of which `readable` are known to exist. Its over-read cannot
  * fault while it stays on the page of the last readable byte, and it discards what it reads there. */
 bool xgr_overread_is_safe(const void* data, size_t size, size_t readable);

@@ -92,7 +92,7 @@ void xgr_file_unmap(xgr_bytes mapping) {
   }
 }
 
-void xgr_file_drop_pages(xgr_bytes part) {
+void xgr_system_drop_pages(xgr_bytes part) {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE);
   const size_t lead = -(uintptr_t)part.data % page;
   if (part.size >= lead + page) {

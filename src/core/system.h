@@ -18,8 +18,9 @@ xgr_status xgr_file_replace(const char* path, const xgr_bytes* pieces, size_t co
 /* Accepts all zeros. */
 void xgr_file_unmap(xgr_bytes mapping);
 
-/* Drops the resident pages that lie wholly within `part` of a mapping of xgr_file_map's. They stay readable. */
-void xgr_file_drop_pages(xgr_bytes part);
+/* Drops the resident pages that lie wholly within `part`. Those of xgr_file_map's come back from the file when they
+ * are read; any others lose their contents. */
+void xgr_system_drop_pages(xgr_bytes part);
 
 /* For memory of the C library's that is about to be written in full: fewer faults, and fewer misses in the TLB. */
 void xgr_system_prefer_huge_pages(void* data, size_t size);

@@ -18,6 +18,10 @@ typedef struct xgr_value {
   xgr_array array;
 } xgr_value;
 
+static inline bool xgr_value_is_owned_constant(const xgr_value* value) {
+  return value->kind == XGR_VALUE_CONSTANT && value->source != XGR_BORROWED;
+}
+
 typedef struct xgr_node {
   const xgr_op* op;
   const void* params;

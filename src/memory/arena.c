@@ -33,6 +33,6 @@ xgr_status xgr_arena_reserve(xgr_arena* arena, size_t size, xgr_error* error) {
 
 void xgr_arena_free(xgr_arena* arena) {
   if (!arena->is_borrowed) {
-    xgr_block_free(arena->allocator, &arena->block);
+    xgr_block_discard(arena->allocator, &arena->block);
   }
 }

@@ -81,7 +81,7 @@ static depthwise_job make_job(const xgr_invocation* step) {
                        .x = geometry.axes[XGR_WIDTH],
                        .channels = channel_count(&step->call),
                        .filter_size = filter_size(&step->call),
-                       .levels = xgr_int8_output(step, 0, 0).range};
+                       .levels = xgr_int8_levels(&step->call)};
   job.slabs = xgr_divide_up(job.channels, XGR_SLAB);
   job.bands = xgr_divide_up((size_t)job.y.output, BAND_ROWS);
   job.ring_rows = (size_t)xgr_window_extent(&job.y);

@@ -61,10 +61,11 @@ xgr_status xgr_pack_int8_weights(const xgr_call* call, const xgr_load_context* c
   return xgr_pack_weights(call, context, layout, result->packed_inputs, size, pack, &result->shared, error);
 }
 
-static xgr_levels levels_within(const xgr_quantization* quantization, xgr_range range) {
+xgr_levels xgr_int8_levels(const xgr_call* call) {
+  const xgr_quantization* quantization = call->outputs[0]->quantization;
   int8_t ends[2];
   const xgr_array array = {.dtype = XGR_INT8, .quantization = quantization, .data = ends};
-  xgr_store_doubles(&array, 0, 1, 2, (const double[]){range.min, range.max});
+  xgr_store_doubles(&array, 0, 1, 2, (const double[]){call->range.min, call->range.max});
   return (xgr_levels){quantization->zero_point, ends[0], ends[1]};
 }
 
@@ -73,9 +74,8 @@ xgr_output_i8 xgr_int8_output(const xgr_invocation* step, size_t row, size_t col
   const xgr_array* output = call->outputs[0];
   const xgr_array* residual = xgr_call_input(call, XGR_RESIDUAL);
   const size_t stride = step->row_stride > 0 ? step->row_stride : (size_t)xgr_shape_back(&output->shape, 1);
-  xgr_output_i8 out = {.data = (int8_t*)output->data + row * stride + column,
-                       .stride = stride,
-                       .range = levels_within(output->quantization, call->range)};
+  xgr_output_i8 out = {
+      .data = (int8_t*)output->data + row * stride + column, .stride = stride, .range = xgr_int8_levels(call)};
   if (residual != NULL) {
     const xgr_quantization own = xgr_own_quantization(call);
     out.residual =

@@ -32,4 +32,7 @@ xgr_status xgr_pack_int8_weights(const xgr_call* call, const xgr_load_context* c
 /* A static int8 output from that row and column on, within the call's range. */
 xgr_output_i8 xgr_int8_output(const xgr_invocation* step, size_t row, size_t column);
 
+/* The zero point of the output, and the levels that the node's range leaves it. */
+xgr_levels xgr_int8_levels(const xgr_call* call);
+
 #endif

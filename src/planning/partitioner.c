@@ -10,6 +10,7 @@ typedef struct partitioner {
   xgr_load_context load;
   xgr_call_frame frame;
   xgr_error* error;
+  size_t* readers_left; /* Of each of the graph's blocks, less those that have packed it. */
 } partitioner;
 
 static xgr_status do_nothing(xgr_invocation* step, xgr_error* error) {
@@ -134,12 +135,49 @@ static xgr_status absorb_converts(xgr_plan* plan, xgr_error* error) {
   return XGR_OK;
 }
 
+/* NULL unless the value is a constant that the graph owns. */
+static size_t* readers_of(const partitioner* p, xgr_value_id id) {
+  const xgr_value* value = id != XGR_NO_VALUE ? &p->plan->graph->values.items[id] : NULL;
+  return value != NULL && xgr_value_is_owned_constant(value) ? &p->readers_left[value->source] : NULL;
+}
+
+static void count_reader(const partitioner* p, xgr_value_id id) {
+  size_t* count = readers_of(p, id);
+  if (count != NULL) {
+    ++*count;
+  }
+}
+
+static void count_readers(const partitioner* p) {
+  const xgr_graph* graph = p->plan->graph;
+  for (size_t n = 0; n < graph->nodes.count; n++) {
+    for (uint32_t i = 0; i < graph->nodes.items[n].input_count; i++) {
+      count_reader(p, graph->nodes.items[n].inputs[i]);
+    }
+  }
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    count_reader(p, *xgr_graph_result(graph, i));
+  }
+}
+
+/* Weights that a rewrite has computed go as soon as they are packed, so that they do not exist twice. */
+static void free_spent_inputs(const partitioner* p, const xgr_step* step) {
+  for (uint32_t i = 0; i < step->node->input_count; i++) {
+    size_t* count = xgr_input_in_mask(step->packed_inputs, i) ? readers_of(p, step->inputs[i]) : NULL;
+    if (count != NULL && --*count == 0) {
+      xgr_block_discard(p->plan->region.allocator, &p->plan->graph->blocks.items[count - p->readers_left]);
+    }
+  }
+}
+
 static xgr_status choose_kernels(partitioner* p) {
   xgr_plan* plan = p->plan;
+  count_readers(p);
   for (uint32_t s = 0; s < plan->step_count; s++) {
     const xgr_node* node = &plan->graph->nodes.items[s];
     plan->steps[s] = (xgr_step){.node = node, .input_count = node->input_count, .inputs = node->inputs};
     XGR_TRY_IN(choose_kernel(p, &plan->steps[s]), p->error, "%s", node->op->name);
+    free_spent_inputs(p, &plan->steps[s]);
   }
   return XGR_OK;
 }
@@ -154,8 +192,10 @@ xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_er
                    options,
                    {&plan->region, options->weights, options->cpu, options->listener},
                    {.allocator = plan->region.allocator},
-                   error};
-  const xgr_status status = choose_kernels(&p);
+                   error,
+                   xgr_allocate(plan->region.allocator, plan->graph->blocks.count, sizeof(size_t))};
+  const xgr_status status = p.readers_left != NULL ? choose_kernels(&p) : xgr_out_of_memory(error);
+  xgr_free(plan->region.allocator, p.readers_left);
   xgr_call_frame_free(&p.frame);
   XGR_TRY(status);
   XGR_TRY(absorb_converts(plan, error));

@@ -36,9 +36,30 @@ static const pass passes[] = {
     {"chains", RULES(xgr_join_chain), true},
 };
 
+/* What one pass computes from weights, the next may replace. */
+static xgr_status free_dead_constants(xgr_graph* graph, xgr_error* error) {
+  bool* is_live = xgr_allocate(xgr_graph_allocator(graph), graph->blocks.count, sizeof *is_live);
+  if (is_live == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  for (size_t id = 0; id < graph->values.count; id++) {
+    if (xgr_value_is_owned_constant(&graph->values.items[id])) {
+      is_live[graph->values.items[id].source] = true;
+    }
+  }
+  for (size_t i = 0; i < graph->blocks.count; i++) {
+    if (!is_live[i]) {
+      xgr_block_discard(xgr_graph_allocator(graph), &graph->blocks.items[i]);
+    }
+  }
+  xgr_free(xgr_graph_allocator(graph), is_live);
+  return XGR_OK;
+}
+
 static xgr_status run_pass(xgr_graph* graph, const pass* p, const xgr_plan_options* options, xgr_error* error) {
   XGR_TRY(xgr_apply_rules(graph, p->rules, options, error));
   XGR_TRY(xgr_remove_dead_code(graph, error));
+  XGR_TRY(free_dead_constants(graph, error));
 #ifndef NDEBUG
   XGR_TRY_IN(xgr_graph_verify(graph, error), error, "after the pass \"%s\"", p->name);
 #endif

@@ -53,7 +53,7 @@ static xgr_status release_spent_constants(xgr_plan* plan, const xgr_constant_lis
   for (size_t i = 0; ok && i < plan->graph->blocks.count; i++) {
     xgr_block* block = &plan->graph->blocks.items[i];
     if (!xgr_table_find(&needed, xgr_digest_of_address(block->data), &unused)) {
-      xgr_block_free(plan->region.allocator, block);
+      xgr_block_discard(plan->region.allocator, block);
     }
   }
   xgr_table_free(&needed);

@@ -4,8 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/numbers.h"
 #include "core/system.h"
+
+enum { DROPPING_INTERVAL = 1 << 20 };
+
+static void drop_mapped_pages(xgr_program* program) {
+  for (size_t i = 0; i < program->mappings.count; i++) {
+    xgr_system_drop_pages(program->mappings.items[i]);
+  }
+  program->spent_size = 0;
+}
 
 static xgr_status read_options(const xgr_program_options* theirs, xgr_program_options* options, xgr_error* error) {
   XGR_TRY(xgr_read_sized(theirs, options, sizeof *options, "xgr_program_options", error));
@@ -40,6 +48,7 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
     return status;
   }
   (void)xgr_weight_store_save(program->weights->weights, NULL); /* A cache that cannot be written fails no load. */
+  drop_mapped_pages(program);
   *out_program = program;
   return XGR_OK;
 }
@@ -106,14 +115,13 @@ xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_opt
   return xgr_hold_weights(&common, program->allocator, &program->weights, error);
 }
 
-/* Dropped pages come back from the file if they are read again, so it does no harm if another constant shares them. */
+/* The system maps the neighbours of each page that is read, up to 2 MiB of them, so dropping only the spent bytes
+ * would leave much of a file resident. Every so often all of it is dropped; what is still needed comes back. */
 static void drop_spent_pages(void* context, xgr_bytes bytes) {
-  const xgr_program* program = context;
-  for (size_t i = 0; i < program->mappings.count; i++) {
-    const xgr_bytes mapping = program->mappings.items[i];
-    if (xgr_range_fits((uintptr_t)bytes.data - (uintptr_t)mapping.data, bytes.size, mapping.size)) {
-      xgr_file_drop_pages(bytes);
-    }
+  xgr_program* program = context;
+  program->spent_size += bytes.size;
+  if (program->spent_size >= DROPPING_INTERVAL) {
+    drop_mapped_pages(program);
   }
 }
 

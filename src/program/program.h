@@ -25,6 +25,7 @@ struct xgr_program {
   xgr_method* methods;
   size_t method_count;
   XGR_VECTOR(xgr_bytes) mappings; /* Of the files that we opened. */
+  size_t spent_size; /* Of the constants that have been packed since the mappings' pages were last dropped. */
 };
 
 /* Fails with XGR_INVALID_ARGUMENT, naming the parameter, if it is NULL. */
