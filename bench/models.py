@@ -29,6 +29,7 @@ class Model:
     files: tuple[str, ...] = (PTE,)  # a contender takes part if its file is among these
     method: str = "forward"
     quantised: bool = False
+    for_mlx: bool = False  # exported for the MLX delegate
     held_input: int | None = None  # one that a real caller would hold
     llm_kernels: bool = False  # whether ExecuTorch needs its `llama::` operators
 
@@ -66,6 +67,8 @@ _TABLE = (
         held_input=1,
     ),
     Model("smollm2_int4", "SmolLM2-135M, 4-bit, prefill of 128", "language.smollm2", quantised=True, llm_kernels=True),
+    Model("resnet18_mlx", "ResNet-18, for MLX", "vision.resnet18", for_mlx=True),
+    Model("minilm_mlx", "MiniLM-L6, 128 tokens, for MLX", "text.minilm", for_mlx=True),
     # These show whether the gains carry over to other architectures, sizes and batches.
     Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", (PTE, ONNX)),
     Model("dinov2", "DINOv2-small, 257 tokens", "vision.dinov2", (PTE, ONNX)),

@@ -57,6 +57,9 @@ endif()
 set_target_properties(xgr_plugin PROPERTIES
   OUTPUT_NAME executorch_backend_xnnpack LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin
   LINK_DEPENDS ${xgr_plugin_exports} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;${xgr_sdk_lib}")
+if(XGR_MLX_PREFIX)
+  set_property(TARGET xgr_plugin APPEND PROPERTY INSTALL_RPATH ${XGR_MLX_PREFIX}/lib)
+endif()
 if(XGR_DEPS_PREFIX)
   set_target_properties(xgr_plugin PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 else()

@@ -29,6 +29,9 @@ const xgr_argument* Arguments::describe(Values values) {
   dims_.resize(values.size());
   for (size_t i = 0; i < values.size(); i++) {
     arguments_[i] = values[i]->isTensor() ? describe_tensor(values[i]->toTensor(), dims_[i]) : xgr_argument{};
+    if (values[i]->isInt()) {
+      arguments_[i] = {XGR_INT64, 0, nullptr, nullptr, &values[i]->payload.copyable_union.as_int, sizeof(int64_t)};
+    }
   }
   return arguments_.data();
 }

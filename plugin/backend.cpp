@@ -1,4 +1,4 @@
-// ExecuTorch's XnnpackBackend, over xgr/backend.h. Linking or loading this file registers it.
+// ExecuTorch's XnnpackBackend and MLXBackend, over xgr/backend.h. Linking or loading this file registers them.
 // It keeps no state between delegates: the options, the sharing and the locks are the library's.
 #include "xgr/backend.h"
 
@@ -110,7 +110,11 @@ class Backend final : public et::BackendInterface {
 // The backend is never destroyed, as a method in a static variable may outlive this file's statics.
 bool register_backend() noexcept {
   alignas(Backend) static char storage[sizeof(Backend)];
-  if (et::register_backend({kBackendId, new (storage) Backend}) == et::Error::Ok) {
+  auto* backend = new (storage) Backend;
+  if (et::get_backend_class("MLXBackend") == nullptr) {
+    (void)et::register_backend({"MLXBackend", backend});
+  }
+  if (et::register_backend({kBackendId, backend}) == et::Error::Ok) {
     return true;
   }
   et::runtime_init();  // For the log.

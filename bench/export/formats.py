@@ -15,6 +15,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from bench.export import reference
 from bench.export.reference import Inputs
 from bench.models import NCNN, ONNX, PTE, Model
+from examples.export_for_mlx import generate_serializers
 
 
 def write_fp32(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None) -> None:
@@ -42,9 +43,18 @@ def write_int8(model: Model, module: torch.nn.Module, samples: Sequence[Inputs],
     reference.save(model, inputs, expected, noise)
 
 
+def _partitioner(model: Model) -> Any:
+    if not model.for_mlx:
+        return XnnpackPartitioner()
+    generate_serializers()
+    from executorch.backends.mlx.partitioner import MLXPartitioner
+
+    return MLXPartitioner()
+
+
 def _write_pte(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None) -> None:
     exported = torch.export.export(module, inputs, dynamic_shapes=dynamic_shapes)
-    program = to_edge_transform_and_lower(exported, partitioner=[XnnpackPartitioner()]).to_executorch()
+    program = to_edge_transform_and_lower(exported, partitioner=[_partitioner(model)]).to_executorch()
     with (model.folder / PTE).open("wb") as file:
         program.write_to_file(file)
 

@@ -1,5 +1,7 @@
 /* ExecuTorch's XnnpackBackend as a C API: runs the payload of one delegate call, for a host that has read the program
  * around it. The options are those of xgr/options.h.
+ * It takes the payloads of MLXBackend too, which it knows by their header. Their ints are int64 arguments of rank 0,
+ * and their mutable buffers belong to the delegate.
  *
  * Different delegates may be used from different threads; those that share an arena or a pool wait for each other.
  * One delegate serves one call at a time.

@@ -53,8 +53,8 @@ XGR_API xgr_status xgr_method_step_info(const xgr_method* method, size_t index, 
 /* Set `struct_size`; the library fills the rest, with pointers into the program. */
 typedef struct xgr_delegate_info {
   size_t struct_size;
-  const char* backend;     /* Such as "XnnpackBackend". */
-  bool uses_graph_runtime; /* False: the legacy compiler. */
+  const char* backend;     /* "XnnpackBackend" or "MLXBackend". */
+  bool uses_graph_runtime; /* False: the legacy compiler, or MLX itself. */
   const char* reason;      /* Why. */
 } xgr_delegate_info;
 
@@ -62,6 +62,10 @@ typedef struct xgr_delegate_info {
 XGR_API size_t xgr_method_delegate_count(const xgr_method* method);
 XGR_API xgr_status xgr_method_delegate_info(const xgr_method* method, size_t index, xgr_delegate_info* info,
                                             xgr_error* error);
+
+/* Lists the slots, constants and chains of an MLX payload. For any other it prints nothing. */
+XGR_API xgr_status xgr_method_print_delegate(const xgr_method* method, size_t index, xgr_writer writer,
+                                             xgr_error* error);
 
 /* Prints the graph as it runs, one node a line, each with its kernel and the reason for it. */
 XGR_API void xgr_method_print(const xgr_method* method, xgr_writer writer);

@@ -1,6 +1,6 @@
 /* Options, as ExecuTorch's XnnpackBackend has them. They are read when a method is loaded.
  *
- *   use_graph_runtime      bool  Run delegates as xgr's own graph rather than through the legacy compiler.
+ *   use_graph_runtime      bool  Run delegates as xgr's own graph rather than by the legacy compiler or MLX.
  *                                Off by default in xgr/backend.h, on by default in xgr/program.h.
  *   prefer_in_tree_kernel  bool  True (the default): a node goes to xgr's kernel wherever that is the faster.
  *                                False: XNNPACK gets every node that it computes correctly.

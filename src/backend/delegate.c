@@ -1,6 +1,7 @@
 /* Loads and destroys a lone payload. */
 #include "backend/delegate.h"
 
+#include "backend/mlx_call.h"
 #include "backend/named_data.h"
 #include "backend/xnnpack_call.h"
 
@@ -18,7 +19,7 @@ static xgr_status add_binding(const loader* self, xgr_bindings* bindings, const 
 
 static xgr_status read_argument(void* host, const xgr_delegate_port* port, xgr_value_id* out_value, xgr_error* error) {
   const loader* self = host;
-  const xgr_port input = xgr_port_make(&port->bounds, false);
+  const xgr_port input = xgr_port_make(&port->bounds, port->is_logical);
   XGR_TRY(xgr_graph_append_input(self->graph, (xgr_type){port->dtype, NULL}, &input, out_value, error));
   return add_binding(self, &self->delegate->inputs, port, error);
 }
@@ -56,11 +57,14 @@ static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const x
   XGR_TRY(xgr_graph_create(&delegate->allocator, &self.graph, error));
   const xgr_delegate_call call = {.graph = self.graph,
                                   .payload = payload,
+                                  .may_add_state = true,
                                   .named_data = xgr_host_data_source(data),
                                   .host = &self,
                                   .read = read_argument,
                                   .write = write_argument};
-  const xgr_status status = xgr_xnnpack_call_append(&call, settings, &delegate->info, error);
+  const xgr_status status = xgr_is_mlx_payload(payload)
+                                ? xgr_mlx_call_append(&call, settings, &delegate->info, error)
+                                : xgr_xnnpack_call_append(&call, settings, &delegate->info, error);
   if (status != XGR_OK) {
     xgr_graph_destroy(self.graph);
     return status;
@@ -71,6 +75,20 @@ static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const x
   return xgr_plan_create(self.graph, &plan_options, &delegate->plan, error);
 }
 
+/* Only MLX payloads have any, and they start as zeros. */
+static xgr_status create_states(xgr_delegate* delegate, xgr_error* error) {
+  const xgr_graph* graph = delegate->plan->graph;
+  delegate->state_blocks = xgr_allocate(delegate->allocator, graph->states.count, sizeof *delegate->state_blocks);
+  delegate->states = xgr_allocate(delegate->allocator, graph->states.count, sizeof *delegate->states);
+  bool ok = delegate->state_blocks != NULL && delegate->states != NULL;
+  for (size_t i = 0; ok && i < graph->states.count; i++) {
+    delegate->states[i] = &delegate->state_blocks[i];
+    ok = xgr_block_allocate_zeroed(delegate->allocator, &delegate->state_blocks[i],
+                                   xgr_array_size(xgr_graph_array(graph, graph->states.items[i].value)));
+  }
+  return ok ? XGR_OK : xgr_out_of_memory(error);
+}
+
 static xgr_status create_executor(xgr_delegate* delegate, const xgr_settings* settings,
                                   const xgr_delegate_options* options, xgr_error* error) {
   delegate->tensors = xgr_allocate(delegate->allocator, delegate->inputs.count, sizeof *delegate->tensors);
@@ -78,12 +96,13 @@ static xgr_status create_executor(xgr_delegate* delegate, const xgr_settings* se
   if (delegate->tensors == NULL || delegate->buffers == NULL) {
     return xgr_out_of_memory(error);
   }
+  XGR_TRY(create_states(delegate, error));
   XGR_TRY(xgr_hold_workspace(settings, options->model, delegate->allocator, &delegate->workspace, error));
   XGR_TRY(
       xgr_hold_pool(options->thread_count, options->shares_threads, delegate->allocator, &delegate->threads, error));
   delegate->keeps_workers_spinning = options->keeps_workers_spinning;
-  const xgr_executor_options executor_options = {.workspace = delegate->workspace->workspace,
-                                                 .pool = delegate->threads->pool};
+  const xgr_executor_options executor_options = {
+      .workspace = delegate->workspace->workspace, .pool = delegate->threads->pool, .states = delegate->states};
   xgr_mutex_lock(&delegate->workspace->turn);
   const xgr_status status = xgr_executor_create(delegate->plan, &executor_options, &delegate->executor, error);
   xgr_mutex_unlock(&delegate->workspace->turn);
@@ -141,6 +160,11 @@ void xgr_delegate_destroy(xgr_delegate* delegate) {
   }
   xgr_resource_release(delegate->threads);
   xgr_resource_release(delegate->workspace);
+  for (size_t i = 0; delegate->state_blocks != NULL && i < delegate->plan->graph->states.count; i++) {
+    xgr_block_free(allocator, &delegate->state_blocks[i]);
+  }
+  xgr_free(allocator, delegate->state_blocks);
+  xgr_free(allocator, delegate->states);
   xgr_plan_destroy(delegate->plan);
   xgr_resource_release(delegate->weights);
   xgr_free(allocator, delegate->buffers);

@@ -32,6 +32,8 @@ struct xgr_delegate {
   xgr_resource* threads;
   bool keeps_workers_spinning;
   xgr_plan* plan;
+  xgr_block* state_blocks;
+  const xgr_block** states; /* Points at each of those. */
   xgr_executor* executor;
   atomic_bool is_busy;
 };

@@ -21,7 +21,7 @@ static xgr_status read_inputs(appender* self) {
   }
   for (uint32_t i = 0; i < payload->inputs.count; i++) {
     const xgr_payload_value* value = &payload->values[payload->inputs.values[i]];
-    const xgr_delegate_port port = {value->argument, value->type.dtype, value->bounds};
+    const xgr_delegate_port port = {value->argument, value->type.dtype, value->bounds, false};
     XGR_TRY(self->call->read(self->call->host, &port, &self->inputs[i], self->error));
   }
   return XGR_OK;
@@ -33,7 +33,7 @@ static xgr_status write_outputs(const appender* self) {
     const xgr_payload_value* value = &payload->values[payload->outputs.values[i]];
     /* The dtype is the declared one, except for indices. */
     const xgr_dtype dtype = xgr_graph_array(self->call->graph, self->outputs[i])->dtype;
-    const xgr_delegate_port port = {value->argument, dtype, value->bounds};
+    const xgr_delegate_port port = {value->argument, dtype, value->bounds, false};
     XGR_TRY(self->call->write(self->call->host, &port, self->outputs[i], self->error));
   }
   return XGR_OK;

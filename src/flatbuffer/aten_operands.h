@@ -39,14 +39,4 @@ static inline uint32_t xgr_aten_wrap_axis(xgr_aten* call, int64_t axis, uint32_t
 /* An int that must be from 1 to XGR_MAX_DIM. Gives 1 after a failure. */
 int64_t xgr_aten_positive(xgr_aten* call, uint32_t argument, const char* name);
 
-/* x[start:] along `axis`, and x in reverse along it. */
-xgr_value_id xgr_emit_tail(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size start);
-xgr_value_id xgr_emit_reversed(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
-
-/* The index along `axis`, which is dropped. */
-xgr_value_id xgr_emit_element(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size index);
-
-/* All the elements in one dim. */
-xgr_value_id xgr_emit_in_one_dim(xgr_emitter* emitter, xgr_value_id x);
-
 #endif

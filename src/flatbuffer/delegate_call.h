@@ -17,6 +17,9 @@ typedef struct xgr_delegate_port {
   uint32_t argument; /* Its index among the call's arguments. */
   xgr_dtype dtype;   /* Plain: the backend adds and removes quantisation. */
   xgr_shape bounds;  /* In memory order. A tensor of rank 0 is [1]. */
+  /* As MLX has it instead: `bounds` is the shape in PyTorch's order, with XGR_UNKNOWN for a dynamic dim. An int is an
+   * int64 of rank 0, and an output takes the type of its argument. */
+  bool is_logical;
 } xgr_delegate_port;
 
 /* Only the payload knows which arguments are inputs, so the backend asks: first `read` once for each input that it
@@ -26,6 +29,7 @@ typedef struct xgr_delegate_call {
   xgr_graph* graph;
   xgr_bytes payload;
   bool payload_outlives_graph; /* False: whatever is kept from it must be copied. */
+  bool may_add_state;          /* False within a cond, a map or a scan. */
   xgr_named_data named_data;
   void* host;
   xgr_status (*read)(void* host, const xgr_delegate_port* port, xgr_value_id* out_value, xgr_error* error);

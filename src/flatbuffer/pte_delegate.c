@@ -5,7 +5,7 @@
 
 #include "core/numbers.h"
 #include "flatbuffer/pte_support.h"
-#include "operators/operators.h"
+#include "operators/compose.h"
 
 typedef struct call_site {
   xgr_pte_slots* slots;
@@ -42,14 +42,48 @@ static xgr_dim_order payload_order(const xgr_pte_tensor* tensor, const xgr_shape
   return xgr_pte_tensor_plain_order(tensor);
 }
 
-/* `widens`: whether int32 in the payload may stand for int64, as the indices of a maximum do. */
-static xgr_status find_argument(const call_site* site, const xgr_delegate_port* port, bool widens, argument* out,
-                                xgr_error* error) {
+static xgr_status find_slot(const call_site* site, const xgr_delegate_port* port, int64_t* out_slot, xgr_error* error) {
   if (port->argument >= site->arguments.count) {
     return xgr_fail(error, XGR_INVALID_MODEL, "the payload uses argument %" PRIu32 ", but the call has %" PRIu32,
                     port->argument, site->arguments.count);
   }
-  out->slot = xgr_fb_int_at(site->arguments, port->argument);
+  *out_slot = xgr_fb_int_at(site->arguments, port->argument);
+  return XGR_OK;
+}
+
+static xgr_status read_logical(const call_site* site, const xgr_delegate_port* port, xgr_value_id* out_value,
+                               xgr_error* error) {
+  int64_t slot = 0;
+  XGR_TRY(find_slot(site, port, &slot, error));
+  XGR_TRY_IN(xgr_pte_slot_read(site->slots, slot, out_value), error, "argument %" PRIu32, port->argument);
+  const xgr_array given = xgr_emitted(&site->slots->emitter, *out_value);
+  if (given.dtype != port->dtype) {
+    return xgr_fail(error, XGR_INVALID_MODEL, "argument %" PRIu32 " is %s in the program, but %s in the payload",
+                    port->argument, xgr_dtype_name(given.dtype), xgr_dtype_name(port->dtype));
+  }
+  return XGR_OK;
+}
+
+static xgr_status write_logical(const call_site* site, const xgr_delegate_port* port, xgr_value_id value,
+                                xgr_error* error) {
+  int64_t index = 0;
+  const xgr_pte_slot* slot = NULL;
+  XGR_TRY(find_slot(site, port, &index, error));
+  XGR_TRY(xgr_pte_slot_at(site->slots, index, &slot));
+  if (!xgr_pte_slot_is_number(slot)) {
+    xgr_pte_tensor tensor;
+    XGR_TRY(xgr_pte_slot_tensor(site->slots, index, &tensor));
+    value = xgr_emit_convert(&site->slots->emitter, value, tensor.dtype);
+    XGR_TRY(site->slots->emitter.status);
+  }
+  XGR_TRY_IN(xgr_pte_slot_receive(site->slots, index, value), error, "argument %" PRIu32, port->argument);
+  return XGR_OK;
+}
+
+/* `widens`: whether int32 in the payload may stand for int64, as the indices of a maximum do. */
+static xgr_status find_argument(const call_site* site, const xgr_delegate_port* port, bool widens, argument* out,
+                                xgr_error* error) {
+  XGR_TRY(find_slot(site, port, &out->slot, error));
   XGR_TRY_IN(xgr_pte_slot_tensor(site->slots, out->slot, &out->tensor), error, "argument %" PRIu32, port->argument);
   const xgr_pte_tensor* tensor = &out->tensor;
   const bool types_agree =
@@ -68,6 +102,9 @@ static xgr_status find_argument(const call_site* site, const xgr_delegate_port* 
 static xgr_status read_argument(void* host, const xgr_delegate_port* port, xgr_value_id* out_value, xgr_error* error) {
   const call_site* site = host;
   xgr_emitter* emitter = &site->slots->emitter;
+  if (port->is_logical) {
+    return read_logical(site, port, out_value, error);
+  }
   argument found;
   XGR_TRY(find_argument(site, port, false, &found, error));
   xgr_value_id value = XGR_NO_VALUE;
@@ -80,6 +117,9 @@ static xgr_status read_argument(void* host, const xgr_delegate_port* port, xgr_v
 static xgr_status write_argument(void* host, const xgr_delegate_port* port, xgr_value_id value, xgr_error* error) {
   const call_site* site = host;
   xgr_emitter* emitter = &site->slots->emitter;
+  if (port->is_logical) {
+    return write_logical(site, port, value, error);
+  }
   argument found;
   XGR_TRY(find_argument(site, port, true, &found, error));
   if (port->dtype != found.tensor.dtype) {
@@ -99,6 +139,7 @@ xgr_status xgr_pte_append_delegate_call(xgr_pte_slots* slots, const xgr_pte_back
   call_site site = {slots, arguments};
   xgr_delegate_call call = {.graph = slots->emitter.graph,
                             .payload_outlives_graph = true,
+                            .may_add_state = xgr_pte_depth(slots) == 0,
                             .named_data = xgr_data_map_for_delegates(slots->data),
                             .host = &site,
                             .read = read_argument,

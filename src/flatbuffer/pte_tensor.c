@@ -37,6 +37,10 @@ static const xgr_dtype dtypes[] = {
     [PTE_ScalarType_UINT64] = XGR_UINT64,
 };
 
+xgr_dtype xgr_pte_dtype(uint8_t scalar_type) {
+  return scalar_type < XGR_COUNT_OF(dtypes) ? dtypes[scalar_type] : XGR_DTYPE_NONE;
+}
+
 /* Where a table keeps the three fields that a .pte's Tensor and a .ptd's TensorLayout both have. */
 typedef struct layout_fields {
   uint32_t scalar_type, sizes, dim_order;
@@ -63,7 +67,7 @@ static xgr_status decode_layout(xgr_fb_table table, layout_fields fields, xgr_pt
   const xgr_fb_vector sizes = xgr_fb_vector_field(table, fields.sizes, sizeof(int32_t));
   const xgr_bytes order = xgr_fb_vector_bytes(xgr_fb_vector_field(table, fields.dim_order, 1));
   XGR_TRY(xgr_fb_check(table.reader, "the file", error));
-  tensor->dtype = type < XGR_COUNT_OF(dtypes) ? dtypes[type] : XGR_DTYPE_NONE;
+  tensor->dtype = xgr_pte_dtype(type);
   if (tensor->dtype == XGR_DTYPE_NONE) {
     return xgr_fail(error, XGR_UNSUPPORTED, "the tensor has the unknown scalar_type %u", type);
   }

@@ -51,4 +51,7 @@ xgr_value_id xgr_pte_emit_to_memory(xgr_emitter* emitter, xgr_value_id logical, 
 xgr_value_id xgr_pte_emit_to_logical(xgr_emitter* emitter, xgr_value_id in_memory, const xgr_dim_order* order);
 xgr_value_id xgr_pte_emit_reshape(xgr_emitter* emitter, xgr_value_id value, const xgr_shape* shape);
 
+/* XGR_DTYPE_NONE for a code that names no type. */
+xgr_dtype xgr_pte_dtype(uint8_t scalar_type);
+
 #endif

@@ -65,7 +65,8 @@ struct xgr_graph {
   XGR_VECTOR(xgr_port) outputs;
   XGR_VECTOR(xgr_state) states;
   XGR_VECTOR(const char*) symbols;
-  XGR_VECTOR(xgr_block) blocks; /* The constants that it owns, apart so that each can go once it is packed. */
+  XGR_VECTOR(xgr_block) blocks;           /* The constants that it owns, apart so that each can go once it is packed. */
+  uint64_t folding_allowed, folding_done; /* Of the work of computing constants at load. 0: not yet worked out. */
 };
 
 static inline xgr_allocator xgr_graph_allocator(const xgr_graph* graph) { return graph->region.allocator; }

@@ -50,9 +50,6 @@ static const char* xnn_declines(const xgr_call* call, xgr_cpu_features cpu) {
   if ((call->op == &xgr_op_minimum || call->op == &xgr_op_maximum) && xgr_dtype_is_float(call->outputs[0]->dtype)) {
     return "XNNPACK drops NaN";
   }
-  if (call->outputs[0]->dtype == XGR_BFLOAT16 && !xgr_range_is_full(call->range)) {
-    return "XNNPACK cannot clamp bfloat16";
-  }
   return call->range.min > call->range.max ? "XNNPACK needs min <= max" : xgr_xnn_declines_elementwise(call, cpu);
 }
 
@@ -64,8 +61,7 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
                            node->outputs[0], 0);
 }
 
-static const xgr_xnn_lowering lowering = {
-    .declines = xnn_declines, .define = define, .works_in_place = true, .takes_bfloat16 = true};
+static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .works_in_place = true};
 
 static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
 

@@ -164,3 +164,19 @@ xgr_value_id xgr_emit_narrow(xgr_emitter* emitter, xgr_value_id x, int64_t axis,
   const uint32_t index = xgr_emit_axis(emitter, axis, xgr_emitted_rank(emitter, x));
   return emit_slice(emitter, x, (xgr_slice_params){.axes = {1, {index}}, .by_length = true}, start, length);
 }
+
+xgr_value_id xgr_emit_tail(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size start) {
+  return xgr_emit_slice(emitter, x, axis, start, xgr_size_of(INT64_MAX), 1);
+}
+
+xgr_value_id xgr_emit_reversed(xgr_emitter* emitter, xgr_value_id x, int64_t axis) {
+  return xgr_emit_slice(emitter, x, axis, xgr_size_of(-1), xgr_size_of(-INT64_MAX), -1);
+}
+
+xgr_value_id xgr_emit_element(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size index) {
+  return xgr_emit_squeeze(emitter, xgr_emit_narrow(emitter, x, axis, index, xgr_size_of(1)), axis);
+}
+
+xgr_value_id xgr_emit_in_one_dim(xgr_emitter* emitter, xgr_value_id x) {
+  return xgr_emitted_rank(emitter, x) == 1 ? x : xgr_emit_reshape(emitter, x, &(xgr_size_list){1, {xgr_size_of(-1)}});
+}

@@ -75,4 +75,21 @@ xgr_value_id xgr_emit_slice(xgr_emitter* emitter, xgr_value_id x, int64_t axis, 
 /* `length` elements from `start`, which may count from the end. A range that is not all there is refused. */
 xgr_value_id xgr_emit_narrow(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size start, xgr_size length);
 
+/* x[start:] along `axis`, and x in reverse along it. */
+xgr_value_id xgr_emit_tail(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size start);
+xgr_value_id xgr_emit_reversed(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
+
+/* The index along `axis`, which is dropped. */
+xgr_value_id xgr_emit_element(xgr_emitter* emitter, xgr_value_id x, int64_t axis, xgr_size index);
+
+/* All the elements in one dim. */
+xgr_value_id xgr_emit_in_one_dim(xgr_emitter* emitter, xgr_value_id x);
+
+/* x b + bias, where `b` is a matrix and the bias is optional. */
+xgr_value_id xgr_emit_product(xgr_emitter* emitter, xgr_value_id x, xgr_value_id b, xgr_value_id bias);
+
+/* `op` is conv or conv_transpose, and the operands are theirs. */
+xgr_value_id xgr_emit_convolution(xgr_emitter* emitter, const xgr_op* op, xgr_conv_params params, xgr_value_id image,
+                                  xgr_value_id filter, xgr_value_id bias);
+
 #endif

@@ -56,8 +56,7 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
                           node->outputs[0], 0);
 }
 
-static const xgr_xnn_lowering lowering = {
-    .declines = xnn_declines, .define = define, .works_in_place = true, .takes_bfloat16 = true};
+static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .works_in_place = true};
 static const xgr_field fields[] = {XGR_FIELD(xgr_unary_params, alpha, REAL)};
 
 static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};

@@ -35,7 +35,7 @@ typedef struct xgr_xnn_lowering {
   bool defined_per_shape; /* Define it afresh whenever a shape changes, rather than reshape it. */
   bool packs_input_1;     /* XNNPACK packs input 1, along with any later ones, if they are constants. */
   bool works_in_place;    /* As xgr_kernel's `in_place_inputs`, for every input. */
-  bool takes_bfloat16;
+  bool takes_bfloat16;    /* XNNPACK cuts a bfloat16 result short where PyTorch rounds it, so few do. */
 } xgr_xnn_lowering;
 
 /* A shape of XNNPACK's rank or less, as it is defined there: rank 0 is [1], and an unknown dim is 1. Returns the rank.

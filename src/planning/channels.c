@@ -82,7 +82,9 @@ static xgr_value_id emit_bias(xgr_rewriter* rewriter, const layer* found, const 
   float* bias = emit_blank(&rewriter->emitter, &(xgr_shape){1, {found->channels}}, &result);
   for (int64_t i = 0; bias != NULL && i < found->channels; i++) {
     const float before = given != NULL ? given[i] : 0;
-    bias[i] = op == &xgr_op_multiply ? before * operand[i] : before + operand[i];
+    bias[i] = op == &xgr_op_multiply ? before * operand[i]
+              : op == &xgr_op_add    ? before + operand[i]
+                                     : before - operand[i];
   }
   return result;
 }
@@ -108,16 +110,17 @@ static xgr_value_id emit_folded(xgr_rewriter* rewriter, const xgr_node* node, la
 }
 
 bool xgr_fold_channel_constants(xgr_rewriter* rewriter, const xgr_node* node) {
-  if ((node->op != &xgr_op_multiply && node->op != &xgr_op_add) || !xgr_is_float32(rewriter, node->outputs[0])) {
+  if ((node->op != &xgr_op_multiply && node->op != &xgr_op_add && node->op != &xgr_op_subtract) ||
+      !xgr_is_float32(rewriter, node->outputs[0])) {
     return false;
   }
-  for (uint32_t i = 0; i < 2; i++) {
+  for (uint32_t i = 0; i < (node->op == &xgr_op_subtract ? 1 : 2); i++) {
     const xgr_value_id operand = node->inputs[1 - i];
     layer found;
     /* Scaling a filter that is shared would make a second copy of it. */
     if (find_layer(rewriter, node->inputs[i], &found) &&
         is_per_channel(rewriter, operand, node->inputs[i], found.channels) &&
-        (node->op == &xgr_op_add || xgr_has_one_reader(rewriter, found.node.inputs[FILTER]))) {
+        (node->op != &xgr_op_multiply || xgr_has_one_reader(rewriter, found.node.inputs[FILTER]))) {
       return xgr_replace(rewriter, node->outputs[0],
                          emit_folded(rewriter, node, found, xgr_rewriter_array(rewriter, operand)->data));
     }

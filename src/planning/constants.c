@@ -8,25 +8,24 @@
  * made from two ranges, is computed by the first run instead, so a small file cannot make loading take much memory. */
 enum { LARGEST_GROWTH = 8, ALWAYS_SMALL = 64 * 1024 };
 
-/* Results feed further nodes, so a pass has an allowance too: in bytes read and written and in multiply-adds, this many
- * times the graph's constants, and a little more. */
-enum { WORK_PER_BYTE = 32, WORK_ALWAYS_ALLOWED = 4 << 20 };
+/* Results feed further nodes, so a graph has an allowance too: in bytes read and written and in multiply-adds, this
+ * many times its own constants, and a little more. */
+enum { WORK_PER_BYTE = 128, WORK_ALWAYS_ALLOWED = 4 << 20 };
 
-static bool spend(xgr_rewriter* rewriter, uint64_t work) {
-  const xgr_graph* graph = rewriter->emitter.graph;
-  if (rewriter->folding_allowed == 0) {
-    rewriter->folding_allowed = WORK_ALWAYS_ALLOWED;
+static bool spend(xgr_graph* graph, uint64_t work) {
+  if (graph->folding_allowed == 0) {
+    graph->folding_allowed = WORK_ALWAYS_ALLOWED;
     for (xgr_value_id id = 0; id < graph->values.count; id++) {
       const xgr_array* array = xgr_graph_array(graph, id);
-      rewriter->folding_allowed += array->is_constant ? WORK_PER_BYTE * xgr_array_size(array) : 0;
+      graph->folding_allowed += array->is_constant ? WORK_PER_BYTE * xgr_array_size(array) : 0;
     }
   }
-  const bool is_allowed = work <= rewriter->folding_allowed - rewriter->folding_done;
-  rewriter->folding_done += is_allowed ? work : 0;
+  const bool is_allowed = work <= graph->folding_allowed - graph->folding_done;
+  graph->folding_done += is_allowed ? work : 0;
   return is_allowed;
 }
 
-static bool is_foldable(xgr_rewriter* rewriter, const xgr_call* call) {
+static bool is_foldable(xgr_graph* graph, const xgr_call* call) {
   size_t input_size = 0;
   size_t output_size = 0;
   if ((call->op->flags & (XGR_OP_OPAQUE | XGR_OP_HAS_EFFECT)) != 0) {
@@ -53,7 +52,7 @@ static bool is_foldable(xgr_rewriter* rewriter, const xgr_call* call) {
   const size_t growth = call->op->view != NULL ? 1 : LARGEST_GROWTH;
   const uint64_t products = call->op->multiply_adds != NULL ? call->op->multiply_adds(call) : 0;
   return output_size <= xgr_max_size(ALWAYS_SMALL, growth * input_size) && products <= INT64_MAX &&
-         spend(rewriter, input_size + output_size + products);
+         spend(graph, input_size + output_size + products);
 }
 
 /* Whether the output is the input's bytes from their start, in their order. */
@@ -120,7 +119,7 @@ bool xgr_fold_constants(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_emitter* emitter = &rewriter->emitter;
   xgr_call call;
   emitter->status = xgr_graph_call(emitter->graph, node, &rewriter->frame, &call, emitter->error);
-  if (emitter->status != XGR_OK || !is_foldable(rewriter, &call)) {
+  if (emitter->status != XGR_OK || !is_foldable(emitter->graph, &call)) {
     return false;
   }
   xgr_value_id first = (xgr_value_id)emitter->graph->values.count;

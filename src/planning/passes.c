@@ -13,7 +13,8 @@ typedef struct pass {
 
 static const pass passes[] = {
     {"simplify",
-     RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_merge_equal_nodes),
+     RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_recognize_pool,
+           xgr_merge_equal_nodes),
      false},
     {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes), false},
     {"constants",

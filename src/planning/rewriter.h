@@ -16,7 +16,6 @@ typedef struct xgr_rewriter {
   xgr_table seen; /* For a rule's own use, empty at the start of each pass. */
   XGR_VECTOR(uint32_t) reader_counts;
   xgr_value_id* replacements;
-  uint64_t folding_allowed, folding_done; /* The work of computing constants in this pass. 0: not yet worked out. */
 } xgr_rewriter;
 
 /* `node` is one of `nodes`, whose inputs have already been replaced. Returns true if it has replaced each of its

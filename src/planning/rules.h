@@ -22,7 +22,10 @@ xgr_rule xgr_sink_transpose;          /* Past a node that works in any order of 
 xgr_rule xgr_reduce_before_transpose; /* If the dims that are kept have not changed their order. */
 
 /* channels.c */
-xgr_rule xgr_fold_channel_constants; /* A multiply or add, into the filter and bias before it. */
+xgr_rule xgr_fold_channel_constants; /* A multiply, add or subtract, into the filter and bias before it. */
+
+/* pools.c */
+xgr_rule xgr_recognize_pool; /* A maximum or a mean over a strided view of windows. */
 
 /* epilogues.c */
 xgr_rule xgr_fold_clamp; /* Into the range of the node before it. */

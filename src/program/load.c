@@ -1,4 +1,5 @@
 /* Programs loaded from a .pte file and its .ptd files. */
+#include "backend/mlx_call.h"
 #include "backend/xnnpack_call.h"
 #include "core/numbers.h"
 #include "core/system.h"
@@ -6,15 +7,25 @@
 #include "flatbuffer/pte_support.h"
 #include "program/program.h"
 
-static xgr_status append_xnnpack_call(void* context, const xgr_delegate_call* call, xgr_error* error) {
-  xgr_method* method = context;
-  xgr_delegate_info info = {.struct_size = sizeof info};
-  XGR_TRY(xgr_xnnpack_call_append(call, &method->settings, &info, error));
-  return XGR_VECTOR_PUSH(method->program->allocator, &method->delegates, info) ? XGR_OK : xgr_out_of_memory(error);
+static xgr_status note_delegate(xgr_method* method, xgr_method_delegate delegate, xgr_error* error) {
+  return XGR_VECTOR_PUSH(method->program->allocator, &method->delegates, delegate) ? XGR_OK : xgr_out_of_memory(error);
+}
+
+static xgr_status append_xnnpack_call(void* method, const xgr_delegate_call* call, xgr_error* error) {
+  xgr_method_delegate delegate = {0};
+  XGR_TRY(xgr_xnnpack_call_append(call, &((xgr_method*)method)->settings, &delegate.info, error));
+  return note_delegate(method, delegate, error);
+}
+
+static xgr_status append_mlx_call(void* method, const xgr_delegate_call* call, xgr_error* error) {
+  xgr_method_delegate delegate = {.mlx_payload = call->payload};
+  XGR_TRY(xgr_mlx_call_append(call, &((xgr_method*)method)->settings, &delegate.info, error));
+  return note_delegate(method, delegate, error);
 }
 
 static xgr_pte_backends backends_for(xgr_method* method) {
-  static const xgr_pte_backend backends[] = {{XGR_XNNPACK_BACKEND_ID, append_xnnpack_call}};
+  static const xgr_pte_backend backends[] = {{XGR_XNNPACK_BACKEND_ID, append_xnnpack_call},
+                                             {XGR_MLX_BACKEND_ID, append_mlx_call}};
   return (xgr_pte_backends){backends, XGR_COUNT_OF(backends), method};
 }
 

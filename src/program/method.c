@@ -1,4 +1,5 @@
 /* What a caller can ask about a method: its ports, its steps and its delegates. */
+#include "flatbuffer/mlx_payload.h"
 #include "program/program.h"
 
 static xgr_status check_index(const xgr_method* method, const char* what, size_t index, size_t count,
@@ -56,7 +57,24 @@ size_t xgr_method_delegate_count(const xgr_method* method) { return method != NU
 
 xgr_status xgr_method_delegate_info(const xgr_method* method, size_t index, xgr_delegate_info* info, xgr_error* error) {
   XGR_TRY(check_index(method, "delegate call", index, xgr_method_delegate_count(method), error));
-  return xgr_write_sized(info, &method->delegates.items[index], sizeof *info, "xgr_delegate_info", error);
+  return xgr_write_sized(info, &method->delegates.items[index].info, sizeof *info, "xgr_delegate_info", error);
+}
+
+xgr_status xgr_method_print_delegate(const xgr_method* method, size_t index, xgr_writer writer, xgr_error* error) {
+  XGR_TRY(check_index(method, "delegate call", index, xgr_method_delegate_count(method), error));
+  XGR_REQUIRE_POINTER(writer.write, error);
+  const xgr_bytes payload = method->delegates.items[index].mlx_payload;
+  if (payload.size == 0) {
+    return XGR_OK;
+  }
+  xgr_region region = {.allocator = method->program->allocator};
+  xgr_mlx_program program;
+  const xgr_status status = xgr_mlx_parse(payload, &region, &program, error);
+  if (status == XGR_OK) {
+    xgr_mlx_print(&program, writer);
+  }
+  xgr_region_free(&region);
+  return status;
 }
 
 void xgr_method_print(const xgr_method* method, xgr_writer writer) {

@@ -8,12 +8,17 @@
 #include "planning/plan.h"
 #include "xgr/inspect.h"
 
+typedef struct xgr_method_delegate {
+  xgr_delegate_info info;
+  xgr_bytes mlx_payload; /* None for any other backend. */
+} xgr_method_delegate;
+
 struct xgr_method {
   const xgr_program* program;
   const char* name;
   xgr_settings settings;
   xgr_plan* plan;
-  XGR_VECTOR(xgr_delegate_info) delegates;
+  XGR_VECTOR(xgr_method_delegate) delegates;
 };
 
 struct xgr_program {

@@ -82,6 +82,10 @@ printed out '"path": "legacy"'
 printed out '"path": "graph_runtime"'
 printed out '"min_dims": [2, 6], "max_dims": [2, 6]'
 printed out '"arena_bytes": '
+expect 0 inspect $programs/mlx_and_xnnpack/model.pte
+printed out "XnnpackBackend, graph_runtime"
+printed out "t0: constant float32["
+printed out "Addmm mat1=t"
 
 # Text from a model can neither command the terminal nor break the JSON.
 identity FLOAT 2 0 'a\u001b[2J\"\u00e9\u009b\xff'

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The ids that the .pte and .ptd decoders use are those that flatc derives from the schemas.
+# The ids that the .pte, .ptd and MLX decoders use are those that flatc derives from the schemas.
 set -euo pipefail
 export LC_ALL=C
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-flatc --cpp -o "$scratch" schema/{scalar_type,program,flat_tensor}.fbs 2>/dev/null
+flatc --cpp -o "$scratch" schema/{scalar_type,program,flat_tensor,mlx_graph}.fbs 2>/dev/null
 
 # derived HEADER...: the fields and members in flatc's output. A field's entry in the vtable is at 4 + 2 * id.
 derived() {
@@ -27,3 +27,10 @@ check() {
 
 check src/flatbuffer/pte_fields.inc "$scratch"/{scalar_type,program}_generated.h
 check src/flatbuffer/ptd_fields.inc "$scratch/flat_tensor_generated.h"
+
+# The MLX table gives a field's id by its place in the row.
+cc -E -P '-DXGR_MLX_FIELD(name, ...)=name' '-DXGR_MLX_REFUSED(tag, name)=tag name' \
+  '-DXGR_MLX_NODE(tag, name, translation, op, ...)=tag name __VA_ARGS__' -x c src/flatbuffer/mlx_nodes.inc |
+  awk 'NF { printf "XGR_FB_MEMBER(OpNode, %sNode, %d)\n", $2, $1
+            for (i = 3; i <= NF; i++) printf "XGR_FB_FIELD(%sNode, %s, %d)\n", $2, $i, i - 3 }' >"$scratch/mlx_fields"
+check "$scratch/mlx_fields" "$scratch/mlx_graph_generated.h"

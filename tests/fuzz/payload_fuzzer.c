@@ -1,4 +1,4 @@
-/* Any bytes as an XNNPACK payload, through xgr/backend.h. The last byte chooses the path. */
+/* Any bytes as an XNNPACK or MLX payload, through xgr/backend.h. The last byte chooses the path. */
 #include "backend/delegate.h"
 #include "core/numbers.h"
 #include "fuzz/fuzzer.h"
@@ -17,6 +17,9 @@ static void add_arguments(call* made, const xgr_bindings* bindings) {
       xgr_shape* shape = &made->shapes[port->argument];
       xgr_argument* argument = &made->arguments[port->argument];
       *shape = port->bounds;
+      for (uint32_t d = 0; d < shape->rank; d++) {
+        shape->dims[d] = shape->dims[d] != XGR_UNKNOWN ? shape->dims[d] : 3;
+      }
       *argument = (xgr_argument){.dtype = port->dtype, .rank = shape->rank, .dims = shape->dims};
       argument->data = xgr_exercise_input(port->dtype, shape->dims, shape->rank, &argument->capacity);
     }

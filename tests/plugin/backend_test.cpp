@@ -42,6 +42,15 @@ int restore_defaults(void** /*state*/) {
                    option("weight_cache_enabled", false), text_option("packed_cache_path", "")}));
 }
 
+void mlx_payloads_run_where_the_host_has_no_such_backend(void** /*state*/) {
+  for (const Path path : kPaths) {
+    assert_error(set_options({choose(path)}), Ok);
+    assert_true(Model("mlx_and_xnnpack").call_is_right());
+    Model dynamic("mlx_transformer");
+    assert_true(dynamic.call_is_right(0) && dynamic.call_is_right(1) && dynamic.call_is_right(2));
+  }
+}
+
 // It must come first: it sees the options before any test has set them.
 void graph_runtime_is_off_by_default(void** /*state*/) {
   assert_false(std::get<bool>(get_option("use_graph_runtime")));
@@ -292,6 +301,7 @@ int main() {
       TEST(wrong_shape_is_refused_and_the_method_stays_usable),
       TEST(each_step_is_one_timed_event),
       TEST(delegates_share_one_pool_of_the_hosts_size),
+      TEST(mlx_payloads_run_where_the_host_has_no_such_backend),
       TEST(no_thread_pool_guard_starts_no_thread),
       TEST(threads_load_run_and_unload_at_once),
       TEST(packed_weights_file_is_written_once),

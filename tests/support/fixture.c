@@ -166,16 +166,17 @@ xgr_bytes xgr_saved_state(const xgr_instance* instance, xgr_region* region) {
   return (xgr_bytes){data, size};
 }
 
-xgr_bytes xgr_pte_from_json(const char* json, xgr_region* region) {
+static xgr_bytes compile(const char* schema_name, const char* extension, const char* json, xgr_region* region) {
   char folder[] = "/tmp/xgr-test-XXXXXX";
   assert_non_null(mkdtemp(folder));
   char source[sizeof folder + 16];
   char result[sizeof folder + 16];
   snprintf(source, sizeof source, "%s/model.json", folder);
-  snprintf(result, sizeof result, "%s/model.pte", folder);
+  snprintf(result, sizeof result, "%s/model.%s", folder, extension);
   FILE* file = fopen(source, "w");
   assert_true(file != NULL && fputs(json, file) >= 0 && fclose(file) == 0);
-  char schema[] = XGR_FIXTURES_DIR "/../../schema/program.fbs";
+  char schema[PATH_MAX];
+  snprintf(schema, sizeof schema, XGR_FIXTURES_DIR "/../../schema/%s.fbs", schema_name);
   char* const words[] = {"flatc", "--binary", "-o", folder, schema, source, NULL};
   pid_t child = 0;
   int status = -1;
@@ -188,4 +189,17 @@ xgr_bytes xgr_pte_from_json(const char* json, xgr_region* region) {
   rmdir(folder);
   assert_int_equal(status, 0);
   return bytes;
+}
+
+xgr_bytes xgr_pte_from_json(const char* json, xgr_region* region) { return compile("program", "pte", json, region); }
+
+xgr_bytes xgr_mlx_payload_from_json(const char* json, xgr_region* region) {
+  const xgr_bytes graph = compile("mlx_graph", "bin", json, region);
+  const struct {
+    char magic[8];
+    uint64_t end, data_size;
+  } header = {{0, 0, 0, 0, 'M', 'L', 'X', '0'}, sizeof header + graph.size, 0};
+  uint8_t* payload = xgr_region_allocate_tensor(region, header.end);
+  memcpy((uint8_t*)memcpy(payload, &header, sizeof header) + sizeof header, graph.data, graph.size);
+  return (xgr_bytes){payload, header.end};
 }

@@ -63,4 +63,7 @@ void xgr_expect_tensor(const xgr_tensor* got, const xgr_tensor* expected);
 /* Has flatc compile a Program of schema/program.fbs. */
 xgr_bytes xgr_pte_from_json(const char* json, xgr_region* region);
 
+/* The same for an MLXGraph of schema/mlx_graph.fbs, with its header. */
+xgr_bytes xgr_mlx_payload_from_json(const char* json, xgr_region* region);
+
 #endif

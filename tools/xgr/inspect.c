@@ -1,5 +1,9 @@
 /* xgr inspect: shows what xgr made of each method. */
+#define _POSIX_C_SOURCE 200809L
+
 #include "inspect.h"
+
+#include <string.h>
 
 #include "inputs.h"
 #include "report.h"
@@ -40,7 +44,23 @@ const char* port_kind_name(xgr_port_kind kind) {
 }
 
 const char* delegate_path_name(const xgr_delegate_info* delegate) {
-  return delegate->uses_graph_runtime ? "graph_runtime" : "legacy";
+  return delegate->uses_graph_runtime                   ? "graph_runtime"
+         : strcmp(delegate->backend, "MLXBackend") == 0 ? "mlx"
+                                                        : "legacy";
+}
+
+static void write_to_stream(void* stream, const char* text, size_t size) { fwrite(text, 1, size, stream); }
+
+char* delegate_listing(const xgr_method* method, size_t index) {
+  char* text = NULL;
+  size_t size = 0;
+  FILE* stream = open_memstream(&text, &size);
+  if (stream != NULL) {
+    xgr_error error;
+    (void)succeeded(xgr_method_print_delegate(method, index, (xgr_writer){stream, write_to_stream}, &error), &error);
+    fclose(stream);
+  }
+  return text;
 }
 
 static bool examine(const session* opened, const xgr_method* method, method_report* out) {

@@ -23,6 +23,9 @@ const char* runner_name(xgr_runner runner);
 const char* port_kind_name(xgr_port_kind kind);
 const char* delegate_path_name(const xgr_delegate_info* delegate);
 
+/* The lines of an MLX payload, or no text. Free it with free. NULL if memory runs out. */
+char* delegate_listing(const xgr_method* method, size_t index);
+
 void print_method_text(const method_report* found);
 void print_method_json(const method_report* found);
 

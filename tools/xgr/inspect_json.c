@@ -1,4 +1,6 @@
 /* xgr inspect, for scripts. docs/command.md lists the keys. */
+#include <stdlib.h>
+
 #include <inttypes.h>
 
 #include "inspect.h"
@@ -59,6 +61,11 @@ static void print_delegates(const xgr_method* method) {
     print_member("", "backend", delegate.backend);
     print_member(", ", "path", delegate_path_name(&delegate));
     print_member(", ", "reason", delegate.reason);
+    char* listing = delegate_listing(method, i);
+    if (listing != NULL && *listing != '\0') {
+      print_member(", ", "listing", listing);
+    }
+    free(listing);
     putchar('}');
   }
   putchar(']');

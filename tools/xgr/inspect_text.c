@@ -1,4 +1,7 @@
 /* xgr inspect, for people. */
+#include <stdlib.h>
+#include <string.h>
+
 #include <inttypes.h>
 
 #include "inspect.h"
@@ -44,6 +47,15 @@ static void print_line(const char* reason) {
   putchar('\n');
 }
 
+static void print_listing(char* listing) {
+  for (const char* line = listing; line != NULL && strchr(line, '\n') != NULL; line = strchr(line, '\n') + 1) {
+    fputs("    ", stdout);
+    print_text(stdout, line, strcspn(line, "\n"));
+    putchar('\n');
+  }
+  free(listing);
+}
+
 static void print_partitions(const xgr_method* method) {
   for (size_t begin = 0, end = 0; begin < xgr_method_step_count(method); begin = end) {
     end = partition_end(method, begin);
@@ -87,6 +99,7 @@ void print_method_text(const method_report* found) {
     const xgr_delegate_info delegate = delegate_info(method, i);
     printf("  delegate call %zu: %s, %s: ", i, delegate.backend, delegate_path_name(&delegate));
     print_line(delegate.reason);
+    print_listing(delegate_listing(method, i));
   }
   print_partitions(method);
   if (xgr_method_step_count(method) > 0) {

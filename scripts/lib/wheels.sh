@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # common.sh sets cache, and python.sh sets python_bin.
+# The C++ libraries in ExecuTorch's and MLX's wheels. Needs common.sh and python.sh.
+
+# fetch_wheel FOLDER NAME VERSION SHA256 PLATFORM PART...: the folder gets those parts of it, whole or not at all.
+fetch_wheel() {
+  local work=$1.partial
+  [[ $(uname -m) == x86_64 ]] || die "the pinned $2 wheel is for x86-64: name your own copy"
+  prepare_python
+  note "Downloading the $2 $3 wheel"
+  rm -rf "$work"
+  mkdir -p "$work/parts"
+  echo "$2==$3 --hash=sha256:$4" >"$work/requirements.txt"
+  # The libraries do not use Python, so the wheel for one version of it serves all.
+  "$python_bin/pip" download --quiet --disable-pip-version-check --no-deps --only-binary :all: --python-version 3.11 \
+    --platform "$5" --require-hashes --requirement "$work/requirements.txt" --dest "$work"
+  "$python_bin/python" -m zipfile --extract "$work"/*.whl "$work/wheel"
+  (cd "$work/wheel" && mv "${@:6}" ./*.dist-info/licenses ../parts)
+  mv "$work/parts" "$1"
+  rm -rf "$work"
+}
+
+# prepare_wheel NAME VERSION SHA256 PLATFORM PART...: fetches it unless the cache has it, and sets wheel to its folder.
+prepare_wheel() {
+  wheel=$cache/$1/$2-${3:0:12}
+  mkdir -p "${wheel%/*}"
+  {
+    flock 8
+    [[ -d $wheel ]] || fetch_wheel "$wheel" "$@"
+  } 8>"$wheel.lock"
+}
+
+prepare_executorch_sdk() {
+  prepare_wheel executorch 1.6.0 b63361e9d0b4702f4ff9a4e01471595f3913aa40e05160ae164ad7594dccc72f \
+    manylinux_2_28_x86_64 executorch/{include,lib,share}
+}
+
+prepare_mlx() {
+  prepare_wheel mlx-cpu 0.32.5 4fb802611c867df9f2b5a6b4d7bf233c7732c550ec40e93838da256f111e41e3 \
+    manylinux_2_35_x86_64 mlx mlx_cpu.libs
+}

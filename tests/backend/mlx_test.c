@@ -1,0 +1,184 @@
+/* MLX payloads that the exporter seldom writes, with results worked out by hand. Each runs with use_graph_runtime on
+ * and off, so in a build with the bridge MLX itself confirms them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "support/graphs.h"
+#include "support/payload.h"
+
+static xgr_error error;
+
+/* Slot 0 is the constant [[1, 2], [3, 4]], 1 the input, 2 the output, 3 a mutable buffer, and the rest are temporaries.
+ * Scalar 0 is a second input. Chain 0 is the main one, and chain 1 the init chain. */
+#define CONSTANT "{idx: 0}"
+#define X "{idx: 1}"
+#define RESULT "{idx: 2}"
+#define BUFFER "{idx: 3}"
+#define T1 "{idx: 4}"
+#define T2 "{idx: 5}"
+#define T3 "{idx: 6}"
+#define INT_INPUT "{vid: {idx: 0}, is_vid: true}"
+#define MATRIX "{scalar_type: 6, shape: [{value: 2}, {value: 2}]},"
+#define ROWS "{scalar_type: 6, shape: [{}, {value: 2}]},"
+#define NODE(name, fields) "{op_type: " #name "Node, op: {" fields "}},"
+#define ON_X(name, fields) NODE(name, "x: " X ", out: " RESULT ", " fields)
+#define BINARY(name, a, b, out) NODE(name, "a: " a ", b: " b ", out: " out)
+#define COPY(x, out) NODE(IdCopy, "x: " x ", out: " out)
+
+typedef struct chains {
+  const char *main, *init, *third, *fourth;
+} chains;
+
+static const char* or_empty(const char* text) { return text != NULL ? text : ""; }
+
+static xgr_status find_constant(void* context, const char* key, size_t key_size, const void** out_data,
+                                size_t* out_size) {
+  (void)context;
+  static const float constant[] = {1, 2, 3, 4};
+  *out_data = constant;
+  *out_size = sizeof constant;
+  return key_size == 1 && key[0] == 'c' ? XGR_OK : XGR_NOT_FOUND;
+}
+
+static xgr_status load(chains list, bool use_graph_runtime, xgr_delegate** out_delegate) {
+  char json[4096];
+  snprintf(
+      json, sizeof json,
+      "{num_constant_tensors: 1, num_input_tensors: 1, num_output_tensors: 1, num_mutable_buffer_tensors: 1,"
+      " num_temp_tensors: 3, num_values: 2, init_chain_idx: 1, input_map: [{idx: 1}, {slot_type: 1}],"
+      " output_map: [{idx: 2}], named_slots: [{name: \"c\", slot: {}}], tensor_meta: [" MATRIX ROWS ROWS MATRIX
+      "],"
+      " instruction_chains: [{instructions: [%s]}, {instructions: [%s]}, {instructions: [%s]}, {instructions: [%s]}]}",
+      list.main, or_empty(list.init), or_empty(list.third), or_empty(list.fourth));
+  xgr_region region = {0};
+  const xgr_bytes payload = xgr_mlx_payload_from_json(json, &region);
+  const xgr_status status = xgr_test_delegate_init(
+      (xgr_test_file){(uint8_t*)payload.data, payload.size}, use_graph_runtime,
+      &(xgr_delegate_options){.find_data = find_constant, .thread_count = 1}, out_delegate, &error);
+  xgr_region_free(&region);
+  return status;
+}
+
+/* The input is the first `rows` of [[1, -1], [2, 0], [5, 3]]. */
+typedef struct call {
+  int64_t rows, number, result_rows;
+  float result[8];
+} call;
+
+static xgr_status execute(xgr_delegate* delegate, const call* wanted) {
+  float x[] = {1, -1, 2, 0, 5, 3};
+  float result[8] = {0};
+  int64_t number = wanted->number;
+  int64_t dims[2] = {0};
+  const xgr_argument arguments[] = {{XGR_FLOAT32, 2, (int64_t[]){wanted->rows, 2}, NULL, x, sizeof x},
+                                    {XGR_INT64, 0, NULL, NULL, &number, sizeof number},
+                                    {XGR_FLOAT32, 2, dims, NULL, result, sizeof result}};
+  XGR_TRY(xgr_delegate_execute(delegate, arguments, XGR_COUNT_OF(arguments), &error));
+  assert_true(dims[0] == wanted->result_rows && dims[1] == 2);
+  xgr_expect_floats(&(xgr_tensor){.dtype = XGR_FLOAT32, .data = result, .size = sizeof result}, wanted->result, 8);
+  return XGR_OK;
+}
+
+static void check_calls(chains list, const call* calls, size_t count) {
+  for (int on = 0; on < 2; on++) {
+    xgr_delegate* delegate = NULL;
+    xgr_expect_ok(load(list, on, &delegate), &error);
+    assert_int_equal(xgr_test_uses_graph_runtime(delegate), on || !XGR_HAVE_MLX);
+    for (size_t i = 0; i < count; i++) {
+      xgr_expect_ok(execute(delegate, &calls[i]), &error);
+    }
+    xgr_delegate_destroy(delegate);
+  }
+}
+
+#define CHECK(list, ...) check_calls(list, (const call[]){__VA_ARGS__}, XGR_COUNT_OF(((const call[]){__VA_ARGS__})))
+#define MAIN(nodes) ((chains){.main = nodes})
+
+static void addmm_scales_only_with_a_bias_and_takes_any_number_of_rows(void** state) {
+  (void)state;
+  const chains scaled =
+      MAIN(NODE(Noop, "") NODE(Addmm, "mat1: " X ", mat2: " CONSTANT ", bias: " X ", alpha: 2, beta: 3, out: " RESULT));
+  CHECK(scaled, {1, 0, 1, {-1, -7}}, {3, 0, 3, {-1, -7, 10, 8, 43, 53}});
+  CHECK(MAIN(NODE(Addmm, "mat1: " X ", mat2: " CONSTANT ", alpha: 2, out: " RESULT)), {2, 0, 2, {-2, -2, 2, 4}});
+}
+
+static void a_buffer_starts_as_the_init_chain_leaves_it_and_carries_over(void** state) {
+  (void)state;
+  const chains list = {.main = BINARY(Add, BUFFER, X, BUFFER) BINARY(Add, BUFFER, CONSTANT, RESULT),
+                       .init = BINARY(Add, BUFFER, CONSTANT, BUFFER) BINARY(Multiply, CONSTANT, CONSTANT, CONSTANT)};
+  CHECK(list, {2, 0, 2, {3, 5, 14, 20}}, {1, 0, 2, {4, 4, 15, 19}});
+}
+
+static void a_cache_is_written_at_a_position(void** state) {
+  (void)state;
+  const chains list = MAIN(NODE(AddInt, "a: " INT_INPUT ", b: {literal: 1}, out: {idx: 1}") NODE(
+      SliceUpdate, "dst: " BUFFER ", update: " X ", out: " BUFFER ", axis: {}, start: " INT_INPUT
+                   ", stop: {vid: {idx: 1}, is_vid: true}") COPY(BUFFER, RESULT));
+  CHECK(list, {1, 1, 2, {0, 0, 1, -1}}, {1, 0, 2, {1, -1, 1, -1}});
+}
+
+static void an_if_runs_one_branch(void** state) {
+  (void)state;
+  const chains list = {
+      .main = COPY(X, RESULT) NODE(If, "cond: " INT_INPUT ", then_chain_idx: 2, else_chain_idx: 3"),
+      .third = BINARY(Add, X, X, T1) NODE(Concatenate, "tensors: [" T1 "," CONSTANT "], out: " RESULT)};
+  CHECK(list, {1, 0, 1, {1, -1}}, {1, 7, 3, {2, -2, 1, 2, 3, 4}}, {2, 0, 2, {1, -1, 2, 0}});
+}
+
+static void a_scan_carries_and_stacks(void** state) {
+  (void)state;
+  const chains list = {.main = NODE(Take, "x: " CONSTANT ", index: {}, out: " T2)
+                           NODE(Scan, "originals: [" X "], sliced: [" T1 "], outputs: [" T3 "], carry: [" T2
+                                      "], body_chain_idx: 2, scan_axis: 0") BINARY(Add, T3, T2, RESULT),
+                       .third = BINARY(Add, T2, T1, T2) COPY(T2, T3)};
+  CHECK(list, {3, 0, 3, {11, 5, 13, 5, 18, 8}}, {1, 0, 1, {4, 2}});
+}
+
+static void rarer_forms_of_nodes_are_right(void** state) {
+  (void)state;
+  CHECK(MAIN(ON_X(Cumsum, "axis: 0, reverse: true, inclusive: false")), {3, 0, 3, {7, 3, 5, 3, 0, 0}});
+  CHECK(MAIN(ON_X(Median, "axes: [0], keepdims: true")), {3, 0, 1, {2, 0}}, {2, 0, 1, {1.5F, -0.5F}});
+  CHECK(MAIN(ON_X(Pad, "mode: \"edge\", pad_width: [{literal: 1}, " INT_INPUT ", {}, {}]")),
+        {2, 1, 4, {1, -1, 1, -1, 2, 0, 2, 0}});
+  CHECK(MAIN(ON_X(Pad, "mode: \"constant\", constant_value: 9, pad_width: [" INT_INPUT ", {}, {}, {}]")),
+        {1, 1, 2, {9, 9, 1, -1}});
+  CHECK(MAIN(ON_X(Roll, "shift: [" INT_INPUT "], axes: [0]")), {3, 4, 3, {5, 3, 1, -1, 2, 0}});
+  CHECK(MAIN(NODE(Tri, "n: " INT_INPUT ", m: {literal: 2}, k: -1, scalar_type: 6, out: " RESULT)),
+        {1, 3, 3, {0, 0, 1, 0, 1, 1}});
+}
+
+static void a_bad_call_is_refused_and_the_next_one_runs(void** state) {
+  (void)state;
+  for (int on = 0; on < 2; on++) {
+    xgr_delegate* delegate = NULL;
+    xgr_expect_ok(load(MAIN(BINARY(Add, X, CONSTANT, RESULT)), on, &delegate), &error);
+    xgr_expect_refusal(execute(delegate, &(call){.rows = 3}), &error, XGR_INVALID_ARGUMENT, "broadcast");
+    xgr_expect_ok(execute(delegate, &(call){1, 0, 2, {2, 1, 4, 3}}), &error);
+    xgr_delegate_destroy(delegate);
+  }
+}
+
+static void a_bad_payload_is_refused_by_name(void** state) {
+  (void)state;
+  xgr_delegate* delegate = NULL;
+  xgr_expect_refusal(load(MAIN(NODE(MetalKernel, "")), true, &delegate), &error, XGR_UNSUPPORTED, "MetalKernel");
+  xgr_expect_refusal(load(MAIN(COPY("{idx: 7}", RESULT)), true, &delegate), &error, XGR_INVALID_MODEL,
+                     "no tensor slot 7");
+  xgr_expect_refusal(load(MAIN(COPY(T1, RESULT)), true, &delegate), &error, XGR_INVALID_MODEL, "slot 4 is read before");
+  xgr_expect_refusal(load(MAIN(NODE(If, "cond: {}")), true, &delegate), &error, XGR_INVALID_MODEL,
+                     "chain 0 is run from two places");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(addmm_scales_only_with_a_bias_and_takes_any_number_of_rows),
+      cmocka_unit_test(a_buffer_starts_as_the_init_chain_leaves_it_and_carries_over),
+      cmocka_unit_test(a_cache_is_written_at_a_position),
+      cmocka_unit_test(an_if_runs_one_branch),
+      cmocka_unit_test(a_scan_carries_and_stacks),
+      cmocka_unit_test(rarer_forms_of_nodes_are_right),
+      cmocka_unit_test(a_bad_call_is_refused_and_the_next_one_runs),
+      cmocka_unit_test(a_bad_payload_is_refused_by_name),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
