@@ -15,7 +15,7 @@
 #define ROW(more) FLOATS("6", "0", more)
 #define INSTRUCTION(kind, fields) "{instr_args_type: " #kind ", instr_args: {" fields "}},"
 #define DELEGATE(arguments) INSTRUCTION(DelegateCall, "args: [" arguments "]")
-#define PORT(index, type, rank, ...) ((xgr_delegate_port){(index), (type), {(rank), {__VA_ARGS__}}})
+#define PORT(index, type, rank, ...) ((xgr_delegate_port){(index), (type), {(rank), {__VA_ARGS__}}, false})
 
 /* One method. Constant 1 is the bytes 1 to 6. The backend negates what it reads from `in`, and writes it to `out`. */
 typedef struct method_spec {

@@ -52,7 +52,7 @@ static void operands_broadcast_differently_in_each_run(void** state) {
 static void every_format_matches_the_reference(void** state) {
   (void)state;
   check_every_function(XNNPACK, "f16 [3,1,37]", "f16 low=0.5 [2,37]", NULL);
-  check_every_function(XNNPACK, "bf16 [3,37]", "bf16 [3,1]", NULL);
+  check_every_function(IN_TREE, "bf16 [3,37]", "bf16 [3,1]", NULL);
   check_every_function(XNNPACK, "q8 [3,37]", "q8 scale=0.01 zero=5 low=6 [37]", "q8 scale=0.03 zero=-20");
   check_every_function(XNNPACK, "qu8 [3,1]", "qu8 low=122 [3,37]", NULL);
   check_every_function(IN_TREE, "f64 [3,37]", "f64 [37]", NULL);

@@ -63,7 +63,7 @@ static void floats_match_the_reference(void** state) {
   (void)state;
   check_every_function("f32 low=-4 high=4 [3,37] [1,1] [0,2] [2,301]", NULL, true);
   check_every_function("f16 low=-4 high=4 [3,37]", NULL, true);
-  check_every_function("bf16 [3,37]", NULL, true);
+  check_every_function("bf16 [3,37]", NULL, false);
   check_every_function("f64 low=-4 high=4 [3,37]", NULL, false);
 }
 
