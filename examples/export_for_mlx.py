@@ -31,7 +31,9 @@ def export(module: torch.nn.Module, image: torch.Tensor, path: Path) -> None:
 
 def main(xgr: str, folder: Path) -> None:
     nn = torch.nn
-    module = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8 * 15 * 15, 10)).eval()
+    module = nn.Sequential(
+        nn.Conv2d(3, 8, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8 * 15 * 15, 10)
+    ).eval()
     image = torch.randn(1, 3, 32, 32)
     folder.mkdir(parents=True, exist_ok=True)
     generate_serializers()
