@@ -67,7 +67,7 @@ xgr_ints xgr_mlx_ints(xgr_mlx* m, const char* name);
 uint32_t xgr_mlx_axis(xgr_mlx* m, const char* name, xgr_value_id x);
 
 /* mlx_translate.c */
-void xgr_mlx_translate_chain(xgr_mlx* m, int64_t chain);
+void xgr_mlx_translate_chain(xgr_mlx* m, int64_t index);
 
 /* mlx_elementwise.c. MLX promotes types without regard to rank. */
 xgr_dtype xgr_mlx_promote(xgr_dtype a, xgr_dtype b);

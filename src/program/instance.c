@@ -20,7 +20,8 @@ static xgr_status populate(xgr_instance* instance, const xgr_instance_options* o
   if (instance->executors == NULL) {
     return xgr_out_of_memory(error);
   }
-  const bool outnumbers_cores = options->thread_count > instance->core_count && options->thread_count <= XGR_MAX_THREADS;
+  const bool outnumbers_cores =
+      options->thread_count > instance->core_count && options->thread_count <= XGR_MAX_THREADS;
   XGR_TRY(xgr_pool_create(outnumbers_cores ? 0 : options->thread_count, &instance->pool, error));
   XGR_TRY(xgr_workspace_create(program->allocator, &instance->workspace, error));
   xgr_arena* arena = xgr_workspace_arena(instance->workspace);

@@ -196,8 +196,8 @@ static void the_payload_settles_an_ambiguous_dim_order(void** state) {
   const xgr_shape bounds[] = {{4, {1, 1, 2, 3}}, {4, {1, 2, 3, 1}}};
   for (size_t i = 0; i < XGR_COUNT_OF(bounds); i++) {
     EXPECT_DECODED(bench, .values = FLOATS("1, 1, 2, 3", "0, 2, 3, 1", "") FLOATS("1, 1, 2, 3", "0, 1, 2, 3", ""),
-                   .inputs = "0", .outputs = "1", .instructions = DELEGATE("0, 1"), .in = {0, XGR_FLOAT32, bounds[i]},
-                   .out = {1, XGR_FLOAT32, bounds[i]});
+                   .inputs = "0", .outputs = "1", .instructions = DELEGATE("0, 1"),
+                   .in = {0, XGR_FLOAT32, bounds[i], false}, .out = {1, XGR_FLOAT32, bounds[i], false});
     assert_int_equal(bench->graph->nodes.count, i == 0 ? 1 : 3);
     run(bench);
     expect_output(bench, 0, XGR_FLOAT32, bounds[0], (const float[]){0, -1, -2, -3, -4, -5});
