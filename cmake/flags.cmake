@@ -12,6 +12,7 @@ function(xgr_set_flags target)
   if(XGR_SANITIZE)
     target_compile_options(${target} PRIVATE
       -O1 -g1 -UNDEBUG -fno-omit-frame-pointer -fsanitize=${XGR_SANITIZE} -fno-sanitize-recover=all)
+    target_compile_definitions(${target} PRIVATE XGR_SANITIZED=1)
     target_link_options(${target} PUBLIC -fsanitize=${XGR_SANITIZE})
   else()
     target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O2;-g0;-ftree-vectorize>")

@@ -28,8 +28,11 @@
 
 #define XGR_INLINE static inline __attribute__((always_inline))
 
-/* Before a loop with a small constant count, whose arrays must become registers. */
-#if defined(__clang__)
+/* Before a loop with a small constant count, whose arrays must become registers. A sanitizer keeps them in memory
+ * anyway, and would take minutes to instrument the copies. */
+#if XGR_SANITIZED
+#define XGR_UNROLLED
+#elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define XGR_UNROLLED _Pragma("clang loop unroll(full)")
 #else
