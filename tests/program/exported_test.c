@@ -61,25 +61,39 @@ static xgr_status start(const fixture* found, const xgr_option* setting, xgr_tes
       out_instance, error);
 }
 
-static void check_results(const fixture* found, const xgr_option* setting) {
+typedef void call_check(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
+                        const xgr_test_heap* heap);
+
+/* Gives `check` each of the fixture's calls, in order, on one instance. */
+static void check_calls(const fixture* found, const xgr_option* setting, size_t thread_count, call_check* check) {
   xgr_test_heap heap = {0};
   xgr_program* program = NULL;
   xgr_instance* instance = NULL;
   xgr_error error;
-  xgr_expect_ok(start(found, setting, &heap, 2, &program, &instance, &error), &error);
+  xgr_expect_ok(start(found, setting, &heap, thread_count, &program, &instance, &error), &error);
   for (size_t i = 0; i < found->call_count; i++) {
-    xgr_region region = {0};
-    const xgr_bytes before = xgr_saved_state(instance, &region);
-    xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
-    const size_t allocations = heap.allocations + xnnpack->allocations;
-    xgr_expect_ok(xgr_instance_restore_state(instance, before.data, before.size, &error), &error);
-    xgr_region_free(&region);
-    xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
-    assert_int_equal(heap.allocations + xnnpack->allocations, allocations);
+    check(program, instance, &found->calls[i], &heap);
   }
   xgr_instance_destroy(instance);
   xgr_program_destroy(program);
   assert_int_equal(heap.live_blocks, 0);
+}
+
+static void run_twice(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
+                      const xgr_test_heap* heap) {
+  xgr_error error;
+  xgr_region region = {0};
+  const xgr_bytes before = xgr_saved_state(instance, &region);
+  xgr_expect_ok(xgr_fixture_run(program, instance, call, &error), &error);
+  const size_t allocations = heap->allocations + xnnpack->allocations;
+  xgr_expect_ok(xgr_instance_restore_state(instance, before.data, before.size, &error), &error);
+  xgr_region_free(&region);
+  xgr_expect_ok(xgr_fixture_run(program, instance, call, &error), &error);
+  assert_int_equal(heap->allocations + xnnpack->allocations, allocations);
+}
+
+static void check_results(const fixture* found, const xgr_option* setting) {
+  check_calls(found, setting, 2, run_twice);
 }
 
 static void results_match_pytorch_and_repeats_allocate_nothing(void** state) {
@@ -87,18 +101,16 @@ static void results_match_pytorch_and_repeats_allocate_nothing(void** state) {
   for_each_fixture(check_results);
 }
 
-static void check_trimming(const fixture* found, const xgr_option* setting) {
-  xgr_test_heap heap = {0};
-  xgr_program* program = NULL;
-  xgr_instance* instance = NULL;
+static void run_and_trim(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
+                         const xgr_test_heap* heap) {
+  (void)heap;
   xgr_error error;
-  xgr_expect_ok(start(found, setting, &heap, 1, &program, &instance, &error), &error);
-  for (size_t i = 0; i < found->call_count; i++) {
-    xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
-    xgr_expect_ok(xgr_instance_trim(instance, &error), &error);
-  }
-  xgr_instance_destroy(instance);
-  xgr_program_destroy(program);
+  xgr_expect_ok(xgr_fixture_run(program, instance, call, &error), &error);
+  xgr_expect_ok(xgr_instance_trim(instance, &error), &error);
+}
+
+static void check_trimming(const fixture* found, const xgr_option* setting) {
+  check_calls(found, setting, 1, run_and_trim);
 }
 
 static void trimming_between_calls_changes_no_result(void** state) {
@@ -106,31 +118,27 @@ static void trimming_between_calls_changes_no_result(void** state) {
   for_each_fixture(check_trimming);
 }
 
-static void check_measurement(const fixture* found, const xgr_option* setting) {
-  xgr_test_heap heap = {0};
-  xgr_program* program = NULL;
-  xgr_instance* instance = NULL;
+static void measure_and_run(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
+                            const xgr_test_heap* heap) {
+  (void)heap;
   xgr_error error;
-  xgr_expect_ok(start(found, setting, &heap, 1, &program, &instance, &error), &error);
-  for (size_t i = 0; i < found->call_count; i++) {
-    xgr_fixture_call shapes = found->calls[i];
-    for (size_t k = 0; k < shapes.input_count; k++) {
-      shapes.inputs[k].data = NULL;
-    }
-    const xgr_method* method = NULL;
-    xgr_memory_info memory = {.struct_size = sizeof memory};
-    xgr_expect_ok(xgr_program_find_method(program, shapes.method, &method, &error), &error);
-    const xgr_status status =
-        xgr_instance_measure(instance, method, shapes.inputs, shapes.input_count, &memory, &error);
-    if (status != XGR_OK) {
-      xgr_expect_refusal(status, &error, XGR_INVALID_ARGUMENT, "the data of an input, which is not given");
-    }
-    xgr_expect_ok(xgr_instance_measure(instance, method, found->calls[i].inputs, shapes.input_count, &memory, &error),
-                  &error);
-    xgr_expect_ok(xgr_fixture_run(program, instance, &found->calls[i], &error), &error);
+  xgr_fixture_call shapes = *call;
+  for (size_t k = 0; k < shapes.input_count; k++) {
+    shapes.inputs[k].data = NULL;
   }
-  xgr_instance_destroy(instance);
-  xgr_program_destroy(program);
+  const xgr_method* method = NULL;
+  xgr_memory_info memory = {.struct_size = sizeof memory};
+  xgr_expect_ok(xgr_program_find_method(program, shapes.method, &method, &error), &error);
+  const xgr_status status = xgr_instance_measure(instance, method, shapes.inputs, shapes.input_count, &memory, &error);
+  if (status != XGR_OK) {
+    xgr_expect_refusal(status, &error, XGR_INVALID_ARGUMENT, "the data of an input, which is not given");
+  }
+  xgr_expect_ok(xgr_instance_measure(instance, method, call->inputs, call->input_count, &memory, &error), &error);
+  xgr_expect_ok(xgr_fixture_run(program, instance, call, &error), &error);
+}
+
+static void check_measurement(const fixture* found, const xgr_option* setting) {
+  check_calls(found, setting, 1, measure_and_run);
 }
 
 static void measuring_asks_for_the_data_it_needs_and_disturbs_no_run(void** state) {
