@@ -7,9 +7,18 @@ function(xgr_add_program target)
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 endfunction()
 
+# Writes NAME.c, whose array NAME holds the file and a NUL.
+function(xgr_embed path name)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.c CONTENT "const unsigned char ${name}[] = {${bytes}0};\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endfunction()
+
 file(GLOB xgr_command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/xgr/*.c)
-if((XGR_BUILD_COMMAND OR XGR_BUILD_TESTS) AND xgr_command_sources)
-  xgr_add_program(xgr_command ${xgr_command_sources})
+if(XGR_BUILD_COMMAND OR XGR_BUILD_TESTS)
+  xgr_embed(${PROJECT_SOURCE_DIR}/tools/xgr/page.html page_html)
+  xgr_add_program(xgr_command ${xgr_command_sources} ${PROJECT_BINARY_DIR}/page_html.c)
   set_target_properties(xgr_command PROPERTIES OUTPUT_NAME xgr RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 

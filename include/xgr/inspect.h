@@ -23,7 +23,7 @@ typedef struct xgr_step_info {
   size_t id;          /* Unique within a method: `index` for its own steps, and the numbers after for its bodies'. */
   size_t depth;       /* How many `if` and `loop` steps it is within. */
 
-  /* Only in a run whose observation `describes_work`, and not for `if` and `loop`. Otherwise "" and 0. */
+  /* Only where its work is described, and never for `if` and `loop`. Otherwise "" and 0. */
   const char* operands;   /* Types and shapes in memory order, such as "float32[2,6] [3,6] -> [2,3]". */
   uint64_t bytes_touched; /* Read and written, counting each operand once. */
   uint64_t multiply_adds; /* Of matrix products, convolutions and attention. */
@@ -46,6 +46,28 @@ typedef struct xgr_observation {
 
 /* Applies to the instance's later runs, of any method. NULL ends it. */
 XGR_API xgr_status xgr_instance_observe(xgr_instance* instance, const xgr_observation* observation, xgr_error* error);
+
+/* A part of the arena, and the steps that it is held from and to, inclusive. It may gain fields at its end. */
+typedef struct xgr_arena_slot {
+  size_t struct_size;
+  size_t offset, size;
+  size_t first_step, last_step;
+  bool is_scratch; /* A kernel's working memory, rather than a tensor. */
+} xgr_arena_slot;
+
+/* Any function may be NULL. None may call into the instance, and what they are given lasts only for the call. */
+typedef struct xgr_plan_visitor {
+  size_t struct_size;
+  void* context;
+  void (*visit_step)(void* context, const xgr_step_info* step);
+  void (*visit_source)(void* context, size_t step); /* After a step, for each of its inputs that another step makes. */
+  void (*visit_slot)(void* context, const xgr_arena_slot* slot); /* After all the steps. */
+} xgr_plan_visitor;
+
+/* Shows the method's own steps in order, and then its arena, at the shapes of its last run or measurement. A step whose
+ * shapes are known has its work described. */
+XGR_API xgr_status xgr_instance_visit_plan(const xgr_instance* instance, const xgr_method* method,
+                                           const xgr_plan_visitor* visitor, xgr_error* error);
 
 XGR_API size_t xgr_method_step_count(const xgr_method* method);
 XGR_API xgr_status xgr_method_step_info(const xgr_method* method, size_t index, xgr_step_info* info, xgr_error* error);

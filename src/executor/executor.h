@@ -60,6 +60,9 @@ void xgr_executor_distrust_states(xgr_executor* executor);
 /* Later runs tell the observer of their steps. All zeros: no one. */
 void xgr_executor_observe(xgr_executor* executor, const xgr_observation* observation);
 
+/* As xgr_instance_visit_plan. */
+void xgr_executor_visit(const xgr_executor* executor, const xgr_plan_visitor* visitor);
+
 /* An output of the last run, valid until the next run or measurement. Fails unless that run succeeded. */
 xgr_status xgr_executor_output(const xgr_executor* executor, size_t index, xgr_tensor* out_tensor, xgr_error* error);
 

@@ -5,7 +5,7 @@
  *   control.c   runs the bodies of `if` and `loop`
  *   states.c    binds the state, and writes it back
  *   holding.c   schedules anew around the inputs that are held
- *   observe.c   tells an observer of each step
+ *   observe.c   tells an observer or a visitor of each step
  *   footprint.c counts the memory
  *   executor.c  plans memory, and runs the other steps
  *

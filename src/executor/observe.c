@@ -1,4 +1,4 @@
-/* Tells an observer of the steps that run. */
+/* Tells an observer of the steps that run, and a visitor of the plan. */
 #include <stdio.h>
 
 #include "executor/internals.h"
@@ -80,4 +80,46 @@ xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_
     observer->after_step(observer->context, &info);
   }
   return status;
+}
+
+static void visit_step(const xgr_executor* executor, uint32_t s, const xgr_plan_visitor* visitor) {
+  const xgr_step* step = &executor->plan->steps[s];
+  operand_text line = {0};
+  xgr_step_info info = xgr_plan_step_info(executor->plan, s);
+  info.operands = line.text;
+  if (executor->steps[s].resolved_at != 0 && step->bodies[0] == NULL) {
+    describe_work(executor, s, &line, &info);
+  }
+  if (visitor->visit_step != NULL) {
+    visitor->visit_step(visitor->context, &info);
+  }
+  const xgr_graph* graph = executor->plan->graph;
+  for (uint32_t i = 0; visitor->visit_source != NULL && i < step->input_count; i++) {
+    if (step->inputs[i] != XGR_NO_VALUE && xgr_graph_producer(graph, step->inputs[i]) != NULL) {
+      visitor->visit_source(visitor->context, graph->values.items[step->inputs[i]].source);
+    }
+  }
+}
+
+static void visit_slots(const xgr_executor* executor, const xgr_memory_plan* memory, const xgr_plan_visitor* visitor) {
+  for (size_t i = 0; i < memory->intervals.count; i++) {
+    const xgr_interval* placed = &memory->intervals.items[i];
+    if (placed->size > 0) {
+      const xgr_step_needs* needs = &executor->needs[placed->first_step];
+      visitor->visit_slot(visitor->context, &(xgr_arena_slot){sizeof(xgr_arena_slot), placed->offset, placed->size,
+                                                              placed->first_step, placed->last_step,
+                                                              needs->scratch_size > 0 && needs->scratch_interval == i});
+    }
+  }
+}
+
+void xgr_executor_visit(const xgr_executor* executor, const xgr_plan_visitor* visitor) {
+  for (uint32_t s = 0; s < executor->plan->step_count; s++) {
+    visit_step(executor, s, visitor);
+  }
+  for (uint32_t stage = 0; visitor->visit_slot != NULL && stage < executor->plan->stage_count; stage++) {
+    if (executor->stages[stage].is_planned) {
+      visit_slots(executor, &executor->stages[stage].memory, visitor);
+    }
+  }
 }

@@ -7,8 +7,8 @@
 typedef uint32_t xgr_cpu_features;
 
 enum {
-  XGR_CPU_AVX2 = 1U << 0, /* With FMA and F16C. */
-  XGR_CPU_AVX512 = 1U << 1,
+  XGR_CPU_AVX2 = 1U << 0,   /* With FMA and F16C. */
+  XGR_CPU_AVX512 = 1U << 1, /* F, DQ, VL and BW. */
   XGR_CPU_VNNI = 1U << 2,
   XGR_CPU_NEON = 1U << 3,
   XGR_CPU_NEON_DOT = 1U << 4,

@@ -26,6 +26,6 @@ typedef struct xgr_depthwise_f32_kernels {
   void (*convolve_row)(const xgr_depthwise_row* row);
 } xgr_depthwise_f32_kernels;
 
-XGR_VARIANTS(xgr_depthwise_f32_kernels)
+XGR_WIDE_VARIANTS(xgr_depthwise_f32_kernels)
 
 #endif

@@ -92,6 +92,12 @@ XGR_INLINE void convolve_runs(size_t size, size_t stride, size_t length, const x
 XGR_EACH_DEPTHWISE_WINDOW(WINDOW_FUNCTION)
 
 static void convolve_row(const xgr_depthwise_row* row) {
+#if XGR_SIMD_AVX512
+  if (row->channels < XGR_LANES) {
+    xgr_depthwise_f32_kernels_avx2.convolve_row(row);
+    return;
+  }
+#endif
 #define WINDOW_ENTRY(size, stride) [size][stride] = convolve_##size##_##stride,
   static void (*const windows[MOST_TAPS + 1][3])(const xgr_depthwise_row*) = {XGR_EACH_DEPTHWISE_WINDOW(WINDOW_ENTRY)};
   windows[row->size][row->stride](row);

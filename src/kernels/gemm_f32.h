@@ -47,7 +47,7 @@ typedef struct xgr_gemm_f32_kernels {
   void (*copy)(const xgr_matrix_f32* matrix, float* to, size_t stride);
 } xgr_gemm_f32_kernels;
 
-XGR_VARIANTS(xgr_gemm_f32_kernels)
+XGR_WIDE_VARIANTS(xgr_gemm_f32_kernels)
 
 enum { XGR_GEMM_BLOCK_DEPTH = 768 };
 

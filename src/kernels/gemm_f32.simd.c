@@ -3,12 +3,20 @@
 #include "core/numbers.h"
 #include "kernels/vector_output.h"
 
-enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, VECTORS = COLUMNS / XGR_LANES, UNROLL = 4, LINE = 64 };
+enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, PANEL_VECTORS = COLUMNS / XGR_LANES, UNROLL = 4, LINE = 64 };
+
+/* With 16 lanes a tile spans four panels, and its last vector may be masked. Otherwise it is a panel, or half of one.
+ */
+enum {
+  IS_WIDE = XGR_LANES == COLUMNS,
+  TILE_COLUMNS = IS_WIDE ? 4 * COLUMNS : COLUMNS,
+  VECTORS = TILE_COLUMNS / XGR_LANES
+};
 
 /* A strip's part of `b` stays in the first-level cache if the depth is small. Otherwise a tile's rows of `a` do. */
-enum { STRIP_FLOATS = 4096, FEWEST_PANELS = 2 };
+enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2 };
 
-/* All the rows of a few panels, of which the last may be a half, over one block of the depth. */
+/* All the rows of a few panels, of which the last may be a part, over one block of the depth. */
 typedef struct strip {
   size_t rows, columns, depth;
   const float* a;
@@ -24,9 +32,9 @@ typedef xgr_floats tile[ROWS][VECTORS];
 
 /* Adds to `vectors` sums of each row, from `first` on. */
 XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const float* const* a, size_t k, const float* b,
-                             tile sums) {
+                             size_t vector_stride, tile sums) {
   xgr_floats weights[VECTORS];
-  XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { weights[v] = xgr_load(b + v * XGR_LANES); }
+  XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { weights[v] = xgr_load(b + v * vector_stride); }
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
     const xgr_floats x = xgr_splat(a[r][k]);
     XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
@@ -40,10 +48,11 @@ XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const fl
     XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { statement; } \
   }
 
-/* Half a panel would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
+/* Half a tile would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
 XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
                          tile sums) {
-  const size_t spare = VECTORS - vectors;
+  const size_t spare = 2 * vectors <= VECTORS ? vectors : 0;
+  const size_t vector_stride = IS_WIDE ? s->panel_stride : XGR_LANES;
   const size_t depth = s->depth;
   const size_t step = s->fetch_step;
   uintptr_t upcoming = (uintptr_t)b + s->fetch_offset;
@@ -52,13 +61,15 @@ XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const floa
   }
   size_t k = 0;
   for (; k + UNROLL <= depth; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
-    xgr_fetch(upcoming);
+    XGR_UNROLLED for (size_t v = 0; v < vectors; v += PANEL_VECTORS) {
+      xgr_fetch(upcoming + v * vector_stride * sizeof *b);
+    }
     XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) {
-      add_products(rows, u % 2 * spare, vectors, a, k + u, b + u * COLUMNS, sums);
+      add_products(rows, u % 2 * spare, vectors, a, k + u, b + u * COLUMNS, vector_stride, sums);
     }
   }
   for (; k < depth; k++, b += COLUMNS) {
-    add_products(rows, 0, vectors, a, k, b, sums);
+    add_products(rows, 0, vectors, a, k, b, vector_stride, sums);
   }
   if (spare > 0) {
     EACH_SUM(sums[r][v] += sums[r][spare + v])
@@ -67,16 +78,18 @@ XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const floa
 
 XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
                               size_t row, size_t column) {
+  const size_t last_lanes = s->columns - column - (vectors - 1) * XGR_LANES;
+#define LANES_OF(v) (IS_WIDE && (v) == vectors - 1 ? last_lanes : XGR_LANES)
   tile sums;
   if (s->out.bias != NULL) {
-    EACH_SUM(sums[r][v] = xgr_load(s->out.bias + column + v * XGR_LANES))
+    EACH_SUM(sums[r][v] = xgr_load_part(s->out.bias + column + v * XGR_LANES, LANES_OF(v)))
   } else {
     EACH_SUM(sums[r][v] = xgr_splat(0))
   }
   sum_tile(rows, vectors, s, a, b, sums);
   if (s->out.residual != NULL) {
     const float* residual = s->out.residual + row * s->out.residual_stride + column;
-    EACH_SUM(sums[r][v] += xgr_load(residual + r * s->out.residual_stride + v * XGR_LANES))
+    EACH_SUM(sums[r][v] += xgr_load_part(residual + r * s->out.residual_stride + v * XGR_LANES, LANES_OF(v)))
   }
   if (s->out.clamps) {
     const xgr_floats min = xgr_splat(s->out.min);
@@ -85,15 +98,18 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
   }
   const size_t stride = s->out.stride;
   float* c = s->out.data + row * stride + column;
-  EACH_SUM(xgr_store(c + r * stride + v * XGR_LANES, sums[r][v]))
+  EACH_SUM(xgr_store_part(c + r * stride + v * XGR_LANES, LANES_OF(v), sums[r][v]))
+#undef LANES_OF
 }
 
 /* A short loop is over too soon to wait for the lines, and its rows are then long enough for the CPU to fetch. */
 XGR_INLINE void fetch_outputs(size_t rows, const strip* s, size_t row, size_t column) {
   for (size_t r = row; s->depth >= 128 && r < row + rows; r++) {
-    __builtin_prefetch(s->out.data + r * s->out.stride + column);
-    if (s->out.residual != NULL) {
-      __builtin_prefetch(s->out.residual + r * s->out.residual_stride + column);
+    XGR_UNROLLED for (size_t c = 0; c < TILE_COLUMNS; c += COLUMNS) {
+      __builtin_prefetch(s->out.data + r * s->out.stride + column + c);
+      if (s->out.residual != NULL) {
+        __builtin_prefetch(s->out.residual + r * s->out.residual_stride + column + c);
+      }
     }
   }
 }
@@ -103,11 +119,17 @@ XGR_INLINE void multiply_tiles(size_t rows, const strip* s, size_t row) {
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) { a[r] = s->a + (row + r) * s->a_stride; }
   const float* b = s->b;
   size_t column = 0;
-  for (; column + COLUMNS <= s->columns; column += COLUMNS, b += s->panel_stride) {
+  for (; column + TILE_COLUMNS - XGR_LANES < s->columns; column += TILE_COLUMNS) {
     fetch_outputs(rows, s, row, column);
     multiply_tile(rows, VECTORS, s, a, b, row, column);
+    b += TILE_COLUMNS / COLUMNS * s->panel_stride;
   }
-  if (column < s->columns) {
+  const size_t left = column < s->columns ? xgr_divide_up(s->columns - column, XGR_LANES) : 0;
+  if (IS_WIDE && left == 1) {
+    multiply_tile(rows, 1, s, a, b, row, column);
+  } else if (IS_WIDE && left == VECTORS - 1) {
+    multiply_tile(rows, VECTORS - 1, s, a, b, row, column);
+  } else if (left > 0) {
     multiply_tile(rows, VECTORS / 2, s, a, b, row, column);
   }
 }
@@ -177,8 +199,8 @@ static xgr_output_f32 output_of_block(const xgr_gemm_f32* p, bool is_first, bool
 
 static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
   const xgr_output_f32 out = output_of_block(p, k == 0, k + depth == p->depth);
-  const size_t whole_columns = p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
-  const size_t width = xgr_max_size(STRIP_FLOATS / COLUMNS / xgr_max_size(depth, 1), FEWEST_PANELS) * COLUMNS;
+  const size_t whole_columns = IS_WIDE || p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
+  const size_t width = xgr_max_size(STRIP_FLOATS / TILE_COLUMNS / xgr_max_size(depth, 1), FEWEST_TILES) * TILE_COLUMNS;
   strip s = {.rows = p->rows,
              .depth = depth,
              .a = p->a + k,

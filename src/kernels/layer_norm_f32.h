@@ -22,6 +22,6 @@ typedef struct xgr_layer_norm_f32_kernels {
   void (*normalize)(const xgr_norm_row_f32* row, const float* input, float* output);
 } xgr_layer_norm_f32_kernels;
 
-XGR_VARIANTS(xgr_layer_norm_f32_kernels)
+XGR_WIDE_VARIANTS(xgr_layer_norm_f32_kernels)
 
 #endif

@@ -34,6 +34,6 @@ typedef struct xgr_pointwise_f32_kernels {
   void (*scale_rows)(size_t rows, size_t count, const float* x, const float* factors, float* out);
 } xgr_pointwise_f32_kernels;
 
-XGR_VARIANTS(xgr_pointwise_f32_kernels)
+XGR_WIDE_VARIANTS(xgr_pointwise_f32_kernels)
 
 #endif

@@ -27,6 +27,6 @@ typedef struct xgr_softmax_f32_kernels {
   void (*finish)(xgr_running_softmax* running, size_t width, float if_masked);
 } xgr_softmax_f32_kernels;
 
-XGR_VARIANTS(xgr_softmax_f32_kernels)
+XGR_WIDE_VARIANTS(xgr_softmax_f32_kernels)
 
 #endif

@@ -16,12 +16,24 @@
 #define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
 #endif
 
+/* The same, for a kernel that is also compiled with 16 lanes. */
+#if XGR_HAVE_AVX2
+#define XGR_EACH_WIDE_VARIANT(each, name) each(name, avx512, XGR_CPU_AVX2 | XGR_CPU_AVX512) XGR_EACH_VARIANT(each, name)
+#else
+#define XGR_EACH_WIDE_VARIANT XGR_EACH_VARIANT
+#endif
+
 #define XGR_DECLARE_VARIANT(name, set, features) extern const name name##_##set;
 #define XGR_OFFER_VARIANT(name, set, features) xgr_cpu_has(cpu, features) ? &name##_##set:
 
-/* For a struct type `name`: declares its tables, and name_for(cpu), which gives the best that the CPU can run. */
-#define XGR_VARIANTS(name)                    \
-  XGR_EACH_VARIANT(XGR_DECLARE_VARIANT, name) \
-  static inline const name* name##_for(xgr_cpu_features cpu) { return XGR_EACH_VARIANT(XGR_OFFER_VARIANT, name) NULL; }
+#define XGR_VARIANTS_FROM(list, name)                                                          \
+  list(XGR_DECLARE_VARIANT, name) static inline const name* name##_for(xgr_cpu_features cpu) { \
+    return list(XGR_OFFER_VARIANT, name) NULL;                                                 \
+  }
+
+/* For a struct type `name`: declares its tables, and name_for(cpu), which gives the best that the CPU can run.
+ * The build looks for the second form in the header of each *.simd.c. */
+#define XGR_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_VARIANT, name)
+#define XGR_WIDE_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_WIDE_VARIANT, name)
 
 #endif

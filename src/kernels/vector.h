@@ -9,7 +9,11 @@
 #include <stdint.h>
 #include <string.h>
 
-#if XGR_SIMD_AVX2
+#if XGR_SIMD_AVX512
+#include <immintrin.h>
+#define XGR_LANES 16
+#define XGR_VARIANT(name) name##_avx512
+#elif XGR_SIMD_AVX2
 #include <immintrin.h>
 #define XGR_LANES 8
 #define XGR_VARIANT(name) name##_avx2
@@ -53,7 +57,25 @@ XGR_INLINE xgr_floats xgr_splat(float value) { return value - (xgr_floats){0}; }
 XGR_INLINE xgr_floats xgr_load(const float* from) { return *(const xgr_unaligned_floats*)from; }
 XGR_INLINE void xgr_store(float* to, xgr_floats values) { *(xgr_unaligned_floats*)to = values; }
 
-#if XGR_SIMD_AVX2
+#if XGR_SIMD_AVX512
+
+XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return _mm512_fmadd_ps(a, b, c); }
+XGR_INLINE xgr_floats xgr_at_least(xgr_floats x, xgr_floats low) { return _mm512_max_ps(low, x); }
+XGR_INLINE xgr_floats xgr_at_most(xgr_floats x, xgr_floats high) { return _mm512_min_ps(high, x); }
+XGR_INLINE xgr_floats xgr_sqrt(xgr_floats x) { return _mm512_sqrt_ps(x); }
+XGR_INLINE xgr_words xgr_round_to_words(xgr_floats x) { return (xgr_words)_mm512_cvtps_epi32(x); }
+XGR_INLINE float xgr_sum_lanes(xgr_floats x) { return _mm512_reduce_add_ps(x); }
+XGR_INLINE xgr_floats xgr_select(xgr_words mask, xgr_floats a, xgr_floats b) {
+  return _mm512_mask_blend_ps(_mm512_movepi32_mask((__m512i)mask), b, a);
+}
+
+XGR_INLINE __mmask16 xgr_first_lanes(size_t count) { return (__mmask16)(count < 16 ? (1U << count) - 1 : 0xFFFFU); }
+
+XGR_INLINE xgr_floats xgr_load_first(const float* from, size_t count, float filler) {
+  return _mm512_mask_loadu_ps(xgr_splat(filler), xgr_first_lanes(count), from);
+}
+
+#elif XGR_SIMD_AVX2
 
 XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return _mm256_fmadd_ps(a, b, c); }
 XGR_INLINE xgr_floats xgr_at_least(xgr_floats x, xgr_floats low) { return _mm256_max_ps(low, x); }
@@ -126,8 +148,11 @@ XGR_INLINE xgr_floats xgr_add_product(xgr_floats sums, xgr_floats a, xgr_floats 
 #endif
 }
 
-/* AVX's masked store is slow on AMD's cores, so every instruction set goes through memory. */
+/* AVX2's masked store is slow on AMD's cores, so it too goes through memory. */
 XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
+#if XGR_SIMD_AVX512
+  _mm512_mask_storeu_ps(to, xgr_first_lanes(count), values);
+#else
   float lanes[XGR_LANES];
   xgr_store(lanes, values);
   XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) {
@@ -135,6 +160,7 @@ XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
       to[i] = lanes[i];
     }
   }
+#endif
 }
 
 /* Steps through `count` floats, which are at least XGR_LANES, by whole vectors: the last overlaps the one before it.
@@ -164,7 +190,10 @@ XGR_INLINE void xgr_transpose(xgr_floats* x) {
     xgr_floats y[XGR_LANES];
     XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i += 2) {
       const size_t from = i / 4 * 4 + i % 4 / 2;
-#if XGR_SIMD_AVX2
+#if XGR_SIMD_AVX512
+      y[i] = _mm512_unpacklo_ps(x[from], x[from + 2]);
+      y[i + 1] = _mm512_unpackhi_ps(x[from], x[from + 2]);
+#elif XGR_SIMD_AVX2
       y[i] = _mm256_unpacklo_ps(x[from], x[from + 2]);
       y[i + 1] = _mm256_unpackhi_ps(x[from], x[from + 2]);
 #else
@@ -175,7 +204,18 @@ XGR_INLINE void xgr_transpose(xgr_floats* x) {
     XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { x[i] = y[i]; }
   }
 #endif
-#if XGR_SIMD_AVX2
+#if XGR_SIMD_AVX512
+  XGR_UNROLLED for (size_t i = 0; i < 4; i++) {
+    const xgr_floats low[] = {_mm512_shuffle_f32x4(x[i], x[i + 4], 0x44),
+                              _mm512_shuffle_f32x4(x[i + 8], x[i + 12], 0x44)};
+    const xgr_floats high[] = {_mm512_shuffle_f32x4(x[i], x[i + 4], 0xEE),
+                               _mm512_shuffle_f32x4(x[i + 8], x[i + 12], 0xEE)};
+    x[i] = _mm512_shuffle_f32x4(low[0], low[1], 0x88);
+    x[i + 4] = _mm512_shuffle_f32x4(low[0], low[1], 0xDD);
+    x[i + 8] = _mm512_shuffle_f32x4(high[0], high[1], 0x88);
+    x[i + 12] = _mm512_shuffle_f32x4(high[0], high[1], 0xDD);
+  }
+#elif XGR_SIMD_AVX2
   XGR_UNROLLED for (size_t i = 0; i < 4; i++) {
     const xgr_floats low = _mm256_insertf128_ps(x[i], _mm256_castps256_ps128(x[i + 4]), 1);
     x[i + 4] = _mm256_permute2f128_ps(x[i], x[i + 4], 0x31);

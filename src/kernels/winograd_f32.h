@@ -40,6 +40,6 @@ typedef struct xgr_winograd_f32_kernels {
   void (*transform_output)(size_t side, const xgr_winograd_square* square);
 } xgr_winograd_f32_kernels;
 
-XGR_VARIANTS(xgr_winograd_f32_kernels)
+XGR_WIDE_VARIANTS(xgr_winograd_f32_kernels)
 
 #endif

@@ -221,6 +221,17 @@ xgr_status xgr_instance_observe(xgr_instance* instance, const xgr_observation* o
   return give_back(instance, XGR_OK);
 }
 
+xgr_status xgr_instance_visit_plan(const xgr_instance* instance, const xgr_method* method,
+                                   const xgr_plan_visitor* visitor, xgr_error* error) {
+  XGR_REQUIRE_POINTER(visitor, error);
+  xgr_plan_visitor ours;
+  XGR_TRY(xgr_read_sized(visitor, &ours, sizeof ours, "xgr_plan_visitor", error));
+  xgr_executor* executor = NULL;
+  XGR_TRY(enter(instance, method, &executor, error));
+  xgr_executor_visit(executor, &ours);
+  return leave(instance, method, XGR_OK, error);
+}
+
 xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error) {
   XGR_TRY(take(instance, error));
   instance->last_writer = NULL;

@@ -35,10 +35,10 @@ static void check_product(xgr_cpu_features cpu, size_t rows, size_t depth, size_
 static void odd_sizes_and_every_epilogue_are_right_and_stay_in_bounds(void** state) {
   (void)state;
   static const size_t depths[] = {0, 1, 3, 4, 9, 33};
-  static const size_t widths[] = {1, 7, 16, 24, 43};
+  static const size_t widths[] = {1, 7, 16, 24, 43, 57, 151};
   XGR_FOR_EACH_VARIANT(cpu) {
     for (uint32_t i = 0; i < 210; i++) {
-      check_product(*cpu, 1 + i % 29, depths[i % 6], widths[i % 5], i / 2);
+      check_product(*cpu, 1 + i % 29, depths[i % 6], widths[i % 7], i / 2);
     }
   }
 }

@@ -1,4 +1,4 @@
-/* What an instance tells its observer. */
+/* What an instance tells an observer of its runs, and a visitor of its plan. */
 #include <stdio.h>
 #include <string.h>
 
@@ -94,11 +94,72 @@ static void the_steps_of_bodies_come_within_their_loop(void** state) {
   assert_int_equal(innermost->count, 2 * 3);
 }
 
+typedef struct visit {
+  size_t step_count, source_count, slot_count, arena_end;
+  uint64_t multiply_adds;
+  xgr_arena_slot slots[MOST_STEPS];
+} visit;
+
+static void visit_step(void* context, const xgr_step_info* step) {
+  visit* self = context;
+  assert_int_equal(step->index, self->step_count++);
+  self->multiply_adds += step->multiply_adds;
+}
+
+static void visit_source(void* context, size_t step) {
+  visit* self = context;
+  assert_true(step + 1 < self->step_count);
+  self->source_count++;
+}
+
+static void visit_slot(void* context, const xgr_arena_slot* slot) {
+  visit* self = context;
+  for (const xgr_arena_slot* other = self->slots; other < self->slots + self->slot_count; other++) {
+    const bool is_live_together = other->first_step <= slot->last_step && slot->first_step <= other->last_step;
+    assert_false(is_live_together && other->offset < slot->offset + slot->size &&
+                 slot->offset < other->offset + other->size);
+  }
+  assert_true(slot->last_step < self->step_count && (!slot->is_scratch || slot->first_step == slot->last_step));
+  self->slots[self->slot_count++] = *slot;
+  self->arena_end = slot->offset + slot->size > self->arena_end ? slot->offset + slot->size : self->arena_end;
+}
+
+static visit visit_plan(const xgr_loaded* model) {
+  visit seen = {0};
+  const xgr_plan_visitor visitor = {sizeof visitor, &seen, visit_step, visit_source, visit_slot};
+  EXPECT_OK(xgr_instance_visit_plan(model->instance, model->method, &visitor, &error));
+  assert_int_equal(seen.step_count, xgr_method_step_count(model->method));
+  assert_true(seen.source_count > 0);
+  return seen;
+}
+
+static void a_visitor_sees_work_and_slots_only_while_shapes_are_known(void** state) {
+  (void)state;
+  xgr_loaded model = xgr_load_fixture("language_model", NULL, NULL);
+  visit seen = visit_plan(&model);
+  assert_true(seen.multiply_adds == 0 && seen.slot_count == 0);
+
+  xgr_memory_info memory = {.struct_size = sizeof memory};
+  EXPECT_OK(
+      xgr_instance_measure(model.instance, model.method, model.call.inputs, model.call.input_count, &memory, &error));
+  seen = visit_plan(&model);
+  assert_true(seen.multiply_adds > 0);
+  assert_in_range(memory.arena_size, seen.arena_end, seen.arena_end + XGR_ARENA_SLACK);
+
+  EXPECT_OK(xgr_instance_trim(model.instance, &error));
+  seen = visit_plan(&model);
+  assert_true(seen.multiply_adds == 0 && seen.slot_count == 0);
+  EXPECT_OK(xgr_instance_visit_plan(model.instance, model.method,
+                                    &(xgr_plan_visitor){.struct_size = sizeof(xgr_plan_visitor)}, &error));
+  xgr_unload(&model);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(work_is_described_only_on_request),
       cmocka_unit_test(a_convolution_counts_its_filter_for_each_pixel),
       cmocka_unit_test(the_steps_of_bodies_come_within_their_loop),
+      cmocka_unit_test(a_visitor_sees_work_and_slots_only_while_shapes_are_known),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

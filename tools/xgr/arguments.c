@@ -111,7 +111,9 @@ static bool take_seconds(arguments* parsed, char* value) {
 
 static bool take_trace(arguments* parsed, char* value) { return set_once(&parsed->trace, "--trace", value); }
 static bool take_graph(arguments* parsed, char* value) { return set_once(&parsed->graph, "--graph", value); }
+static bool take_html(arguments* parsed, char* value) { return set_once(&parsed->html, "--html", value); }
 
+static void choose_profile(arguments* parsed) { parsed->profile = true; }
 static void choose_graphviz(arguments* parsed) { parsed->graphviz = true; }
 static void choose_json(arguments* parsed) { parsed->json = true; }
 static void choose_help(arguments* parsed) { parsed->help = true; }
@@ -141,6 +143,8 @@ static const flag flags[] = {
     {"--trace", FLAG_TRACE, take_trace, NULL},
     {"--graph", FLAG_GRAPH, take_graph, NULL},
     {"--graphviz", FLAG_GRAPH, NULL, choose_graphviz},
+    {"--html", FLAG_HTML, take_html, NULL},
+    {"--profile", FLAG_HTML, NULL, choose_profile},
     {"--then", FLAG_THEN, NULL, start_call},
     {"--json", FLAG_JSON, NULL, choose_json},
     {"--help", 0, NULL, choose_help},
@@ -183,6 +187,24 @@ static bool parse_flag(parser* state, char* word, arguments* parsed) {
   return value != NULL && *value != '\0' ? found->take(parsed, value) : FAIL("%s needs a value", word);
 }
 
+static bool flags_agree(const parser* state, const arguments* parsed) {
+  const bool has_inputs = parsed->calls[0].input_count > 0;
+  if (parsed->depth > 0 && !asks_for_tokens(parsed)) {
+    return FAIL("--depth needs --prefill or --decode");
+  }
+  if (asks_for_tokens(parsed) && (has_inputs || parsed->held_inputs != 0)) {
+    return FAIL("--prefill and --decode make their own inputs, and take no --input or --hold");
+  }
+  if (asks_for_tokens(parsed) && parsed->caller_count > 1) {
+    return FAIL("--prefill and --decode time one caller, and take no --callers");
+  }
+  if ((state->allowed_flags & FLAG_HTML) != 0 && parsed->html == NULL && (has_inputs || parsed->profile)) {
+    return FAIL("--input and --profile need --html");
+  }
+  return parsed->json + (parsed->graph != NULL) + (parsed->html != NULL) <= 1 ||
+         FAIL("give only one of --json, --graph and --html");
+}
+
 static bool parse_words(parser* state, arguments* parsed) {
   while (state->next != state->end && !parsed->help) {
     char* word = *state->next++;
@@ -199,19 +221,8 @@ static bool parse_words(parser* state, arguments* parsed) {
   if (parsed->graphviz && parsed->graph == NULL) {
     parsed->graph = "planned";
   }
-  if (parsed->depth > 0 && !asks_for_tokens(parsed)) {
-    return FAIL("--depth needs --prefill or --decode");
-  }
-  if (asks_for_tokens(parsed) && (parsed->calls[0].input_count > 0 || parsed->held_inputs != 0)) {
-    return FAIL("--prefill and --decode make their own inputs, and take no --input or --hold");
-  }
-  if (asks_for_tokens(parsed) && parsed->caller_count > 1) {
-    return FAIL("--prefill and --decode time one caller, and take no --callers");
-  }
-  if (parsed->json && parsed->graph != NULL) {
-    return FAIL("a graph cannot be printed with --json");
-  }
-  return parsed->help || parsed->model != NULL || FAIL("%s needs a model: a .pte file", state->subcommand);
+  return flags_agree(state, parsed) &&
+         (parsed->help || parsed->model != NULL || FAIL("%s needs a model: a .pte file", state->subcommand));
 }
 
 int arguments_parse(const char* subcommand, unsigned allowed_flags, char** words, size_t word_count, arguments* out) {

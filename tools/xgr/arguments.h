@@ -21,6 +21,7 @@ enum {
   FLAG_TOKENS = 1U << 12,
   FLAG_CALLERS = 1U << 13,
   FLAG_ARENA_LIMIT = 1U << 14,
+  FLAG_HTML = 1U << 15,
   FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS | FLAG_ARENA_LIMIT,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
@@ -49,6 +50,8 @@ typedef struct arguments {
   size_t prefill, decode, depth; /* Counts of tokens. */
   const char* trace;             /* May be NULL. */
   const char* graph;             /* The name of the snapshot to print, "all", or NULL. */
+  const char* html;              /* May be NULL. */
+  bool profile;
   bool graphviz;
   bool json;
   bool help;

@@ -75,8 +75,12 @@ static bool examine(const session* opened, const xgr_method* method, method_repo
 
 bool inspect_command(const session* opened, const arguments* parsed) {
   const xgr_method* only = NULL;
-  if (parsed->calls[0].method != NULL && !session_find_method(opened, parsed->calls[0].method, &only)) {
+  const call_arguments* call = &parsed->calls[0];
+  if ((call->method != NULL || call->input_count > 0) && !session_find_method(opened, call->method, &only)) {
     return false;
+  }
+  if (parsed->html != NULL) {
+    return write_html(opened, parsed, only);
   }
   if (parsed->graph != NULL) {
     return graph_printer_finish(&opened->graphs);

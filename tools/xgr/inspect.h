@@ -1,4 +1,4 @@
-/* xgr inspect: what its two forms, text and JSON, share. */
+/* xgr inspect: what its forms, text, JSON and HTML, share. */
 #ifndef XGR_TOOL_INSPECT_H
 #define XGR_TOOL_INSPECT_H
 
@@ -28,5 +28,8 @@ char* delegate_listing(const xgr_method* method, size_t index);
 
 void print_method_text(const method_report* found);
 void print_method_json(const method_report* found);
+
+/* `only` may be NULL, for every method. */
+bool write_html(const session* opened, const arguments* parsed, const xgr_method* only);
 
 #endif

@@ -21,6 +21,8 @@ static const char help[] =
     "                                                     show methods, partitions and memory\n"
     "  xgr inspect MODEL.pte [LOAD] [--method NAME] --graph WHEN [--graphviz]\n"
     "                                                     print the graph: decoded, a pass's name, planned or all\n"
+    "  xgr inspect MODEL.pte [LOAD] [--method NAME] --html FILE [--input X.npy]... [--profile] [--seconds S]\n"
+    "                                                     draw the graph, the arena and the profile on one page\n"
     "  xgr --help | --version\n"
     "\n"
     "LOAD:\n"
@@ -52,7 +54,8 @@ static const subcommand subcommands[] = {
     {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON | FLAG_HOLD | FLAG_TOKENS | FLAG_CALLERS,
      bench_command},
     {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE | FLAG_HOLD, profile_command},
-    {"inspect", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_JSON | FLAG_GRAPH, inspect_command},
+    {"inspect", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_JSON | FLAG_GRAPH | FLAG_HTML | FLAG_INPUT | FLAG_SECONDS,
+     inspect_command},
 };
 
 static int perform(const subcommand* chosen, char** words, size_t word_count) {

@@ -3,12 +3,11 @@
 #include "npy.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "files.h"
 #include "npy_header.h"
 #include "report.h"
 
@@ -96,46 +95,40 @@ bool npy_read(const char* path, array* out) {
   return ok;
 }
 
+typedef struct contents {
+  char dict[NPY_HEADER_ROOM];
+  const xgr_tensor* tensor;
+} contents;
+
 /* Writes format version 1, whose header ends in spaces and a newline so that the data is aligned. */
-static bool write_contents(FILE* file, const char* dict, const xgr_tensor* tensor) {
+static bool write_contents(FILE* file, const void* context) {
+  const contents* self = context;
   const int start = MAGIC_SIZE + VERSION_SIZE + 2;
-  const int header_size = (start + (int)strlen(dict) + DATA_ALIGNMENT) / DATA_ALIGNMENT * DATA_ALIGNMENT - start;
-  const size_t size = tensor_count(tensor) * xgr_dtype_size(tensor->dtype);
-  return fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, header_size & 0xFF, header_size >> 8, header_size - 1, dict) > 0 &&
-         (size == 0 || fwrite(tensor->data, 1, size, file) == size);
+  const int header_size = (start + (int)strlen(self->dict) + DATA_ALIGNMENT) / DATA_ALIGNMENT * DATA_ALIGNMENT - start;
+  const size_t size = tensor_count(self->tensor) * xgr_dtype_size(self->tensor->dtype);
+  fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, header_size & 0xFF, header_size >> 8, header_size - 1, self->dict);
+  if (size > 0) {
+    fwrite(self->tensor->data, 1, size, file);
+  }
+  return true;
 }
 
-static bool write_then_rename(const char* path, const xgr_tensor* tensor) {
-  char dict[NPY_HEADER_ROOM];
-  if (!npy_header_format(tensor, dict)) {
-    return FAIL("%s: NumPy has no type for %s", path, xgr_dtype_name(tensor->dtype));
-  }
-  char temporary[PATH_MAX];
-  if (snprintf(temporary, sizeof temporary, "%s.%jd.part", path, (intmax_t)getpid()) >= (int)sizeof temporary) {
-    return FAIL("%s: %s", path, strerror(ENAMETOOLONG));
-  }
-  FILE* file = fopen(temporary, "wb");
-  if (file == NULL) {
-    return FAIL("cannot write %s: %s", path, strerror(errno));
-  }
-  const bool written = write_contents(file, dict, tensor);
-  if (fclose(file) == 0 && written && rename(temporary, path) == 0) {
-    return true;
-  }
-  report("cannot write %s: %s", path, strerror(errno));
-  remove(temporary);
-  return false;
+static bool write_tensor(const char* path, const xgr_tensor* tensor) {
+  contents whole = {.tensor = tensor};
+  return npy_header_format(tensor, whole.dict)
+             ? replace_file(path, write_contents, &whole)
+             : FAIL("%s: NumPy has no type for %s", path, xgr_dtype_name(tensor->dtype));
 }
 
 bool npy_write(const char* path, const xgr_tensor* tensor) {
   if (tensor->dtype != XGR_BFLOAT16) {
-    return write_then_rename(path, tensor);
+    return write_tensor(path, tensor);
   }
   array wide;
   bool ok = array_from_floats(tensor, XGR_FLOAT32, &wide);
   if (ok) {
     const xgr_tensor converted = array_tensor(&wide);
-    ok = write_then_rename(path, &converted);
+    ok = write_tensor(path, &converted);
   }
   array_free(&wide);
   return ok;

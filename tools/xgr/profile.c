@@ -1,25 +1,16 @@
 /* xgr profile: shows where the time of one call goes. */
+#include "profile.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "inputs.h"
 #include "outputs.h"
-#include "recorder.h"
 #include "report.h"
 #include "session.h"
 
 enum { FEWEST_RUNS = 3 };
-
-typedef struct profile {
-  xgr_instance* instance;
-  const xgr_method* method;
-  input_set inputs;
-  recorder recorded;
-  size_t runs;
-  double best_run;
-} profile;
 
 static bool observe(profile* self, bool describes_work) {
   const xgr_observation observation = {sizeof observation, recorder_observer(&self->recorded), describes_work};
@@ -40,7 +31,7 @@ static bool record_run(profile* self) {
 
 /* Only the first run is described, as that takes time. Its own times are dropped: it alone runs the steps that depend
  * on shapes only. */
-static bool record_runs(profile* self, double duration) {
+bool profile_record(profile* self, double duration) {
   bool ok = observe(self, true) && record_run(self) && observe(self, false);
   for (size_t id = 0; id < self->recorded.step_count; id++) {
     self->recorded.steps[id].best.count = 0;
@@ -51,6 +42,12 @@ static bool record_runs(profile* self, double duration) {
     ok = record_run(self);
   }
   return ok;
+}
+
+void profile_free(profile* self) {
+  (void)xgr_instance_observe(self->instance, NULL, NULL);
+  recorder_free(&self->recorded);
+  inputs_free(&self->inputs);
 }
 
 static bool write_trace(profile* self, const char* path) {
@@ -165,11 +162,9 @@ bool profile_command(const session* opened, const arguments* parsed) {
   profile self = {.instance = opened->instance};
   const bool ok = session_find_method(opened, call->method, &self.method) &&
                   inputs_for_timing(opened->instance, self.method, parsed, &self.inputs) &&
-                  record_runs(&self, parsed->seconds) && print_profile(&self) &&
+                  profile_record(&self, parsed->seconds) && print_profile(&self) &&
                   (parsed->trace == NULL || write_trace(&self, parsed->trace)) &&
                   (call->output_dir == NULL || outputs_write(opened->instance, self.method, call->output_dir));
-  (void)xgr_instance_observe(opened->instance, NULL, NULL);
-  recorder_free(&self.recorded);
-  inputs_free(&self.inputs);
+  profile_free(&self);
   return ok;
 }

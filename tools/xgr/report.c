@@ -51,7 +51,7 @@ void write_json_string(FILE* stream, const char* text) {
   fputc('"', stream);
   for (size_t at = 0, size = strlen(text); at < size;) {
     const character c = decode_utf8(text + at, size - at);
-    if (is_printable(c)) {
+    if (is_printable(c) && c.code != '<') {
       fprintf(stream, "%s%.*s", c.code == '"' || c.code == '\\' ? "\\" : "", (int)c.size, text + at);
     } else {
       fprintf(stream, "\\u%04x", (unsigned)c.code);

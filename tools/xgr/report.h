@@ -25,7 +25,7 @@ static inline bool succeeded(xgr_status status, const xgr_error* error) {
 void print_text(FILE* stream, const char* text, size_t size);
 void print_string(const char* text);
 
-/* With its quotes. Bytes that are not UTF-8 become U+FFFD. */
+/* With its quotes. Bytes that are not UTF-8 become U+FFFD. It holds no '<', so it cannot end a script in HTML. */
 void write_json_string(FILE* stream, const char* text);
 static inline void print_json_string(const char* text) { write_json_string(stdout, text); }
 
