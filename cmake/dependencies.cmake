@@ -1,14 +1,18 @@
-# Finds XNNPACK, pthreadpool and cpuinfo. Defines the target xgr_dependencies, and XGR_BUILD_ID.
+# Finds XNNPACK, pthreadpool and cpuinfo. Defines the target xgr_dependencies, XGR_BUILD_ID, and these:
+#
+#   xgr_prefix            where they are
+#   xgr_dependency_files  their libraries, in the order of linking
+#   xgr_system_libraries  the names of those that they need in turn
 
-function(xgr_find_cached_prefix out_prefix)
-  set(script ${PROJECT_SOURCE_DIR}/scripts/dependencies)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
-  execute_process(COMMAND ${script} --arch ${XGR_ARCH} --print-prefix
-    OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  if(NOT IS_DIRECTORY "${prefix}")
-    message(FATAL_ERROR "XNNPACK is not built yet: run ${script}, or name your own copy with XGR_DEPS_PREFIX")
+# Runs one of scripts/, and gives what it prints. Configuring never installs a system package.
+function(xgr_run_script out_text script)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env --unset=PYTHONPATH XGR_INSTALL_PACKAGES=no
+    ${PROJECT_SOURCE_DIR}/scripts/${script} ${ARGN}
+    OUTPUT_VARIABLE text OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "scripts/${script} failed. docs/building.md says what it needs, and how to name your own copy")
   endif()
-  set(${out_prefix} "${prefix}" PARENT_SCOPE)
+  set(${out_text} "${text}" PARENT_SCOPE)
 endfunction()
 
 # Results stay out of CMake's cache, so that a build folder follows a change of prefix or recipe.
@@ -20,7 +24,6 @@ function(xgr_find_dependencies prefix)
   find_library(xgr_microkernels NAMES microkernels-prod xnnpack-microkernels-prod ${in_lib})
   find_library(xgr_pthreadpool pthreadpool ${in_lib} REQUIRED)
   find_library(xgr_cpuinfo NAMES xgr_cpuinfo cpuinfo ${in_lib} REQUIRED)
-  find_package(Threads REQUIRED)
 
   # A shared XNNPACK holds its kernels itself.
   set(xnnpack_files ${xgr_xnnpack})
@@ -28,14 +31,17 @@ function(xgr_find_dependencies prefix)
     list(APPEND xnnpack_files ${xgr_microkernels})
   endif()
 
+  set(files ${xnnpack_files} ${xgr_pthreadpool} ${xgr_cpuinfo})
+  # The cached XNNPACK is built without exceptions and needs no C++ runtime; another build may.
+  set(system_libraries pthread m)
+  if(XGR_DEPS_PREFIX)
+    list(APPEND system_libraries stdc++)
+  endif()
   add_library(xgr_dependencies INTERFACE)
   target_include_directories(xgr_dependencies SYSTEM INTERFACE ${xgr_include})
-  target_link_libraries(xgr_dependencies INTERFACE
-    ${xnnpack_files} ${xgr_pthreadpool} ${xgr_cpuinfo} Threads::Threads m)
-  # The cached XNNPACK is built without exceptions and needs no C++ runtime; another build may.
-  if(XGR_DEPS_PREFIX)
-    target_link_libraries(xgr_dependencies INTERFACE stdc++)
-  endif()
+  target_link_libraries(xgr_dependencies INTERFACE ${files} ${system_libraries})
+  set(xgr_dependency_files ${files} PARENT_SCOPE)
+  set(xgr_system_libraries ${system_libraries} PARENT_SCOPE)
 
   # Packed weights suit only the XNNPACK that packed them, so the identifier follows the libraries' contents.
   set(hashes "")
@@ -51,6 +57,7 @@ endfunction()
 
 set(xgr_prefix "${XGR_DEPS_PREFIX}")
 if(NOT xgr_prefix)
-  xgr_find_cached_prefix(xgr_prefix)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/scripts/dependencies)
+  xgr_run_script(xgr_prefix dependencies --arch ${XGR_ARCH})
 endif()
 xgr_find_dependencies("${xgr_prefix}")

@@ -15,7 +15,7 @@ function(xgr_set_flags target)
     target_compile_definitions(${target} PRIVATE XGR_SANITIZED=1)
     target_link_options(${target} PUBLIC -fsanitize=${XGR_SANITIZE})
   else()
-    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O2;-g0;-ftree-vectorize>")
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
   endif()
 endfunction()
 

@@ -1,4 +1,4 @@
-# libxgr.a (xgr_static) and libxgr.so (xgr_shared), from one set of objects.
+# libxgr.so (xgr::xgr) and libxgr.a (xgr::static), from one set of objects.
 
 # What code that includes the internal headers needs: the library itself and its tests.
 add_library(xgr_internal INTERFACE)
@@ -17,18 +17,17 @@ xgr_set_flags(xgr_objects)
 set_target_properties(xgr_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(xgr_objects PRIVATE xgr_internal)
 
-function(xgr_add_library target type)
+function(xgr_add_library target type name)
   add_library(${target} ${type} $<TARGET_OBJECTS:xgr_objects>)
   xgr_set_flags(${target})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME xgr)
+  add_library(xgr::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME xgr EXPORT_NAME ${name})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${target} PRIVATE xgr_dependencies)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:xgr_dependencies>)
 endfunction()
 
-xgr_add_library(xgr_static STATIC)
-xgr_add_library(xgr_shared SHARED)
-add_library(xgr::static ALIAS xgr_static)
-add_library(xgr::shared ALIAS xgr_shared)
+xgr_add_library(xgr_shared SHARED xgr)
+xgr_add_library(xgr_static STATIC static)
 
 set(xgr_exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(xgr_shared PROPERTIES

@@ -2,7 +2,7 @@
 #
 #   xgr::executorch_backend  links the bridge into a program, in place of the stock backend
 #   xgr_plugin               plugin/libexecutorch_backend_xnnpack.so; with an SDK only
-#   executorch_runner        ExecuTorch behind xgr's command line, with its stock backend; with an SDK only
+#   executorch_runner        ExecuTorch behind xgr's command line, with its stock backend; with an SDK and the tests
 
 enable_language(CXX)
 
@@ -43,7 +43,6 @@ endif()
 
 # Our pthreadpool must come before the SDK's in the link, or the calls bind to that. CMake keeps the order only of
 # libraries that are named directly.
-get_target_property(xgr_dependency_files xgr_dependencies INTERFACE_LINK_LIBRARIES)
 set(xgr_plugin_exports ${PROJECT_SOURCE_DIR}/cmake/plugin_exports.map)
 add_library(xgr_plugin SHARED ${XGR_EMPTY_SOURCE})
 xgr_set_flags(xgr_plugin)
@@ -53,18 +52,16 @@ target_link_options(xgr_plugin PRIVATE
 if(NOT XGR_SANITIZE)
   target_link_options(xgr_plugin PRIVATE LINKER:--no-undefined)
 endif()
-# The SDK is the last resort, for a process that has not loaded ExecuTorch yet.
 set_target_properties(xgr_plugin PROPERTIES
   OUTPUT_NAME executorch_backend_xnnpack LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin
-  LINK_DEPENDS ${xgr_plugin_exports} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;${xgr_sdk_lib}")
-if(XGR_MLX_PREFIX)
-  set_property(TARGET xgr_plugin APPEND PROPERTY INSTALL_RPATH ${XGR_MLX_PREFIX}/lib)
-endif()
-if(XGR_DEPS_PREFIX)
-  set_target_properties(xgr_plugin PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-else()
+  LINK_DEPENDS ${xgr_plugin_exports} BUILD_RPATH $ORIGIN)
+if(NOT XGR_DEPS_PREFIX)
   add_custom_command(TARGET xgr_plugin POST_BUILD VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy_if_different ${xgr_prefix}/lib/libxgr_cpuinfo.so.0 $<TARGET_FILE_DIR:xgr_plugin>)
+endif()
+
+if(NOT XGR_BUILD_TESTS)
+  return()
 endif()
 
 # What the runner and the tests share: ExecuTorch's tensors as .npy files, through the command's reader.
@@ -87,6 +84,6 @@ function(xgr_add_executorch_program target backend)
 endfunction()
 
 set(xgr_stock_backend ${xgr_sdk_lib}/libexecutorch_backend_xnnpack.so)
-if(XGR_BUILD_COMMAND AND EXISTS ${xgr_stock_backend})
+if(EXISTS ${xgr_stock_backend})
   xgr_add_executorch_program(executorch_runner ${xgr_stock_backend} ${xgr_runner_dir}/main.cpp)
 endif()

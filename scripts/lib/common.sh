@@ -39,9 +39,10 @@ update_package_lists() {
   as_root apt-get -qq update || note "some package lists could not be updated"
 }
 
-# Installs those of the named Debian packages that are missing. Without dpkg the user provides the tools.
+# Installs those of the named Debian packages that are missing. Without dpkg, or with XGR_INSTALL_PACKAGES=no, the user
+# provides the tools.
 install_packages() {
-  command -v dpkg-query >/dev/null || return 0
+  [[ ${XGR_INSTALL_PACKAGES:-} != no ]] && command -v dpkg-query >/dev/null || return 0
   local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||

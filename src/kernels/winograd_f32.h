@@ -15,7 +15,7 @@
 
 #include "kernels/gemm_f32.h"
 
-enum { XGR_WINOGRAD_MOST_POSITIONS = 36, XGR_WINOGRAD_LEAST_CHANNELS = 8 };
+enum { XGR_WINOGRAD_MOST_POSITIONS = 36, XGR_WINOGRAD_LEAST_CHANNELS = 16 };
 
 static inline size_t xgr_winograd_positions(size_t side) { return (side + 2) * (side + 2); }
 

@@ -129,12 +129,6 @@ XGR_INLINE void input_square(size_t side, const float* const* pixels, size_t cha
 
 static void transform_input(size_t side, const float* const* pixels, size_t channels, float* rows,
                             size_t position_stride) {
-#if XGR_SIMD_AVX512
-  if (channels < XGR_LANES) {
-    xgr_winograd_f32_kernels_avx2.transform_input(side, pixels, channels, rows, position_stride);
-    return;
-  }
-#endif
   if (side == 2) {
     input_square(2, pixels, channels, rows, position_stride);
   } else {

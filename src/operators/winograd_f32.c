@@ -10,8 +10,8 @@
 
 enum {
   BAND = 4 * XGR_GEMM_COLUMNS,
-  LEAST_CHANNELS = 16, /* With fewer, the transforms cost what the products save. */
-  LEAST_ROWS = 10,     /* A product with fewer rows takes as long as this, to read its weights. */
+  LEAST_CHANNELS = XGR_WINOGRAD_LEAST_CHANNELS, /* With fewer, the transforms cost what the products save. */
+  LEAST_ROWS = 10, /* A product with fewer rows takes as long as this, to read its weights. */
   LINE_FLOATS = 16
 };
 

@@ -1,6 +1,7 @@
 #include "operators/xnn_weights.h"
 
 #include "core/numbers.h"
+#include "operators/xnn_heap.h"
 
 xgr_status xgr_xnn_check(enum xnn_status status, const char* action, xgr_error* error) {
   static const char* const names[] = {
@@ -19,7 +20,7 @@ xgr_status xgr_xnn_check(enum xnn_status status, const char* action, xgr_error* 
                   (size_t)status < XGR_COUNT_OF(names) ? names[status] : "unknown status");
 }
 
-xgr_status xgr_xnn_initialize(xgr_error* error) { return xgr_xnn_check(xnn_initialize(NULL), "start", error); }
+xgr_status xgr_xnn_initialize(xgr_error* error) { return xgr_xnn_check(xgr_xnn_start(), "start", error); }
 
 xgr_digest xgr_xnn_filter_key(const xgr_weight_store* store, const xgr_call* call) {
   xgr_digest key = {0};
@@ -142,13 +143,14 @@ xgr_status xgr_xnn_create_runtime(xnn_subgraph_t subgraph, xgr_xnn_cache* cache,
   }
   *out_runtime = NULL;
   cache->failed = false;
+  (void)xgr_xnn_ran_out_of_memory();
   enum xnn_status status =
       xnn_create_runtime_v4(subgraph, &cache->provider, context != NULL ? context->xnn_workspace : own,
                             context != NULL ? context->pool : NULL, 0, out_runtime);
   if (own != NULL) {
     xnn_release_workspace(own);
   }
-  if (cache->failed) {
+  if (cache->failed || xgr_xnn_ran_out_of_memory()) {
     xnn_delete_runtime(*out_runtime);
     *out_runtime = NULL;
     status = xnn_status_out_of_memory;

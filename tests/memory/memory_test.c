@@ -3,6 +3,7 @@
 
 #include "memory/arena.h"
 #include "memory/placement.h"
+#include "memory/slabs.h"
 #include "support/graphs.h"
 #include "support/heap.h"
 
@@ -116,12 +117,41 @@ static void packed_weights_exist_once_and_go_with_their_last_holder(void** state
   assert_int_equal(heap.live_blocks, 0);
 }
 
+/* The sizes take in all three kinds of slab: a small model's, a shared one, and one for a very large block. */
+static void blocks_in_slabs_keep_their_contents_while_others_come_and_go(void** state) {
+  (void)state;
+  static const size_t sizes[] = {1, 100, 70000, 3 << 20, 17 << 20};
+  enum { BLOCKS = 8 };
+  xgr_slabs slabs;
+  xgr_slabs_init(&slabs);
+  const xgr_allocator allocator = xgr_slabs_allocator(&slabs);
+  uint8_t* blocks[BLOCKS] = {0};
+  size_t held[BLOCKS] = {0};
+  uint64_t random = 1;
+  for (size_t turn = 0; turn < 60 + BLOCKS; turn++) {
+    const size_t i = turn < 60 ? xgr_test_random(&random, BLOCKS) : turn - 60;
+    const size_t size = turn < 60 ? sizes[xgr_test_random(&random, XGR_COUNT_OF(sizes))] : 0;
+    assert_null(allocator.reallocate(allocator.context, blocks[i], SIZE_MAX - 8));
+    assert_true(held[i] == 0 || (blocks[i][0] == i && blocks[i][held[i] - 1] == i));
+    blocks[i] = allocator.reallocate(allocator.context, blocks[i], size);
+    if (size > 0) {
+      assert_int_equal((uintptr_t)blocks[i] % _Alignof(max_align_t), 0);
+      assert_true(held[i] == 0 || blocks[i][xgr_min_size(held[i], size) - 1] == i);
+      memset(blocks[i], (int)i, size);
+    }
+    held[i] = size;
+  }
+  assert_true(slabs.live_size == 0 && slabs.current == NULL);
+  xgr_slabs_destroy(&slabs);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(live_buffers_never_overlap),
       cmocka_unit_test(buffers_that_are_all_live_together_are_stacked_without_quadratic_work),
       cmocka_unit_test(an_arena_grows_only_when_it_must_and_survives_failing_to),
       cmocka_unit_test(packed_weights_exist_once_and_go_with_their_last_holder),
+      cmocka_unit_test(blocks_in_slabs_keep_their_contents_while_others_come_and_go),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

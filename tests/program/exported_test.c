@@ -165,34 +165,55 @@ static xgr_status run_until_right(const xgr_program* program, xgr_instance* inst
   return status;
 }
 
-/* Returns whether there were that many allocations. */
-static bool fail_allocation(const fixture* found, const xgr_option* setting, size_t n, bool keeps_failing) {
-  xgr_test_heap heap = {.fail_at = n, .keeps_failing = keeps_failing};
+/* Fails allocation `n` of ours, or of XNNPACK's. Returns whether there were that many. */
+static bool fail_allocation(const fixture* found, const xgr_option* setting, bool of_xnnpack, size_t n,
+                            bool keeps_failing) {
+  xgr_test_heap heap = {0};
+  xgr_test_heap* failing = of_xnnpack ? xnnpack : &heap;
+  failing->fail_at = failing->allocations + n;
+  failing->keeps_failing = keeps_failing;
   const size_t xnnpack_blocks = xnnpack->live_blocks;
   xgr_program* program = NULL;
   xgr_instance* instance = NULL;
   xgr_error error;
   xgr_status failure = start(found, setting, &heap, 1, &program, &instance, &error);
   for (size_t i = 0; instance != NULL && i < found->call_count; i++) {
-    const xgr_status status = run_until_right(program, instance, &found->calls[i], &heap, &error);
+    const xgr_status status = run_until_right(program, instance, &found->calls[i], failing, &error);
     failure = status != XGR_OK ? status : failure;
   }
   xgr_instance_destroy(instance);
   xgr_program_destroy(program);
   assert_int_equal(heap.live_blocks, 0);
   assert_int_equal(xnnpack->live_blocks, xnnpack_blocks);
-  if (heap.did_fail) {
+  const bool did_fail = failing->did_fail;
+  failing->fail_at = 0;
+  failing->did_fail = false;
+  if (did_fail) {
     xgr_expect_refusal(failure, &error, XGR_OUT_OF_MEMORY, "memory");
   } else {
     xgr_expect_ok(failure, &error);
   }
-  return heap.did_fail;
+  return did_fail;
 }
 
 static void check_failing_allocations(const fixture* found, const xgr_option* setting) {
-  for (size_t n = 1; fail_allocation(found, setting, n, false); n++) {
-    assert_true(fail_allocation(found, setting, n, true));
+  for (size_t n = 1; fail_allocation(found, setting, false, n, false); n++) {
+    assert_true(fail_allocation(found, setting, false, n, true));
   }
+}
+
+static void check_failing_xnnpack(const fixture* found, const xgr_option* setting) {
+  for (size_t n = 1; fail_allocation(found, setting, true, n, false); n++) {
+    assert_true(fail_allocation(found, setting, true, n, true));
+  }
+}
+
+/* Its aligned blocks are its operators and their buffers. Of its plain ones, the memory planner's are not checked. */
+static void xnnpacks_operators_and_buffers_may_fail_to_be_allocated(void** state) {
+  (void)state;
+  xnnpack->spares_unaligned = true;
+  for_each_fixture(check_failing_xnnpack);
+  xnnpack->spares_unaligned = false;
 }
 
 static void every_allocation_may_fail_once_or_lastingly(void** state) {
@@ -282,6 +303,7 @@ int main(void) {
       cmocka_unit_test(trimming_between_calls_changes_no_result),
       cmocka_unit_test(measuring_asks_for_the_data_it_needs_and_disturbs_no_run),
       cmocka_unit_test(every_allocation_may_fail_once_or_lastingly),
+      cmocka_unit_test(xnnpacks_operators_and_buffers_may_fail_to_be_allocated),
       cmocka_unit_test(a_file_cut_anywhere_is_called_cut_short),
       cmocka_unit_test(a_file_with_any_byte_changed_loads_or_is_refused),
   };

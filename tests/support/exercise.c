@@ -38,7 +38,7 @@ bool xgr_exercise_check(xgr_status status, const xgr_error* error) {
 }
 
 xgr_option xgr_exercise_setting(size_t choice) {
-  static const char* const keys[] = {"share_state", "prefer_in_tree_kernel", "use_graph_runtime"};
+  static const char* const keys[] = {"force_in_tree_kernel", "prefer_in_tree_kernel", "use_graph_runtime"};
   choice %= XGR_COUNT_OF(keys);
   return (xgr_option){.key = keys[choice], .type = XGR_OPTION_BOOL, .number = choice == 0};
 }

@@ -4,7 +4,8 @@
 
 #include <malloc.h>
 #include <stdlib.h>
-#include <xnnpack.h>
+
+#include "operators/xnn_heap.h"
 
 static size_t size_of(void* block) { return block != NULL ? malloc_usable_size(block) : 0; }
 
@@ -40,7 +41,10 @@ static void* reallocate(void* heap, void* block, size_t size) {
 
 xgr_allocator xgr_test_allocator(xgr_test_heap* heap) { return (xgr_allocator){heap, reallocate}; }
 
-static void* allocate(void* heap, size_t size) { return reallocate(heap, NULL, size > 0 ? size : 1); }
+static void* allocate(void* context, size_t size) {
+  xgr_test_heap* heap = context;
+  return heap->spares_unaligned ? count(heap, malloc(size + 1)) : reallocate(heap, NULL, size + 1);
+}
 
 static void* allocate_aligned(void* heap, size_t alignment, size_t size) {
   void* block = NULL;
@@ -50,5 +54,6 @@ static void* allocate_aligned(void* heap, size_t alignment, size_t size) {
 xgr_test_heap* xgr_test_heap_of_xnnpack(void) {
   static xgr_test_heap heap;
   static const struct xnn_allocator allocator = {&heap, allocate, reallocate, release, allocate_aligned, release};
-  return xnn_initialize(&allocator) == xnn_status_success ? &heap : NULL;
+  xgr_xnn_use_heap(&allocator);
+  return &heap;
 }
