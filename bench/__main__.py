@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")
     parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: SmolLM2, all in Q4_0")
     parser.add_argument("--quality", type=Path, metavar="SPEECH.wav", help="instead, check perplexity and a transcript")
-    parser.add_argument("--export-only", action="store_true", help="fill the cache, and run nothing")
+    parser.add_argument("--export-only", action="store_true", help="fill the cache, and print each model's folder")
     parser.add_argument("--xgr", type=Path, default=ROOT / "build" / "xgr", metavar="PATH", help="(default: build/xgr)")
     return parser
 
@@ -93,7 +93,9 @@ def main() -> int:
         print(f"[{number}/{len(args.models)}] {model.title}", file=sys.stderr)
         if not cache.ensure_exported(model):
             run.failed_exports.append(model.name)
-        elif not args.export_only:
+        elif args.export_only:
+            print(model.folder)
+        else:
             _compete(model, args, run)
         if args.json:  # after each model, so that an interrupted run keeps what it has
             args.json.write_text(report.to_json(run))

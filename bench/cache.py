@@ -3,8 +3,25 @@
 import fcntl
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 from bench.models import Model
+
+
+def _show_progress(export: subprocess.Popen[bytes], log: Path) -> None:
+    """Shows the time so far and the log's last line, which is a progress bar during a download."""
+    start, is_terminal = time.monotonic(), sys.stderr.isatty()
+    while True:
+        try:
+            export.wait(timeout=0.5 if is_terminal else 20)
+            break
+        except subprocess.TimeoutExpired:
+            lines = log.read_text(errors="replace").strip().splitlines() or ["starting PyTorch"]
+            last = "".join(filter(str.isprintable, lines[-1]))[:68]
+            print(f"  {time.monotonic() - start:4.0f} s  {last:68}", end="\r" if is_terminal else "\n", file=sys.stderr)
+    if is_terminal:
+        print(file=sys.stderr)
 
 
 def ensure_exported(model: Model) -> bool:
@@ -19,7 +36,8 @@ def ensure_exported(model: Model) -> bool:
         if not model.reference_file.exists():
             file.truncate(0)
             command = [sys.executable, "-m", "bench.export", model.name]
-            subprocess.run(command, stdout=file, stderr=subprocess.STDOUT, check=False)
+            with subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT) as export:
+                _show_progress(export, log)
     if not model.reference_file.exists():
         ending = log.read_text(errors="replace").splitlines()[-5:]
         print("  the export failed:", *ending, sep="\n    ", file=sys.stderr)

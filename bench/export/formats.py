@@ -53,7 +53,9 @@ def _partitioner(model: Model) -> Any:
 
 
 def _write_pte(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None) -> None:
+    print("tracing the model", flush=True)
     exported = torch.export.export(module, inputs, dynamic_shapes=dynamic_shapes)
+    print("lowering it to a .pte", flush=True)
     program = to_edge_transform_and_lower(exported, partitioner=[_partitioner(model)]).to_executorch()
     with (model.folder / PTE).open("wb") as file:
         program.write_to_file(file)

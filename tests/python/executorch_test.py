@@ -1,9 +1,5 @@
-"""The plug-in inside ExecuTorch's Python runtime, beside torch. It needs both, so it is not part of scripts/test.
+"""The installed package and its plug-in beside ExecuTorch's Python runtime and torch."""
 
-python tests/plugin/python_test.py [PLUGIN.so]
-"""
-
-import ctypes
 import os
 import re
 import subprocess
@@ -14,20 +10,24 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ROOT / "tests" / "fixtures" / "programs"
-PLUGIN = Path(sys.argv[1] if len(sys.argv) > 1 else ROOT / "build/plugin/libexecutorch_backend_xnnpack.so").resolve()
+from package_test import identity
+
+import xgr
+
+PROGRAMS = Path(__file__).resolve().parents[1] / "fixtures" / "programs"
+PLUGIN = xgr.plugin_path()
 BACKEND = "XnnpackBackend"
 PATHS = {False: "legacy", True: "graph runtime"}
 
 os.environ.pop("XGR_OPTIONS", None)
-ctypes.CDLL(str(PLUGIN))  # before ExecuTorch loads its own backend
+xgr.use_in_executorch()
 
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
 from executorch.runtime import Runtime  # noqa: E402
 
 REGISTRY = Runtime.get().backend_registry
+FIRST_OPTIONS = REGISTRY.get_option(BACKEND, {"use_graph_runtime": False})
 
 
 class Model:
@@ -54,6 +54,28 @@ class Model:
 class PluginTest(unittest.TestCase):
     def tearDown(self) -> None:
         REGISTRY.set_option(BACKEND, {"use_graph_runtime": False})
+
+    def test_one_call_switches_it_on_and_a_second_is_harmless(self) -> None:
+        self.assertEqual(FIRST_OPTIONS, {"use_graph_runtime": True})
+        xgr.use_in_executorch()
+
+    def test_a_late_call_is_refused(self) -> None:
+        script = "import executorch.runtime, xgr; xgr.use_in_executorch()"
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+        self.assertIn("PluginError: too late", done.stderr)
+
+    def test_the_package_takes_torch_tensors(self) -> None:
+        folder = PROGRAMS / "channels_last_image"
+        model, x = xgr.load(folder / "model.pte"), torch.from_numpy(np.load(folder / "0_input_0.npy"))
+        (y,) = model.run(x.contiguous(memory_format=torch.channels_last))
+        torch.testing.assert_close(y, np.load(folder / "0_output_0.npy"))
+        self.assertRaisesRegex(xgr.InvalidArgumentError, "bfloat16", model.run, x.bfloat16())
+        self.assertRaisesRegex(xgr.InvalidArgumentError, "detach", model.run, x.requires_grad_())
+
+    def test_bfloat16_goes_in_by_dlpack_and_comes_out_widened(self) -> None:
+        x = torch.tensor([1.5, -3e38, 0.1], dtype=torch.bfloat16)
+        (y,) = xgr.load(identity("BFLOAT16", [3])).run(x)
+        np.testing.assert_array_equal(y, x.float().numpy(), strict=True)
 
     def test_process_option_chooses_the_path(self) -> None:
         for on, path in PATHS.items():
@@ -102,13 +124,15 @@ class PluginTest(unittest.TestCase):
         script = (
             "import ctypes, pathlib, torch;"
             "ctypes.CDLL(pathlib.Path(torch.__file__).parent / 'lib/libtorch_cpu.so', ctypes.RTLD_GLOBAL);"
-            f"ctypes.CDLL({str(PLUGIN)!r}, ctypes.RTLD_GLOBAL);"
+            "import xgr; xgr.use_in_executorch();"
+            "ctypes.CDLL(xgr.plugin_path(), ctypes.RTLD_GLOBAL);"
             "import executorch.extension.pybindings.portable_lib"
         )
         environment = {**os.environ, "LD_DEBUG": "bindings", "LD_BIND_NOW": "1"}
         done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
         bindings = re.findall(r"binding file (\S+) \[\d+\] to (\S+) \[\d+\]: \w+ symbol `(\w+)", done.stderr.decode())
         ours = {str(path) for path in PLUGIN.parent.iterdir()}
+        self.assertIn(str(PLUGIN), {user for user, _, _ in bindings})
         lent = [name for user, owner, name in bindings if owner in ours and user not in ours]
         borrowed = [name for user, owner, name in bindings if user in ours and owner not in ours]
         self.assertTrue(any("register_backend" in name for name in borrowed))
@@ -118,4 +142,4 @@ class PluginTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1], verbosity=2)
+    unittest.main()

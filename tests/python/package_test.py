@@ -1,0 +1,275 @@
+"""The installed package, against the results that PyTorch gave for tests/fixtures/programs."""
+
+import copy
+import gc
+import multiprocessing
+import os
+import pickle
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import threading
+import tracemalloc
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import xgr
+
+TESTS = Path(__file__).resolve().parents[1]
+PROGRAMS = TESTS / "fixtures" / "programs"
+
+
+def load(name, **settings):
+    return xgr.load(PROGRAMS / name / "model.pte", data=list((PROGRAMS / name).glob("*.ptd")), **settings)
+
+
+def inputs(name, call=0):
+    return [np.load(path) for path in sorted((PROGRAMS / name).glob(f"{call}_input_*.npy"))]
+
+
+def check(outputs, name, call=0):
+    for position, got in enumerate(outputs):
+        path = PROGRAMS / name / f"{call}_output_{position}.npy"
+        if got is None:
+            assert not path.exists()
+        elif isinstance(got, str):
+            assert got == np.load(path).tobytes().decode()
+        else:
+            np.testing.assert_allclose(got, np.load(path), rtol=1e-4, atol=1e-5, strict=isinstance(got, np.ndarray))
+    assert outputs
+
+
+def identity(scalar_type, sizes):
+    """The bytes of a program that returns its input, of up to those sizes."""
+    tensor = f"scalar_type: {scalar_type}, sizes: {sizes}, dim_order: {list(range(len(sizes)))}"
+    value = f"{{val_type: Tensor, val: {{{tensor}, shape_dynamism: DYNAMIC_BOUND}}}}"
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "identity.json")
+        source.write_text(f'{{execution_plan: [{{name: "forward", inputs: [0], outputs: [0], values: [{value}]}}]}}')
+        subprocess.run(["flatc", "--binary", "-o", folder, TESTS.parent / "schema/program.fbs", source], check=True)
+        return source.with_suffix(".pte").read_bytes()
+
+
+class Foreign:
+    """A tensor that has only DLPack, in its first version."""
+
+    def __init__(self, array, device=1):
+        self.array, self.device = array, device
+
+    def __dlpack__(self):
+        return self.array.__dlpack__()
+
+    def __dlpack_device__(self):
+        return self.device, 0
+
+
+class Versioned(Foreign):
+    def __dlpack__(self, **request):
+        return self.array.__dlpack__(**request)
+
+
+def run_first_call(model):
+    return model.run(*inputs("dynamic_batch"))
+
+
+class RunTest(unittest.TestCase):
+    def test_every_fixture_matches_pytorch_and_results_outlive_the_model(self):
+        for calls in sorted(PROGRAMS.glob("*/calls.txt")):
+            name = calls.parent.name
+            with self.subTest(name):
+                with load(name, threads=2) as model:
+                    methods = calls.read_text().split()
+                    results = [model.run(*inputs(name, call), method=method) for call, method in enumerate(methods)]
+                for call, outputs in enumerate(results):
+                    check(outputs, name, call)
+
+    def test_any_layout_and_any_dlpack_tensor_is_taken(self):
+        model, (x,) = load("channels_last_image"), inputs("channels_last_image")
+        unaligned = np.ndarray(x.shape, x.dtype, bytearray(x.nbytes + 1), 1)
+        unaligned[...] = x
+        layouts = [np.asfortranarray(x), x.repeat(2, 3)[..., ::2], x[::-1].copy()[::-1]]
+        others = [unaligned, x.astype(">f4"), x.tolist()]
+        for value in [*layouts, *others, *map(Foreign, [x, *layouts]), *map(Versioned, [x, *layouts])]:
+            check(model.run(value), "channels_last_image")
+
+    def test_dense_inputs_are_not_copied_and_are_let_go(self):
+        model, x = xgr.load(identity("FLOAT", [512, 512])), np.ones((512, 512), np.float32)
+        references = sys.getrefcount(x)
+        tracemalloc.start()
+        for wrap in (np.asarray, np.transpose, Foreign, Versioned):
+            model.run(wrap(x))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        self.assertLess(peak, 1.5 * x.nbytes)  # the output alone
+        self.assertEqual(sys.getrefcount(x), references)
+
+    def test_each_type_comes_back_as_it_went(self):
+        types = {"BOOL": bool, "BYTE": "u1", "SHORT": "i2", "LONG": "i8", "HALF": "f2", "COMPLEXFLOAT": "c8"}
+        for scalar_type, dtype in types.items():
+            model = xgr.load(identity(scalar_type, [3]))
+            for x in (np.array([1, 0, 1], dtype), np.empty(0, dtype)):
+                for value in (x, Foreign(x)):
+                    np.testing.assert_array_equal(model.run(value)[0], x, strict=True)
+
+    def test_numbers_take_the_type_of_the_input_only_if_they_fit(self):
+        model = xgr.load(identity("BYTE", [2]))
+        np.testing.assert_array_equal(model.run([0, 255])[0], np.array([0, 255], np.uint8), strict=True)
+        for wrong in ([0, 256], [-1, 0], [0.5, 1], [[1], [1, 2]], np.array([0, 1])):
+            self.assertRaisesRegex(xgr.InvalidArgumentError, "input 0", model.run, wrong)
+
+    def test_methods_and_metadata_are_described(self):
+        model = load("several_methods")
+        self.assertEqual(set(model.metadata), {"get_ids", "get_scale", "get_flag", "get_name", "get_row"})
+        check(model.metadata["get_ids"], "several_methods", 2)
+        self.assertIsInstance(model.metadata["get_flag"], bool)
+        (port,) = load("dynamic_batch").methods["forward"].inputs
+        self.assertEqual((port.kind, port.dtype, port.max_shape), ("tensor", "float32", (8, 6)))
+
+    def test_options_reach_the_library(self):
+        model = load("several_methods", options={"encode:use_graph_runtime": False})
+        for call, (method, is_opaque) in enumerate([("encode", True), ("decode", False)]):
+            runners = {step.runner for step in model.profile(*inputs("several_methods", call), method=method)}
+            self.assertEqual("delegate" in runners, is_opaque)
+        self.assertEqual(model.options, {"encode:use_graph_runtime": False})
+
+    def test_bytes_are_kept_while_they_are_needed(self):
+        folder = PROGRAMS / "external_weights"
+        model = xgr.load(bytearray((folder / "model.pte").read_bytes()), data=(folder / "weights.ptd").read_bytes())
+        model = model.clone()
+        gc.collect()
+        check(model.run(*inputs("external_weights")), "external_weights")
+
+    def test_the_command_is_installed(self):
+        command = [Path(sysconfig.get_path("scripts"), "xgr"), "--version"]
+        self.assertEqual(subprocess.check_output(command, text=True), f"xgr {xgr.__version__}\n")
+
+
+class StateTest(unittest.TestCase):
+    def call(self, model, number, name="state_carried"):
+        check(model.run(*inputs(name, number)), name, number)
+
+    def test_state_is_saved_restored_and_reset(self):
+        model = load("state_carried")
+        self.call(model, 0)
+        saved, other = model.save_state(), model.clone()
+        self.call(other, 0)
+        self.call(model, 1)
+        model.restore_state(saved)
+        self.call(model, 1)
+        model.reset_state()
+        self.assertRaises(xgr.Error, model.restore_state, saved[:-1])
+        self.call(model, 0)
+        self.assertFalse(model.state_is_partial)
+
+    def test_profiling_measuring_and_trimming_leave_the_state(self):
+        model = load("state_carried")
+        self.call(model, 0)
+        self.assertTrue(all(step.seconds > 0 for step in model.profile(*inputs("state_carried", 1))))
+        self.assertGreater(model.measure(*inputs("state_carried", 1)).state_size, 0)
+        model.trim()
+        self.call(model, 1)
+
+    def test_a_profile_counts_work_and_turns(self):
+        steps = load("dynamic_batch").profile(*inputs("dynamic_batch"))
+        self.assertEqual(steps[0].multiply_adds, 4 * 6 * 10)
+        self.assertEqual(max(step.count for step in load("map_nested").profile(*inputs("map_nested"))), 2 * 3)
+
+    def test_a_held_input_must_be_the_one_that_is_passed(self):
+        model, (x, encoded) = load("held_encoding"), inputs("held_encoding")
+        strided = encoded.repeat(2, 2)[..., ::2]
+        with model.hold(1, strided):
+            for _ in range(2):
+                check(model.run(x, strided), "held_encoding")
+            self.assertRaisesRegex(xgr.InvalidArgumentError, "held", model.run, x, encoded)
+        self.call(model, 1, "held_encoding")
+
+
+class ErrorTest(unittest.TestCase):
+    def test_a_refused_load_names_its_cause(self):
+        self.assertRaisesRegex(xgr.FileError, "absent.pte", xgr.load, "absent.pte")
+        self.assertRaises(xgr.InvalidModelError, xgr.load, b"")
+        self.assertRaisesRegex(xgr.InvalidArgumentError, "NUL", xgr.load, f"{PROGRAMS}/all_ones/model.pte\0x")
+        self.assertRaisesRegex(xgr.UnsupportedError, "avg_pool2d_backward", load, "missing_operators")
+        self.assertRaisesRegex(xgr.NotFoundError, "speed", load, "all_ones", options={"speed": 1})
+        self.assertRaisesRegex(xgr.InvalidArgumentError, "threads", load, "all_ones", threads=-1)
+
+    def test_a_refused_call_names_its_cause_and_leaves_the_model_usable(self):
+        model, (x,) = load("dynamic_batch"), inputs("dynamic_batch")
+        cases = [((), "1 input"), ((x, x), "1 input"), ((x.astype(float),), "float64"), ((x.T,), "input 0")]
+        cases += [((None,), "NoneType"), (("text",), "str"), ((Foreign(x, device=2),), "CPU")]
+        for values, words in cases:
+            self.assertRaisesRegex(xgr.Error, words, model.run, *values)
+        self.assertRaisesRegex(xgr.NotFoundError, "'forward'", model.run, x, method="backward")
+        check(model.run(x), "dynamic_batch")
+        self.assertRaises(xgr.LimitExceededError, load("dynamic_batch", arena_limit=1).run, x)
+        model.close()
+        self.assertRaisesRegex(xgr.Error, "closed", model.run, x)
+
+    def test_the_plugin_names_the_executorch_that_it_needs(self):
+        with tempfile.TemporaryDirectory() as folder:
+            info = Path(folder, "executorch-0.7.0.dist-info")
+            info.mkdir()
+            (info / "METADATA").write_text("Name: executorch\nVersion: 0.7.0\n")
+            sys.path.insert(0, folder)
+            self.addCleanup(sys.path.remove, folder)
+            self.assertRaisesRegex(xgr.PluginError, "==1.6.0, but 0.7.0 is installed", xgr.use_in_executorch)
+        self.assertRaisesRegex(xgr.NotFoundError, "speed", xgr.use_in_executorch, speed=True)
+
+
+class SharingTest(unittest.TestCase):
+    def test_a_pickle_holds_the_path_and_not_the_weights(self):
+        self.addCleanup(os.chdir, Path.cwd())
+        os.chdir(PROGRAMS / "language_model")
+        pickled = pickle.dumps(xgr.load("model.pte", options={"use_winograd": False}))
+        os.chdir(PROGRAMS)
+        self.assertLess(len(pickled), 1000)
+        model = copy.deepcopy(pickle.loads(pickled))
+        self.assertEqual(model.options, {"use_winograd": False})
+        check(model.run(*inputs("language_model")), "language_model")
+
+    def test_workers_each_load_the_file(self):
+        with multiprocessing.get_context("spawn").Pool(2) as pool:
+            for outputs in pool.map(run_first_call, [load("dynamic_batch")] * 4):
+                check(outputs, "dynamic_batch")
+
+    def test_a_forked_child_goes_on_from_its_parents_state(self):
+        model = load("state_carried", threads=2)
+        model.run(*inputs("state_carried", 0))
+
+        def go_on():
+            check(model.run(*inputs("state_carried", 1)), "state_carried", 1)
+            model.close()
+
+        child = multiprocessing.get_context("fork").Process(target=go_on, daemon=True)
+        child.start()
+        child.join(60)
+        self.assertEqual(child.exitcode, 0)
+        go_on()
+
+    def test_threads_that_share_a_model_each_get_their_own_result(self):
+        model, calls = load("dynamic_batch"), [0, 1, 2, 3] * 100
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(lambda call: model.run(*inputs("dynamic_batch", call)), calls))
+        for call, outputs in zip(calls, results, strict=True):
+            check(outputs, "dynamic_batch", call)
+
+    def test_another_thread_runs_during_a_call_and_can_cancel_it(self):
+        model, values, done = load("language_model", threads=1), inputs("language_model"), threading.Event()
+
+        def keep_cancelling():
+            while not done.is_set():
+                model.cancel()
+
+        threading.Thread(target=keep_cancelling).start()
+        self.addCleanup(done.set)
+        with self.assertRaises(xgr.CancelledError):
+            for _ in range(100_000):
+                model.run(*values)
+
+
+if __name__ == "__main__":
+    unittest.main()
