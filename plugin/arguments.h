@@ -19,7 +19,8 @@ class Arguments {
  public:
   using Values = executorch::runtime::Span<executorch::runtime::EValue*>;
 
-  // One for each value, valid until the next call. A value that is no tensor is all zeros.
+  // One for each value, valid until the next call. An int is an int64 of rank 0, and any other value that is no
+  // tensor is all zeros.
   const xgr_argument* describe(Values values);
 
   // After a successful run on the same values.

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/heap.h"
 #include "support/payload.h"
 
 static bool off = false;
@@ -44,8 +45,7 @@ static void rank_0_stands_for_one_element(void** state) {
   xgr_error error;
   call.arguments[3].rank = 0;
   call.arguments[3].dims = NULL;
-  xgr_test_expect_failure(xgr_delegate_execute(delegate, call.arguments, 4, &error), &error, XGR_INVALID_ARGUMENT,
-                          "rank 0");
+  xgr_expect_refusal(xgr_delegate_execute(delegate, call.arguments, 4, &error), &error, XGR_INVALID_ARGUMENT, "rank 0");
   call.arguments[1] = (xgr_argument){XGR_FLOAT32, 0, NULL, NULL, &call.input[1], sizeof(float)};
   assert_int_equal(xgr_delegate_execute(delegate, call.arguments, 4, NULL), XGR_OK);
   assert_true(call.output[0] == 2);
@@ -54,8 +54,8 @@ static void rank_0_stands_for_one_element(void** state) {
 
 static void refuse(xgr_delegate* delegate, negation* call, size_t count, const char* words) {
   xgr_error error;
-  xgr_test_expect_failure(xgr_delegate_execute(delegate, call->arguments, count, &error), &error, XGR_INVALID_ARGUMENT,
-                          words);
+  xgr_expect_refusal(xgr_delegate_execute(delegate, call->arguments, count, &error), &error, XGR_INVALID_ARGUMENT,
+                     words);
   check_negation(delegate);
   start_negation(call, 4);
 }
@@ -109,7 +109,7 @@ static void inconsistent_shapes_never_reach_xnnpack(void** state) {
   const xgr_argument arguments[] = {{XGR_FLOAT32, 2, (int64_t[]){2, 5}, NULL, data[0], sizeof data[0]},
                                     {XGR_FLOAT32, 2, (int64_t[]){2, 3}, NULL, data[1], sizeof data[1]}};
   xgr_error error;
-  xgr_test_expect_failure(xgr_delegate_execute(delegate, arguments, 2, &error), &error, XGR_INVALID_ARGUMENT, "linear");
+  xgr_expect_refusal(xgr_delegate_execute(delegate, arguments, 2, &error), &error, XGR_INVALID_ARGUMENT, "linear");
   xgr_delegate_destroy(delegate);
 }
 
@@ -123,8 +123,7 @@ static void a_depthwise_convolution_takes_only_its_own_channel_count(void** stat
   assert_true(data[1][0] == 3 && data[1][1] == 10);
   dims[0][3] = 1;
   xgr_error error;
-  xgr_test_expect_failure(xgr_delegate_execute(delegate, arguments, 2, &error), &error, XGR_INVALID_ARGUMENT,
-                          "input 0");
+  xgr_expect_refusal(xgr_delegate_execute(delegate, arguments, 2, &error), &error, XGR_INVALID_ARGUMENT, "input 0");
   xgr_delegate_destroy(delegate);
 }
 
@@ -166,14 +165,14 @@ static void constants_come_from_named_data_and_the_constant_region(void** state)
   assert_true(data[1][0] == 112 && data[1][1] == 234);
   xgr_delegate_destroy(delegate);
 
-  xgr_test_expect_failure(xgr_test_delegate_init(payload, graph, NULL, &delegate, &error), &error, XGR_NOT_FOUND,
-                          "'weight'");
+  xgr_expect_refusal(xgr_test_delegate_init(payload, graph, NULL, &delegate, &error), &error, XGR_NOT_FOUND,
+                     "'weight'");
   size--;
-  xgr_test_expect_failure(xgr_test_delegate_init(payload, graph, &options, &delegate, &error), &error,
-                          XGR_INVALID_MODEL, "15");
+  xgr_expect_refusal(xgr_test_delegate_init(payload, graph, &options, &delegate, &error), &error, XGR_INVALID_MODEL,
+                     "15");
   payload.size--;
-  xgr_test_expect_failure(xgr_test_delegate_init(payload, graph, &options, &delegate, &error), &error,
-                          XGR_INVALID_MODEL, "constant region");
+  xgr_expect_refusal(xgr_test_delegate_init(payload, graph, &options, &delegate, &error), &error, XGR_INVALID_MODEL,
+                     "constant region");
   assert_null(delegate);
   free(payload.data);
 }
@@ -209,35 +208,15 @@ static void named_data_is_given_back_once_it_is_packed(void** state) {
   free(payload.data);
 }
 
-typedef struct heap {
-  size_t allocations;
-  size_t live;
-  size_t failing; /* Which allocation fails, counting from 1. */
-} heap;
-
-static void* reallocate(void* context, void* block, size_t size) {
-  heap* self = context;
-  if (size == 0) {
-    self->live -= block != NULL;
-    free(block);
-    return NULL;
-  }
-  if (++self->allocations == self->failing) {
-    return NULL;
-  }
-  self->live += block == NULL;
-  return realloc(block, size);
-}
-
 static void a_repeat_call_allocates_nothing(void** state) {
-  heap counts = {0};
-  xgr_delegate* delegate = load("plain_negate", state, &(xgr_delegate_options){.allocator = {&counts, reallocate}});
+  xgr_test_heap heap = {0};
+  xgr_delegate* delegate = load("plain_negate", state, &(xgr_delegate_options){.allocator = xgr_test_allocator(&heap)});
   check_negation(delegate);
-  const size_t before = counts.allocations;
+  const size_t before = heap.allocations;
   check_negation(delegate);
-  assert_int_equal(counts.allocations, before);
+  assert_int_equal(heap.allocations, before);
   xgr_delegate_destroy(delegate);
-  assert_int_equal(counts.live, 0);
+  assert_int_equal(heap.live_blocks, 0);
 }
 
 static void any_failed_allocation_is_reported_without_a_leak(void** state) {
@@ -246,8 +225,8 @@ static void any_failed_allocation_is_reported_without_a_leak(void** state) {
   const xgr_argument arguments[] = {{XGR_FLOAT32, 4, (int64_t[]){1, 2, 2, 2}, NULL, data[0], sizeof data[0]},
                                     {XGR_FLOAT32, 4, (int64_t[]){0, 0, 0, 0}, NULL, data[1], sizeof data[1]}};
   for (size_t failing = 1;; failing++) {
-    heap counts = {.failing = failing};
-    const xgr_delegate_options options = {.allocator = {&counts, reallocate}, .thread_count = 1};
+    xgr_test_heap heap = {.fail_at = failing};
+    const xgr_delegate_options options = {.allocator = xgr_test_allocator(&heap), .thread_count = 1};
     xgr_delegate* delegate = NULL;
     xgr_status status = xgr_test_delegate_init(payload, *(bool*)*state, &options, &delegate, NULL);
     if (status == XGR_OK) {
@@ -255,8 +234,8 @@ static void any_failed_allocation_is_reported_without_a_leak(void** state) {
       assert_true(status == XGR_OK || xgr_delegate_execute(delegate, arguments, 2, NULL) == XGR_OK);
     }
     xgr_delegate_destroy(delegate);
-    assert_int_equal(counts.live, 0);
-    assert_int_equal(status, counts.allocations >= failing ? XGR_OUT_OF_MEMORY : XGR_OK);
+    assert_int_equal(heap.live_blocks, 0);
+    assert_int_equal(status, heap.did_fail ? XGR_OUT_OF_MEMORY : XGR_OK);
     if (status == XGR_OK) {
       break;
     }

@@ -78,7 +78,7 @@ static void a_spec_with_a_wrong_value_fails_the_load(void** state) {
   const xgr_option spec = flag(GRAPH, 2);
   xgr_delegate_info info;
   xgr_error error;
-  xgr_test_expect_failure(load("plain_negate", &spec, &info, &error), &error, XGR_INVALID_ARGUMENT, GRAPH);
+  xgr_expect_refusal(load("plain_negate", &spec, &info, &error), &error, XGR_INVALID_ARGUMENT, GRAPH);
 }
 
 static void a_mistake_in_a_batch_spares_the_other_options(void** state) {
@@ -87,11 +87,11 @@ static void a_mistake_in_a_batch_spares_the_other_options(void** state) {
       flag("no_such_key", 1), {.key = IN_TREE, .type = XGR_OPTION_STRING, .string = "false"}, flag(GRAPH, 1)};
   xgr_error error;
   assert_int_equal(xgr_backend_set_options(batch, 1, &error), XGR_OK);
-  xgr_test_expect_failure(xgr_backend_set_options(batch, 3, &error), &error, XGR_INVALID_ARGUMENT, IN_TREE);
+  xgr_expect_refusal(xgr_backend_set_options(batch, 3, &error), &error, XGR_INVALID_ARGUMENT, IN_TREE);
   assert_int_equal(get(GRAPH), 1);
   assert_int_equal(get(IN_TREE), 1);
   xgr_option option;
-  xgr_test_expect_failure(xgr_backend_get_option("no_such_key", &option, &error), &error, XGR_NOT_FOUND, "no_such_key");
+  xgr_expect_refusal(xgr_backend_get_option("no_such_key", &option, &error), &error, XGR_NOT_FOUND, "no_such_key");
 }
 
 static void text_is_parsed_by_the_type_of_its_key(void** state) {
@@ -102,8 +102,8 @@ static void text_is_parsed_by_the_type_of_its_key(void** state) {
   assert_true(option.type == XGR_OPTION_BOOL && option.number == 1);
   assert_int_equal(xgr_option_parse(IN_TREE, "0", &option, NULL), XGR_OK);
   assert_true(option.type == XGR_OPTION_BOOL && option.number == 0);
-  xgr_test_expect_failure(xgr_option_parse(GRAPH, "maybe", &option, &error), &error, XGR_INVALID_ARGUMENT, "maybe");
-  xgr_test_expect_failure(xgr_option_parse("speed", "1", &option, &error), &error, XGR_NOT_FOUND, "speed");
+  xgr_expect_refusal(xgr_option_parse(GRAPH, "maybe", &option, &error), &error, XGR_INVALID_ARGUMENT, "maybe");
+  xgr_expect_refusal(xgr_option_parse("speed", "1", &option, &error), &error, XGR_NOT_FOUND, "speed");
 }
 
 static void a_fallback_says_why(void** state) {

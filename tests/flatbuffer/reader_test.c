@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "support/fixture.h"
 #include "support/guard.h"
-#include "support/payload.h"
 
 enum { NUMBER, ABSENT, REAL, LIST, TEXT, CHILDREN, FIELD_COUNT };
 enum { ROOT_AT = 24, LIST_AT = 48 };
@@ -77,7 +77,7 @@ static void an_index_or_a_length_past_the_end_is_damage(void** state) {
   xgr_fb_reader reader;
   xgr_error error;
   assert_int_equal(xgr_fb_uint_at(xgr_fb_vector_field(xgr_fb_root(&reader, bytes), LIST, 2), 2), 0);
-  xgr_test_expect_failure(xgr_fb_check(&reader, "the sample", &error), &error, XGR_INVALID_MODEL, "the sample");
+  xgr_expect_refusal(xgr_fb_check(&reader, "the sample", &error), &error, XGR_INVALID_MODEL, "the sample");
   memset(copy + LIST_AT, 0xFF, 4);
   assert_int_equal(xgr_fb_vector_field(xgr_fb_root(&reader, bytes), LIST, 8).count, 0);
   assert_true(reader.damaged);

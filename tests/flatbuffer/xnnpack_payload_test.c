@@ -139,8 +139,8 @@ static void what_is_unknown_or_contradictory_is_refused_by_name(void** state) {
     apply(file, change);
     xgr_delegate* delegate = NULL;
     xgr_error error;
-    xgr_test_expect_failure(xgr_test_delegate_init(file, i % 2, NULL, &delegate, &error), &error, change->status,
-                            change->words);
+    xgr_expect_refusal(xgr_test_delegate_init(file, i % 2, NULL, &delegate, &error), &error, change->status,
+                       change->words);
     free(file.data);
   }
 }

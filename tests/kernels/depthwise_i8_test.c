@@ -2,6 +2,7 @@
 
 #include "support/guard.h"
 #include "support/node.h"
+#include "support/variants.h"
 
 enum { MOST_ROWS = 3, ZERO_POINT = 101 };
 
@@ -69,11 +70,7 @@ static void every_variant_is_exact_on_any_window(void** state) {
     row.dilation = 1 + xgr_test_below(&seed, 4) / 3;
     row.channels = xgr_min_size(1 + xgr_test_below(&seed, 2 * XGR_SLAB), XGR_SLAB);
     row.pixel_stride = row.channels + xgr_test_below(&seed, 3);
-#define CHECK(name, set, features)               \
-  if (xgr_cpu_has(xgr_cpu_detect(), features)) { \
-    check_row(&name##_##set, row, i);            \
-  }
-    XGR_EACH_VARIANT(CHECK, xgr_depthwise_i8_kernels)
+    XGR_FOR_EACH_VARIANT(cpu) { check_row(xgr_depthwise_i8_kernels_for(*cpu), row, i); }
   }
 }
 

@@ -141,7 +141,7 @@ static void a_row_that_is_not_finite_becomes_nan(void** state) {
 static void each_variant_is_chosen_by_its_features(void** state) {
   (void)state;
 #define CHECK(name, set, features) assert_ptr_equal(name##_for(features), &name##_##set);
-  XGR_EACH_VARIANT(CHECK, xgr_layer_norm_f32_kernels)
+  XGR_EACH_WIDE_VARIANT(CHECK, xgr_layer_norm_f32_kernels)
 }
 
 int main(void) {

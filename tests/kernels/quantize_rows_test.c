@@ -2,6 +2,7 @@
 
 #include "support/guard.h"
 #include "support/node.h"
+#include "support/variants.h"
 
 static void check_row(const xgr_quantize_rows_kernels* kernels, const float* values, size_t count, int8_t* levels) {
   float low = 0;
@@ -43,11 +44,7 @@ static void check_variant(const xgr_quantize_rows_kernels* kernels) {
 
 static void every_variant_gives_the_levels_of_the_definition(void** state) {
   (void)state;
-#define CHECK(name, set, features)               \
-  if (xgr_cpu_has(xgr_cpu_detect(), features)) { \
-    check_variant(&name##_##set);                \
-  }
-  XGR_EACH_VARIANT(CHECK, xgr_quantize_rows_kernels)
+  XGR_FOR_EACH_VARIANT(cpu) { check_variant(xgr_quantize_rows_kernels_for(*cpu)); }
 }
 
 int main(void) {

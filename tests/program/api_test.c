@@ -10,9 +10,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
-
 static void ports_give_types_bounds_and_layouts(void** state) {
   (void)state;
   xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);

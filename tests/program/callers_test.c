@@ -12,9 +12,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
-
 /* The sanitizer cannot see how pthreadpool, which is not built with it, hands work over. */
 #ifdef __SANITIZE_THREAD__
 enum { THREADS_OF_A_CALLER = 1 };

@@ -8,9 +8,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
-
 #define JUMP_TEXT(condition, target)                                                                                \
   "{instr_args_type: JumpFalseCall, instr_args: {cond_value_index: " condition ", destination_instruction: " target \
   "}},"

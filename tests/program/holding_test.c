@@ -7,8 +7,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-
 typedef struct decoder {
   xgr_test_heap heap;
   xgr_region region;

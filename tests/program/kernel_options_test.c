@@ -5,8 +5,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-
 enum { SIDE = 26, CHANNELS = 64 };
 
 /* A 3x3 convolution that is large enough for Winograd's method. */

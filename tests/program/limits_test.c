@@ -7,9 +7,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
-
 static xgr_graph* start(xgr_test_heap* heap, xgr_value_id* out_input) {
   const xgr_allocator allocator = xgr_test_allocator(heap);
   xgr_graph* graph = NULL;

@@ -7,9 +7,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
-
 static xgr_test_heap* xnnpack;
 
 static xgr_program_options counted(xgr_test_heap* heap, bool is_in_tree) {

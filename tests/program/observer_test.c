@@ -7,8 +7,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-
 enum { MOST_STEPS = 256 };
 
 typedef struct tally {

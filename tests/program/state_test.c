@@ -6,9 +6,6 @@
 
 static xgr_error error;
 
-#define EXPECT_OK(call) xgr_expect_ok((call), &error)
-#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
-
 typedef struct loaded {
   const char* fixture;
   xgr_region region;

@@ -18,6 +18,10 @@
 void xgr_expect_ok(xgr_status status, const xgr_error* error);
 void xgr_expect_refusal(xgr_status status, const xgr_error* error, xgr_status expected, const char* part_of_message);
 
+/* The same, for a call that reports to a variable named `error`. */
+#define EXPECT_OK(call) xgr_expect_ok((call), &error)
+#define EXPECT_REFUSAL(call, status, message) xgr_expect_refusal((call), &error, (status), (message))
+
 /* A file of a fixture, held in `region` and followed by a NUL. No data if there is no such file. */
 xgr_bytes xgr_fixture_file(const char* fixture, const char* name, xgr_region* region);
 

@@ -19,7 +19,6 @@ static bool refuses(xgr_test_heap* heap, size_t size) {
 static void* count(xgr_test_heap* heap, void* block) {
   heap->live_blocks += block != NULL;
   heap->live_size += size_of(block);
-  heap->peak_size = heap->live_size > heap->peak_size ? heap->live_size : heap->peak_size;
   return block;
 }
 

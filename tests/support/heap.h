@@ -11,7 +11,7 @@ typedef struct xgr_test_heap {
   size_t limit;          /* On `live_size`. 0: none. */
   size_t allocations;
   size_t live_blocks;
-  size_t live_size, peak_size;
+  size_t live_size;
   bool did_fail;
 } xgr_test_heap;
 

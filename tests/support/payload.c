@@ -54,10 +54,3 @@ bool xgr_test_uses_graph_runtime(const xgr_delegate* delegate) {
   assert_int_equal(xgr_delegate_get_info(delegate, &info, NULL), XGR_OK);
   return info.uses_graph_runtime;
 }
-
-void xgr_test_expect_failure(xgr_status status, const xgr_error* error, xgr_status expected, const char* words) {
-  if (status != expected || strstr(error->message, words) == NULL) {
-    fail_msg("expected %s with '%s', but got %s: %s", xgr_status_name(expected), words, xgr_status_name(status),
-             status != XGR_OK ? error->message : "");
-  }
-}

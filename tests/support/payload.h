@@ -2,12 +2,7 @@
 #ifndef XGR_TESTS_SUPPORT_PAYLOAD_H
 #define XGR_TESTS_SUPPORT_PAYLOAD_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-
+#include "support/fixture.h"
 #include "xgr/backend.h"
 
 /* Free `data` with free. */
@@ -20,13 +15,11 @@ typedef struct xgr_test_file {
 xgr_test_file xgr_test_file_read(const char* folder, const char* name, const char* extension);
 xgr_test_file xgr_test_payload(const char* name);
 
-/* Loads a copy of the payload, which is then overwritten and freed. Gives `options`, or NULL, one runtime spec. */
+/* Loads a copy of the payload, which is then overwritten and freed. `options` may be NULL.
+ * `use_graph_runtime` goes in as a runtime spec, ahead of at most three of theirs. */
 xgr_status xgr_test_delegate_init(xgr_test_file payload, bool use_graph_runtime, const xgr_delegate_options* options,
                                   xgr_delegate** out_delegate, xgr_error* error);
 
 bool xgr_test_uses_graph_runtime(const xgr_delegate* delegate);
-
-/* Fails the test unless `status` is `expected` and the message has `words` in it. */
-void xgr_test_expect_failure(xgr_status status, const xgr_error* error, xgr_status expected, const char* words);
 
 #endif
