@@ -1,4 +1,5 @@
-/* Every limit on what a model or a caller may ask for. Input past one fails with XGR_LIMIT_EXCEEDED. */
+/* Every limit on what a model or a caller may ask for. Input past one fails with XGR_LIMIT_EXCEEDED,
+ * except that a path is an option's value, and fails with XGR_INVALID_ARGUMENT. */
 #ifndef XGR_CORE_LIMITS_H
 #define XGR_CORE_LIMITS_H
 

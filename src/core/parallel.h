@@ -1,4 +1,4 @@
-/* Parallel loops over a thread pool. Tasks run with denormals flushed to zero, as XNNPACK's do, when asked to. */
+/* Parallel loops over a thread pool. */
 #ifndef XGR_CORE_PARALLEL_H
 #define XGR_CORE_PARALLEL_H
 
@@ -27,7 +27,7 @@ typedef void xgr_task(const void* context, size_t thread, size_t begin, size_t e
  * elements moved for one item; a loop too small to repay waking a thread stays on the caller's. */
 void xgr_parallel_for(pthreadpool_t pool, size_t count, size_t item_cost, xgr_task* task, const void* context);
 
-/* The same with denormals flushed, for tuned float kernels. */
+/* The same with denormals flushed to zero, as in XNNPACK's tasks, for tuned float kernels. */
 void xgr_parallel_for_flushed(pthreadpool_t pool, size_t count, size_t item_cost, xgr_task* task, const void* context);
 
 #endif

@@ -65,10 +65,16 @@ static bool write_all(int file, xgr_bytes bytes) {
   return true;
 }
 
+static uint64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
 xgr_status xgr_file_replace(const char* path, const xgr_bytes* pieces, size_t count, xgr_error* error) {
   char temporary[XGR_MAX_PATH + 64];
   (void)snprintf(temporary, sizeof temporary, "%s.%ld-%llx.part", path, (long)getpid(),
-                 (unsigned long long)xgr_system_nanoseconds());
+                 (unsigned long long)nanoseconds());
   const int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) {
     return io_failure("create", path, error);
@@ -141,12 +147,6 @@ size_t xgr_system_core_count(void) {
   const long count =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   return xgr_min_size(count > 0 ? (size_t)count : 1, cgroup_core_quota());
-}
-
-uint64_t xgr_system_nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
 void xgr_mutex_init(xgr_mutex* mutex) { pthread_mutex_init(mutex, NULL); }

@@ -28,9 +28,6 @@ void xgr_system_prefer_huge_pages(void* data, size_t size);
 /* The cores that this process may use, by its affinity mask and its cgroup's quota. At least 1. */
 size_t xgr_system_core_count(void);
 
-/* A monotonic clock. */
-uint64_t xgr_system_nanoseconds(void);
-
 typedef pthread_mutex_t xgr_mutex;
 #define XGR_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
 void xgr_mutex_init(xgr_mutex* mutex);

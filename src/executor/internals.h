@@ -1,5 +1,7 @@
-/* The inside of an executor, shared by the files that make up a run:
+/* The inside of an executor, shared by these files:
  *
+ *   workspace.c holds the arena, and the flag that cancels a run
+ *   lifetime.c  creates, trims and destroys an executor
  *   ports.c     binds the inputs, and delivers the outputs
  *   resolve.c   works out shapes, and runs the early steps
  *   control.c   runs the bodies of `if` and `loop`
@@ -151,9 +153,6 @@ xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* err
 void xgr_trim_control(xgr_executor* executor, uint32_t step);
 
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body);
-
-/* Numbers the steps from `first_id`, and then those of the bodies. Returns the next free id. */
-size_t xgr_observe_from(xgr_executor* executor, const xgr_observation* observation, size_t first_id);
 
 typedef xgr_status xgr_step_action(xgr_executor* executor, uint32_t step, xgr_error* error);
 xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_action* action, xgr_error* error);

@@ -3,20 +3,21 @@
 
 #include "executor/internals.h"
 
-size_t xgr_observe_from(xgr_executor* executor, const xgr_observation* observation, size_t first_id) {
+/* Numbers the steps from `first_id`, and then those of the bodies. Returns the next free id. */
+static size_t observe_from(xgr_executor* executor, const xgr_observation* observation, size_t first_id) {
   size_t next_id = first_id + executor->plan->step_count;
   executor->observation = *observation;
   executor->first_step_id = first_id;
   for (uint32_t s = 0; s < executor->plan->step_count; s++) {
     for (size_t i = 0; i < 2 && executor->plan->steps[s].bodies[i] != NULL; i++) {
-      next_id = xgr_observe_from(xgr_control_body(executor, s, i), observation, next_id);
+      next_id = observe_from(xgr_control_body(executor, s, i), observation, next_id);
     }
   }
   return next_id;
 }
 
 void xgr_executor_observe(xgr_executor* executor, const xgr_observation* observation) {
-  (void)xgr_observe_from(executor, observation, 0);
+  (void)observe_from(executor, observation, 0);
 }
 
 typedef struct operand_text {

@@ -6,7 +6,7 @@ static xgr_status null_argument(xgr_error* error) {
   return xgr_fail(error, XGR_INVALID_ARGUMENT, "the graph, an array with a count, or the place for the result is NULL");
 }
 
-/* Points `type` at `storage`, which gets the fields that our version has, and only those that its kind uses. */
+/* Points `type` at `storage`, which gets the fields that our version has, less any scales that its kind ignores. */
 static xgr_status read_quantization(xgr_type* type, xgr_quantization* storage, xgr_error* error) {
   if (type->quantization == NULL) {
     return XGR_OK;

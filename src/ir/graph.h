@@ -13,8 +13,7 @@ typedef enum xgr_value_kind { XGR_VALUE_INPUT, XGR_VALUE_CONSTANT, XGR_VALUE_COM
 
 typedef struct xgr_value {
   xgr_value_kind kind;
-  uint32_t
-      source; /* The index of its node or its input; for a constant, of the block that holds it, or XGR_BORROWED. */
+  uint32_t source; /* The index of its node, input or state; for a constant, of its block, or XGR_BORROWED. */
   xgr_array array;
 } xgr_value;
 

@@ -13,7 +13,7 @@ void xgr_print_node(const xgr_graph* graph, const xgr_node* node, xgr_writer wri
 /* The same for an input, a constant or a state. */
 void xgr_print_source(const xgr_graph* graph, xgr_value_id id, xgr_writer writer);
 
-/* The lines for the inputs and constants, and the one for the outputs. */
+/* The lines for the inputs, constants and states, and those for the updates of states and the outputs. */
 void xgr_print_sources(const xgr_graph* graph, xgr_writer writer);
 void xgr_print_outputs(const xgr_graph* graph, xgr_writer writer);
 

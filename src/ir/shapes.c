@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-xgr_bounds_string xgr_port_text(const xgr_port* port) {
-  xgr_bounds_string result = {"["};
+xgr_port_string xgr_port_text(const xgr_port* port) {
+  xgr_port_string result = {"["};
   size_t used = 1;
   for (uint32_t i = 0; i < port->rank; i++) {
     const int64_t min = port->min_dims[i];

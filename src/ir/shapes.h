@@ -1,4 +1,5 @@
-/* The shape environment: binds the dims of a run's inputs, and carries them through a graph. */
+/* The shape environment: binds the dims of a run's inputs, and carries them through a graph.
+ * It also declares the verifier (verifier.c). */
 #ifndef XGR_IR_SHAPES_H
 #define XGR_IR_SHAPES_H
 
@@ -10,10 +11,10 @@ xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_
                                 xgr_error* error);
 
 /* A port's dims as "[1,1..256]". Use the result within one expression. */
-typedef struct xgr_bounds_string {
+typedef struct xgr_port_string {
   char text[XGR_MAX_RANK * 43 + 3];
-} xgr_bounds_string;
-xgr_bounds_string xgr_port_text(const xgr_port* port);
+} xgr_port_string;
+xgr_port_string xgr_port_text(const xgr_port* port);
 
 /* Whether a logical shape is within the port's bounds. */
 bool xgr_port_admits(const xgr_port* port, const xgr_shape* shape);

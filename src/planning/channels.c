@@ -1,9 +1,8 @@
 /* Folds a multiply or an add by one constant for each channel, as a batch norm makes, into the constant filter and
  * bias of the convolution or linear before it. Only in float32, where the rounding that it moves does not matter. */
+#include "operators/tuned.h"
 #include "planning/match.h"
 #include "planning/rules.h"
-
-enum { FILTER = 1, BIAS = 2 };
 
 typedef struct layer {
   xgr_node node;
@@ -19,8 +18,9 @@ static bool is_foldable_layer(const xgr_rewriter* rewriter, const xgr_node* node
   const xgr_op* op = node->op;
   return (op == &xgr_op_conv || op == &xgr_op_depthwise_conv || op == &xgr_op_conv_transpose || op == &xgr_op_linear) &&
          xgr_range_is_full(node->range) && xgr_is_float32(rewriter, node->inputs[0]) &&
-         xgr_is_float32(rewriter, node->outputs[0]) && is_float32_constant(rewriter, node->inputs[FILTER]) &&
-         (xgr_node_input(node, BIAS) == XGR_NO_VALUE || is_float32_constant(rewriter, xgr_node_input(node, BIAS)));
+         xgr_is_float32(rewriter, node->outputs[0]) && is_float32_constant(rewriter, node->inputs[XGR_WEIGHT]) &&
+         (xgr_node_input(node, XGR_BIAS) == XGR_NO_VALUE ||
+          is_float32_constant(rewriter, xgr_node_input(node, XGR_BIAS)));
 }
 
 static bool find_layer(const xgr_rewriter* rewriter, xgr_value_id value, layer* out) {
@@ -58,7 +58,7 @@ static float* emit_blank(xgr_emitter* emitter, const xgr_shape* shape, xgr_value
 
 static xgr_value_id emit_scaled_filter(xgr_rewriter* rewriter, const layer* found, const float* factors) {
   const xgr_node* node = &found->node;
-  const xgr_array filter = *xgr_rewriter_array(rewriter, node->inputs[FILTER]);
+  const xgr_array filter = *xgr_rewriter_array(rewriter, node->inputs[XGR_WEIGHT]);
   const bool has_channels_last = node->op == &xgr_op_linear ? ((const xgr_linear_params*)node->params)->input_major
                                                             : node->op == &xgr_op_depthwise_conv;
   const int64_t count = xgr_array_count(&filter);
@@ -76,7 +76,7 @@ static xgr_value_id emit_scaled_filter(xgr_rewriter* rewriter, const layer* foun
 }
 
 static xgr_value_id emit_bias(xgr_rewriter* rewriter, const layer* found, const xgr_op* op, const float* operand) {
-  const xgr_value_id old = xgr_node_input(&found->node, BIAS);
+  const xgr_value_id old = xgr_node_input(&found->node, XGR_BIAS);
   const float* given = old != XGR_NO_VALUE ? xgr_rewriter_array(rewriter, old)->data : NULL;
   xgr_value_id result = XGR_NO_VALUE;
   float* bias = emit_blank(&rewriter->emitter, &(xgr_shape){1, {found->channels}}, &result);
@@ -90,13 +90,13 @@ static xgr_value_id emit_bias(xgr_rewriter* rewriter, const layer* found, const 
 }
 
 static xgr_value_id emit_folded(xgr_rewriter* rewriter, const xgr_node* node, layer found, const float* operand) {
-  xgr_value_id inputs[1 + XGR_MAX_RANK] = {found.node.inputs[0], found.node.inputs[FILTER]};
+  xgr_value_id inputs[1 + XGR_MAX_RANK] = {found.node.inputs[0], found.node.inputs[XGR_WEIGHT]};
   if (node->op == &xgr_op_multiply) {
-    inputs[FILTER] = emit_scaled_filter(rewriter, &found, operand);
+    inputs[XGR_WEIGHT] = emit_scaled_filter(rewriter, &found, operand);
   }
-  inputs[BIAS] = emit_bias(rewriter, &found, node->op, operand);
+  inputs[XGR_BIAS] = emit_bias(rewriter, &found, node->op, operand);
   found.node.inputs = inputs;
-  found.node.input_count = BIAS + 1;
+  found.node.input_count = XGR_BIAS + 1;
   found.node.range = node->range;
   inputs[0] = xgr_emit_like(rewriter, &found.node);
   if (found.view.op == NULL) {
@@ -120,7 +120,7 @@ bool xgr_fold_channel_constants(xgr_rewriter* rewriter, const xgr_node* node) {
     /* Scaling a filter that is shared would make a second copy of it. */
     if (find_layer(rewriter, node->inputs[i], &found) &&
         is_per_channel(rewriter, operand, node->inputs[i], found.channels) &&
-        (node->op != &xgr_op_multiply || xgr_has_one_reader(rewriter, found.node.inputs[FILTER]))) {
+        (node->op != &xgr_op_multiply || xgr_has_one_reader(rewriter, found.node.inputs[XGR_WEIGHT]))) {
       return xgr_replace(rewriter, node->outputs[0],
                          emit_folded(rewriter, node, found, xgr_rewriter_array(rewriter, operand)->data));
     }

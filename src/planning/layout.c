@@ -5,6 +5,7 @@
  * order of dims. A transpose sinks only towards a node that it will disappear in. */
 #include "operators/elementwise.h"
 #include "operators/operators.h"
+#include "planning/match.h"
 #include "planning/rules.h"
 
 enum { MOST_INPUTS = 64 };
@@ -35,10 +36,6 @@ static bool works_in_any_order(const xgr_rewriter* rewriter, const xgr_node* nod
     works = can_be_transposed(rewriter, node->inputs[i]);
   }
   return works;
-}
-
-static uint32_t rank_of(const xgr_rewriter* rewriter, xgr_value_id value) {
-  return xgr_rewriter_array(rewriter, value)->shape.rank;
 }
 
 /* The dim of a transpose's input that is `axis` of its output. */
@@ -101,7 +98,7 @@ static bool would_disappear(xgr_rewriter* rewriter, xgr_value_id value, const xg
     return false;
   }
   const xgr_node* end = &rewriter->nodes[index];
-  return rank_of(rewriter, end->inputs[0]) == order->count &&
+  return xgr_rank_of(rewriter, end->inputs[0]) == order->count &&
          (end->op == &xgr_op_transpose ? undoes(order_of(end), order) : reduces_all_that_moves(end->params, order));
 }
 
@@ -110,7 +107,7 @@ static const xgr_ints* order_to_sink(xgr_rewriter* rewriter, const xgr_node* nod
   for (uint32_t i = 0; i < tensor_count(node); i++) {
     xgr_node before;
     if (xgr_made_by(rewriter, node->inputs[i], &xgr_op_transpose, &before) &&
-        order_of(&before)->count == rank_of(rewriter, node->outputs[0]) &&
+        order_of(&before)->count == xgr_rank_of(rewriter, node->outputs[0]) &&
         would_disappear(rewriter, node->outputs[0], order_of(&before))) {
       return order_of(&before);
     }
@@ -143,7 +140,7 @@ static xgr_value_id emit_in_source_order(xgr_rewriter* rewriter, xgr_value_id va
   if (source != XGR_NO_VALUE || xgr_array_count(xgr_rewriter_array(rewriter, value)) == 1) {
     return source != XGR_NO_VALUE ? source : value;
   }
-  xgr_axes_params leading = {{.count = inverse->axes.count - rank_of(rewriter, value)}};
+  xgr_axes_params leading = {{.count = inverse->axes.count - xgr_rank_of(rewriter, value)}};
   for (uint32_t i = 0; i < leading.axes.count; i++) {
     leading.axes.values[i] = i;
   }

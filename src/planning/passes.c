@@ -37,7 +37,8 @@ static const pass passes[] = {
     {"chains", RULES(xgr_join_chain), true},
 };
 
-/* What one pass computes from weights, the next may replace. */
+/* What one pass computes from weights, the next may replace. Constants that are still in the graph go later: in
+ * partitioner.c as each is packed, and in plan.c if no step reads them. */
 static xgr_status free_dead_constants(xgr_graph* graph, xgr_error* error) {
   bool* is_live = xgr_allocate(xgr_graph_allocator(graph), graph->blocks.count, sizeof *is_live);
   if (is_live == NULL) {

@@ -9,7 +9,7 @@
 xgr_rule xgr_drop_identity;     /* A view, convert or clamp that changes nothing. */
 xgr_rule xgr_merge_transposes;  /* Two in a row become one, or none. */
 xgr_rule xgr_merge_reshapes;    /* A reshape needs none of the views in the same order before it. */
-xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. */
+xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. It must be last in its pass, and uses `seen`. */
 xgr_rule xgr_drop_whole_put;
 xgr_rule xgr_reshape_before_linear;
 xgr_rule xgr_transpose_at_lower_rank;
