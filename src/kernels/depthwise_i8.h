@@ -33,6 +33,6 @@ typedef struct xgr_depthwise_i8_kernels {
   void (*convolve)(const xgr_depthwise_i8_row* row);
 } xgr_depthwise_i8_kernels;
 
-XGR_VARIANTS(xgr_depthwise_i8_kernels)
+XGR_WIDE_VARIANTS(xgr_depthwise_i8_kernels)
 
 #endif

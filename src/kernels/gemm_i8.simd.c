@@ -23,12 +23,12 @@ typedef struct prepared_row {
 #if XGR_QUADS_ARE_WIDE
 
 /* Writes 16 levels, and gives their terms in the even lanes. */
-XGR_INLINE xgr_sums put_levels(__m256i centred, xgr_row_level* to) {
+XGR_INLINE __m256i put_levels(__m256i centred, xgr_row_level* to) {
   const __m256i order =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(2, 3, 6, 7, 0, 1, 4, 5, 10, 11, 14, 15, 8, 9, 12, 13));
   const __m256i levels = _mm256_shuffle_epi8(centred, order);
   _mm256_storeu_si256((__m256i*)to, levels);
-  return (xgr_sums)_mm256_madd_epi16(levels, _mm256_srli_epi64(levels, 32));
+  return _mm256_madd_epi16(levels, _mm256_srli_epi64(levels, 32));
 }
 
 XGR_INLINE __m256i load_centred(const int8_t* from, int32_t zero_point) {
@@ -39,10 +39,10 @@ XGR_INLINE __m256i load_centred(const int8_t* from, int32_t zero_point) {
 /* `readable` bytes from `levels` on may be read. */
 XGR_INLINE uint32_t prepare_row(const int8_t* levels, size_t depth, size_t readable, int32_t zero_point,
                                 xgr_row_level* to) {
-  xgr_sums terms = {0};
+  __m256i terms = _mm256_setzero_si256();
   size_t k = 0;
   for (; k + 16 <= depth; k += 16) {
-    terms += put_levels(load_centred(levels + k, zero_point), to + k);
+    terms = _mm256_add_epi32(terms, put_levels(load_centred(levels + k, zero_point), to + k));
   }
   if (k < depth) {
     int8_t copy[16] = {0};
@@ -51,10 +51,10 @@ XGR_INLINE uint32_t prepare_row(const int8_t* levels, size_t depth, size_t reada
     }
     const __m256i inside = _mm256_cmpgt_epi16(_mm256_set1_epi16((int16_t)(depth - k)),
                                               _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-    terms += put_levels(load_centred(k + 16 > readable ? copy : levels + k, zero_point) & inside, to + k);
+    const __m256i last = load_centred(k + 16 > readable ? copy : levels + k, zero_point) & inside;
+    terms = _mm256_add_epi32(terms, put_levels(last, to + k));
   }
-  const __m128i half =
-      _mm_add_epi32(_mm256_castsi256_si128((__m256i)terms), _mm256_extracti128_si256((__m256i)terms, 1));
+  const __m128i half = _mm_add_epi32(_mm256_castsi256_si128(terms), _mm256_extracti128_si256(terms, 1));
   return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(half, _mm_unpackhi_epi64(half, half)));
 }
 
@@ -147,7 +147,7 @@ TILE_FUNCTION(multiply_1_row, 1, VECTORS, false)
 TILE_FUNCTION(multiply_2_rows, 2, VECTORS, false)
 TILE_FUNCTION(multiply_3_rows, 3, VECTORS, false)
 TILE_FUNCTION(multiply_whole_tile, ROWS, VECTORS, XGR_QUADS_ARE_WIDE)
-TILE_FUNCTION(multiply_half_tile, ROWS, VECTORS / 2, XGR_QUADS_ARE_WIDE)
+TILE_FUNCTION(multiply_half_tile, ROWS, (VECTORS + 1) / 2, XGR_QUADS_ARE_WIDE)
 
 /* Meanwhile it fetches the weights that follow these. */
 static void multiply_strip(const strip* s, size_t rows, size_t columns) {

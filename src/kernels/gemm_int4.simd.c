@@ -24,15 +24,24 @@ typedef struct cursor {
   xgr_floats scales[VECTORS];
 } cursor;
 
+XGR_INLINE void load_paired_scales(const uint8_t* from, xgr_floats* scales) {
+#if XGR_SIMD_AVX512
+  const __m512i pairs = _mm512_broadcast_i64x4(_mm256_loadu_si256((const void*)from));
+  scales[0] = (xgr_floats)((xgr_unsigned_words)_mm512_mask_slli_epi32(pairs, 0xFF, pairs, 16) & 0xFFFF0000U);
+#else
+  XGR_UNROLLED for (size_t v = 0; v < VECTORS / 2; v++) {
+    const xgr_unsigned_words pairs = (xgr_unsigned_words)xgr_load_lanes(from + v * sizeof(xgr_words));
+    scales[v] = (xgr_floats)(pairs << 16);
+    scales[v + VECTORS / 2] = (xgr_floats)(pairs & 0xFFFF0000U);
+  }
+#endif
+}
+
 /* Returns the words of the next chunk. */
 XGR_INLINE const uint8_t* advance(const xgr_int4_format* format, cursor* at) {
   if (at->chunks_left == 0) {
     if (format->has_bfloat16_scales) {
-      XGR_UNROLLED for (size_t v = 0; v < VECTORS / 2; v++) {
-        const xgr_unsigned_words pairs = (xgr_unsigned_words)xgr_load_lanes(at->next + v * sizeof(xgr_words));
-        at->scales[v] = (xgr_floats)(pairs << 16);
-        at->scales[v + VECTORS / 2] = (xgr_floats)(pairs & 0xFFFF0000U);
-      }
+      load_paired_scales(at->next, at->scales);
       at->next += LINE / 2;
     } else {
       EACH_VECTOR { at->scales[v] = (xgr_floats)xgr_load_lanes(at->next + v * sizeof(xgr_words)); }

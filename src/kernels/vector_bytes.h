@@ -49,7 +49,13 @@ XGR_INLINE xgr_words xgr_round_to_levels(xgr_floats x, const xgr_rounder* rounde
          rounder->zero_point;
 }
 
-#if XGR_SIMD_NEON
+#if XGR_SIMD_AVX512
+
+XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
+  return (xgr_words)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i*)from));
+}
+
+#elif XGR_SIMD_NEON
 
 XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
   int32_t bytes;
@@ -88,6 +94,10 @@ XGR_INLINE void xgr_copy_few_bytes(int8_t* to, const int8_t* from, size_t count)
 
 /* Writes the first `count` of the 16 numbers in `values`. */
 XGR_INLINE void xgr_store_16_levels(int8_t* to, size_t count, const xgr_floats* values, const xgr_rounder* rounder) {
+#if XGR_SIMD_AVX512
+  _mm_mask_storeu_epi8(to, xgr_first_lanes(count),
+                       _mm512_cvtepi32_epi8((__m512i)xgr_round_to_levels(*values, rounder)));
+#else
   int8_t buffer[16];
   int8_t* whole = count == 16 ? to : buffer;
   XGR_UNROLLED for (size_t v = 0; v < 16 / XGR_LANES; v += 2) {
@@ -96,6 +106,7 @@ XGR_INLINE void xgr_store_16_levels(int8_t* to, size_t count, const xgr_floats* 
   if (count < 16) {
     xgr_copy_few_bytes(to, buffer, count);
   }
+#endif
 }
 
 #endif

@@ -1,7 +1,8 @@
 /* Exact products of quads, which are four neighbours along the depth, for *.simd.c files only. A lane of xgr_quads
  * holds one quad. Sums wrap, and so are right whenever the final one fits.
  *
- * AVX2 has no product of bytes that cannot saturate, so it works in int16, by Winograd's inner product:
+ * Without VNNI, x86 has no product of bytes that cannot saturate, so it works in int16, by Winograd's inner
+ * product:
  *
  *   a0 b0 + a1 b1 = (a1 + b0) (a0 + b1) - a0 a1 - b0 b1
  *
@@ -20,17 +21,20 @@ XGR_INLINE xgr_sums xgr_load_sums(const int32_t* from) {
   return sums;
 }
 
-#if XGR_SIMD_AVX2
+#if XGR_SIMD_AVX2 || XGR_SIMD_AVX512
 
 #define XGR_QUADS_ARE_WIDE 1
 typedef int16_t xgr_row_level; /* Less the zero point, and in the order a1 a3 a0 a2. */
+typedef int16_t xgr_halves __attribute__((vector_size(4 * XGR_LANES)));
+typedef uint16_t xgr_unsigned_halves __attribute__((vector_size(4 * XGR_LANES)));
 typedef struct xgr_quads {
-  __m256i even, odd;
+  xgr_halves even, odd;
 } xgr_quads;
 
 XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) {
-  const __m256i bytes = _mm256_loadu_si256((const __m256i*)from);
-  return (xgr_quads){_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
+  xgr_halves bytes;
+  memcpy(&bytes, from, sizeof bytes);
+  return (xgr_quads){(xgr_halves)((xgr_unsigned_halves)bytes << 8) >> 8, bytes >> 8};
 }
 
 /* A tile needs every register, so these two are in assembly, which the compiler cannot reorder or regroup. */
@@ -43,8 +47,8 @@ XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
 }
 
 XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
-  __m256i left;
-  __m256i right;
+  xgr_halves left;
+  xgr_halves right;
   __asm__ volatile("vpaddw %3, %4, %1\n vpaddw %5, %6, %2\n vpmaddwd %1, %2, %1\n vpaddd %1, %0, %0"
                    : "+x"(sums), "=&x"(left), "=x"(right)
                    : "x"(a.odd), "x"(b.even), "x"(a.even), "x"(b.odd));
