@@ -84,7 +84,7 @@ class Backend final : public et::BackendInterface {
     Profiler profiler(context.event_tracer());
     xgr_error error;
     const xgr_status status = xgr_delegate_execute_observed(delegate.handle, delegate.arguments.describe(values),
-                                                            values.size(), profiler.observer(), &error);
+                                                            values.size(), profiler.observation(), &error);
     return status == XGR_OK ? delegate.arguments.resize_outputs(values)
                             : report(status, error, method_subject(context.get_method_name()));
   }

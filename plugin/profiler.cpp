@@ -15,9 +15,9 @@ const char* runner_name(xgr_runner runner) {
 
 }  // namespace
 
-const xgr_observer* Profiler::observer() const {
+const xgr_observation* Profiler::observation() const {
   constexpr auto kAllEvents = executorch::runtime::EventTracerProfilingLevel::kProfileAllEvents;
-  return tracer_ != nullptr && tracer_->event_tracer_profiling_level() == kAllEvents ? &observer_ : nullptr;
+  return tracer_ != nullptr && tracer_->event_tracer_profiling_level() == kAllEvents ? &observation_ : nullptr;
 }
 
 void Profiler::before_step(void* context, const xgr_step_info* /*step*/) {

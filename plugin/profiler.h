@@ -16,7 +16,7 @@ class Profiler {
   Profiler& operator=(const Profiler&) = delete;
 
   // Null if there is no tracer, or it wants no events from within a method.
-  const xgr_observer* observer() const;
+  const xgr_observation* observation() const;
 
  private:
   static void before_step(void* context, const xgr_step_info* step);
@@ -24,7 +24,7 @@ class Profiler {
 
   executorch::runtime::EventTracer* tracer_;
   et_timestamp_t start_ = 0;
-  xgr_observer observer_{this, before_step, after_step};
+  xgr_observation observation_{sizeof(xgr_observation), false, {this, before_step, after_step}};
 };
 
 }  // namespace xgr::plugin

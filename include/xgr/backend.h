@@ -12,7 +12,8 @@
 #include "xgr/inspect.h"
 #include "xgr/options.h"
 
-/* Sets process-wide options, which later loads start from, here and in xgr/program.h. Thread-safe.
+/* Sets process-wide options, which later loads start from. So do those of xgr/program.h, except for
+ * `use_graph_runtime`. Thread-safe.
  * An unknown key is ignored. A wrong type or value fails with XGR_INVALID_ARGUMENT; the other options still apply.
  * `save_weight_cache_on_disk` fails with XGR_IO_ERROR if a file cannot be written, or is not one of xgr's. */
 XGR_API xgr_status xgr_backend_set_options(const xgr_option* options, size_t count, xgr_error* error);
@@ -33,7 +34,7 @@ typedef xgr_status xgr_find_data(void* context, const char* key, size_t key_size
 /* Nothing that it points to is used after xgr_delegate_init, except the allocator. */
 typedef struct xgr_delegate_options {
   size_t struct_size;
-  xgr_allocator allocator;
+  xgr_allocator allocator; /* A shared arena and a shared cache of weights come from the C library instead. */
   /* These win over the process-wide options. As in ExecuTorch, one with an unknown key or a wrong type is ignored, and
    * one with a wrong value fails the load. Their `method` is not read. */
   const xgr_option* runtime_specs;
@@ -86,9 +87,9 @@ typedef struct xgr_argument {
 XGR_API xgr_status xgr_delegate_execute(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
                                         xgr_error* error);
 
-/* The same, telling `observer` of each step. On the legacy path the whole payload is one step. It may be NULL. */
+/* The same, observed for this call. On the legacy path the whole payload is one step. `observation` may be NULL. */
 XGR_API xgr_status xgr_delegate_execute_observed(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
-                                                 const xgr_observer* observer, xgr_error* error);
+                                                 const xgr_observation* observation, xgr_error* error);
 
 /* Tells which path runs the payload, and why. Even with `use_graph_runtime` off, the graph runtime takes a payload
  * that XNNPACK cannot run correctly. The strings live forever. May be called from any thread. */

@@ -62,7 +62,7 @@ typedef struct xgr_node_options {
   xgr_type output_type; /* Of the first output. All zeros: what follows from the inputs. */
 } xgr_node_options;
 
-/* `allocator` may be NULL. */
+/* `allocator` may be NULL. It also serves the plans of a program made from the graph, so it must outlive that. */
 XGR_API xgr_status xgr_graph_create(const xgr_allocator* allocator, xgr_graph** out_graph, xgr_error* error);
 
 /* Accepts NULL. */

@@ -40,8 +40,8 @@ typedef struct xgr_observer {
 
 typedef struct xgr_observation {
   size_t struct_size;
-  xgr_observer observer;
   bool describes_work; /* Takes some microseconds before each step. */
+  xgr_observer observer;
 } xgr_observation;
 
 /* Applies to the instance's later runs, of any method. NULL ends it. */
@@ -50,9 +50,9 @@ XGR_API xgr_status xgr_instance_observe(xgr_instance* instance, const xgr_observ
 /* A part of the arena, and the steps that it is held from and to, inclusive. It may gain fields at its end. */
 typedef struct xgr_arena_slot {
   size_t struct_size;
+  bool is_scratch; /* A kernel's working memory, rather than a tensor. */
   size_t offset, size;
   size_t first_step, last_step;
-  bool is_scratch; /* A kernel's working memory, rather than a tensor. */
 } xgr_arena_slot;
 
 /* Any function may be NULL. None may call into the instance, and what they are given lasts only for the call. */

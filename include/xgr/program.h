@@ -28,7 +28,7 @@ typedef struct xgr_snapshot_observer {
 
 typedef struct xgr_program_options {
   size_t struct_size;
-  xgr_allocator allocator; /* For the program and its instances. */
+  xgr_allocator allocator; /* For the program and its instances, except weights that `weight_cache_enabled` shares. */
   const xgr_data_source* data;
   size_t data_count;
   /* These win over the process-wide options, and one that names a method wins over one that does not.
@@ -116,7 +116,7 @@ XGR_API void xgr_instance_destroy(xgr_instance* instance);
 XGR_API xgr_status xgr_instance_run(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                                     size_t input_count, xgr_error* error);
 
-/* The same, with one buffer for each output. A buffer may be the memory of an input. */
+/* The same, with one buffer for each output. A buffer may be the memory of an input, but two must not overlap. */
 XGR_API xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                                          size_t input_count, const xgr_buffer* outputs, size_t output_count,
                                          xgr_error* error);
@@ -153,7 +153,7 @@ XGR_API size_t xgr_instance_saved_state_size(const xgr_instance* instance);
 /* Copies the state of all methods. It can be restored into any instance of the same .pte, also by a later xgr. */
 XGR_API xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, size_t size, xgr_error* error);
 
-/* Refuses, changing nothing, what was not saved from a program with the same buffers. */
+/* Refuses, changing nothing, what was not saved from a program with the same buffers, shared in the same way. */
 XGR_API xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error);
 
 /* Set `struct_size`; the library fills the rest. All are bytes. */
@@ -163,7 +163,7 @@ typedef struct xgr_memory_info {
   size_t arena_lower_bound;   /* The most that is live at any one step. */
   size_t buffer_size;         /* Outputs, and the values that are kept between runs. */
   size_t state_size;          /* Mutable buffers, such as a KV cache. */
-  size_t packed_weights_size; /* Of the whole program; its instances share them. */
+  size_t packed_weights_size; /* Of the whole program, or of the cache that it shares. Instances share them. */
   size_t constant_size;       /* The method's constants that are read as they are. Instances share them too. */
   size_t table_size; /* Those that are only indexed, such as embeddings. A mapped file's stay on disk until read. */
   size_t bookkeeping_size; /* The method's graph and plan, and this instance's tables for it. */
@@ -171,7 +171,8 @@ typedef struct xgr_memory_info {
 } xgr_memory_info;
 
 /* Plans `method` for inputs of these shapes, without running it or taking the arena. An input's `data` may be NULL
- * unless sizes depend on it. Steps whose sizes depend on computed data are not counted. */
+ * unless sizes depend on it. Steps whose sizes depend on computed data are not counted. A `cond`, `map` or `scan` that
+ * reads only inputs is the exception: it needs their data, and is run. */
 XGR_API xgr_status xgr_instance_measure(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                                         size_t input_count, xgr_memory_info* info, xgr_error* error);
 

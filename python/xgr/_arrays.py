@@ -41,8 +41,10 @@ def _from_numbers(value: object, name: str) -> np.ndarray:
         raise InvalidArgumentError(str(refusal)) from refusal
     if _name_of(wanted) != name or (array.size > 0 and array.dtype.kind not in _KINDS_THAT_FIT[wanted.kind]):
         return array
-    converted = array.astype(wanted)
-    return converted if wanted.kind in "fc" or np.array_equal(converted, array) else array
+    with np.errstate(over="ignore"):
+        converted = array.astype(wanted)
+    kept = np.isinf(converted) == np.isinf(array) if wanted.kind in "fc" else converted == array
+    return converted if np.all(kept) else array
 
 
 def _as_array(value: Any, port: Port | None) -> tuple[np.ndarray, str]:

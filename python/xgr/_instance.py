@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import operator
 import os
 import weakref
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ def _destroy(handle: ctypes.c_void_p, process: int, _kept_alive: Program) -> Non
 def _count(name: str, value: int | None) -> int:
     if value is not None and not 0 < value < 2**63:
         raise InvalidArgumentError(f"{name} must be a positive number or None, not {value}")
-    return value or 0
+    return operator.index(value or 0)
 
 
 def _room_for(port: Port) -> np.ndarray | None:
@@ -40,6 +41,7 @@ class Instance:
         )
         self.program = program
         self.process = os.getpid()
+        self.inherits_partial_state = False  # From the instance of a parent process.
         self.handle = ctypes.c_void_p()
         self.held: dict[tuple[str, int], tuple[object, _arrays.Input]] = {}  # As it was given, and as it is passed.
         check(library.xgr_instance_create, program.handle, ctypes.byref(options), ctypes.byref(self.handle))
@@ -104,3 +106,12 @@ class Instance:
 
     def restore_state(self, saved: bytes) -> None:
         check(library.xgr_instance_restore_state, self.handle, saved, len(saved))
+        self.inherits_partial_state = False
+
+    def reset_state(self) -> None:
+        check(library.xgr_instance_reset_state, self.handle)
+        self.inherits_partial_state = False
+
+    @property
+    def state_is_partial(self) -> bool:
+        return self.inherits_partial_state or library.xgr_instance_state_is_partial(self.handle)

@@ -105,7 +105,7 @@ class Model:
     def reset_state(self) -> None:
         """Gives every mutable buffer, such as a KV cache, its initial contents."""
         with self._lock:
-            check(library.xgr_instance_reset_state, self._ready().handle)
+            self._ready().reset_state()
 
     def save_state(self) -> bytes:
         """Bytes that `restore_state` takes, on any model of the same .pte, also in a later version of xgr."""
@@ -120,7 +120,7 @@ class Model:
     def state_is_partial(self) -> bool:
         """True once a run has failed after changing some state, until that is reset or restored."""
         with self._lock:
-            return library.xgr_instance_state_is_partial(self._ready().handle)
+            return self._ready().state_is_partial
 
     def measure(self, *inputs: object, method: str | None = None) -> Memory:
         """The memory that this call needs, without running it."""
@@ -179,6 +179,7 @@ class Model:
             raise Error("the process was forked while the model was running: use a clone of it") from refusal
         self._instance = fresh = Instance(old.program, *self._settings)
         fresh.restore_state(saved)
+        fresh.inherits_partial_state = old.state_is_partial
         for (method, index), (value, _) in old.held.items():
             fresh.hold(method, index, value)
         return fresh

@@ -103,10 +103,10 @@ StepCallback = ctypes.CFUNCTYPE(None, c_void_p, POINTER(StepInfo))
 
 class Observation(Sized):
     _fields_ = (
+        ("describes_work", c_bool),
         ("context", c_void_p),
         ("before_step", StepCallback),
         ("after_step", StepCallback),
-        ("describes_work", c_bool),
     )
 
 

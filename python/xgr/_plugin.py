@@ -45,27 +45,20 @@ def _spell(key: str, value: bool | int) -> str:
     return f"{key}={text}"
 
 
-def _load(plugin: Path, libraries: Path, options: str) -> None:
-    """The plug-in reads XGR_OPTIONS as it loads. What the user has put there comes last, and wins."""
-    before = os.environ.get("XGR_OPTIONS")
-    os.environ["XGR_OPTIONS"] = f"{options},{before}" if before else options
+def _load(plugin: Path, libraries: Path) -> None:
     try:
         for path in [*(libraries / name for name in _NEEDED), plugin]:
             ctypes.CDLL(str(path))
     except OSError as refusal:
         raise PluginError(f"the plug-in cannot be loaded: {refusal}") from refusal
-    finally:
-        if before is None:
-            del os.environ["XGR_OPTIONS"]
-        else:
-            os.environ["XGR_OPTIONS"] = before
 
 
 def use_in_executorch(**options: bool | int) -> None:
     """Makes xgr's graph runtime ExecuTorch's XnnpackBackend in this process. Call it before importing ExecuTorch.
 
-    `options` are the backend's first values; `use_graph_runtime` is true unless they say otherwise. A second call
-    changes nothing. Raises PluginError if it comes too late, or if ExecuTorch is missing or of another version.
+    `options` are the backend's first values, with `use_graph_runtime` true unless they say otherwise. They go into
+    XGR_OPTIONS, before what that holds already, which wins. A second call changes nothing.
+    Raises PluginError if it comes too late, or if ExecuTorch is missing or of another version.
     """
     plugin = plugin_path()
     spelled = ",".join(_spell(key, value) for key, value in {"use_graph_runtime": True, **options}.items())
@@ -76,4 +69,5 @@ def use_in_executorch(**options: bool | int) -> None:
         raise PluginError(
             "too late: ExecuTorch has loaded its own XnnpackBackend. Call xgr.use_in_executorch() before importing it"
         )
-    _load(plugin, libraries, spelled)
+    _load(plugin, libraries)
+    os.environ["XGR_OPTIONS"] = ",".join(filter(None, [spelled, os.environ.get("XGR_OPTIONS")]))

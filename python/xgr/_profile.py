@@ -1,9 +1,12 @@
 """Times the steps of a call, through the library's observer."""
 
 import ctypes
+import signal
+import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from xgr import _native
@@ -14,15 +17,32 @@ from xgr._reports import Step
 _RUNNERS = {1: "in_tree", 2: "xnnpack", 3: "delegate"}
 
 
+@contextmanager
+def _deferring_interrupts() -> Iterator[None]:
+    """ctypes would swallow a KeyboardInterrupt that is raised within a callback."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    received = []
+    handler = signal.signal(signal.SIGINT, lambda number, _frame: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            signal.raise_signal(signal.SIGINT)
+
+
 def _observe(instance: Instance, call: Callable[[], object], before: Any, after: Any, describes_work: bool) -> None:
     observation = _native.Observation(
         before_step=_native.StepCallback(before), after_step=_native.StepCallback(after), describes_work=describes_work
     )
-    check(library.xgr_instance_observe, instance.handle, ctypes.byref(observation))
-    try:
-        call()
-    finally:
-        check(library.xgr_instance_observe, instance.handle, None)
+    with _deferring_interrupts():
+        check(library.xgr_instance_observe, instance.handle, ctypes.byref(observation))
+        try:
+            call()
+        finally:
+            check(library.xgr_instance_observe, instance.handle, None)
 
 
 def _describe_steps(instance: Instance, call: Callable[[], object]) -> dict[int, dict[str, Any]]:

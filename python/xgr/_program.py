@@ -30,7 +30,10 @@ class Recipe:
     @classmethod
     def of(cls, model: Source, data: Source | Sequence[Source], options: Mapping[str, OptionValue]) -> "Recipe":
         sources = [data] if isinstance(data, str | os.PathLike | bytes | bytearray | memoryview) else data
-        return cls(_settle(model), tuple(map(_settle, sources)), dict(options))
+        settled = dict(options)
+        if isinstance(path := settled.get("packed_cache_path"), str | os.PathLike) and path:
+            settled["packed_cache_path"] = Path(path).absolute()
+        return cls(_settle(model), tuple(map(_settle, sources)), settled)
 
 
 def _settle(source: Source) -> Path | bytes:

@@ -156,15 +156,16 @@ xgr_status xgr_delegate_execute(xgr_delegate* delegate, const xgr_argument* argu
 }
 
 xgr_status xgr_delegate_execute_observed(xgr_delegate* delegate, const xgr_argument* arguments, size_t count,
-                                         const xgr_observer* observer, xgr_error* error) {
+                                         const xgr_observation* observation, xgr_error* error) {
   if (delegate == NULL || (arguments == NULL && count > 0)) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the delegate or its arguments are NULL");
   }
+  xgr_observation ours;
+  XGR_TRY(xgr_read_sized(observation, &ours, sizeof ours, "xgr_observation", error));
   if (atomic_exchange(&delegate->is_busy, true)) {
     return xgr_fail(error, XGR_BUSY, "the delegate is serving another call");
   }
-  xgr_executor_observe(delegate->executor,
-                       &(xgr_observation){.observer = observer != NULL ? *observer : (xgr_observer){0}});
+  xgr_executor_observe(delegate->executor, &ours);
   const xgr_status status = execute(delegate, arguments, count, error);
   atomic_store(&delegate->is_busy, false);
   return status;

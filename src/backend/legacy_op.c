@@ -70,6 +70,8 @@ static void drop_runtime(legacy_state* state) {
   *state = (legacy_state){.region = state->region};
 }
 
+static void trim(xgr_invocation* step) { drop_runtime(step->state); }
+
 static void release(xgr_invocation* step) {
   if (step->state != NULL) {
     drop_runtime(step->state);
@@ -148,6 +150,7 @@ static const xgr_kernel kernel = {
     .prepare = prepare,
     .reshape = reshape,
     .execute = execute,
+    .trim = trim,
     .release = release,
 };
 

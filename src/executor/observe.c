@@ -107,9 +107,9 @@ static void visit_slots(const xgr_executor* executor, const xgr_memory_plan* mem
     const xgr_interval* placed = &memory->intervals.items[i];
     if (placed->size > 0) {
       const xgr_step_needs* needs = &executor->needs[placed->first_step];
-      visitor->visit_slot(visitor->context, &(xgr_arena_slot){sizeof(xgr_arena_slot), placed->offset, placed->size,
-                                                              placed->first_step, placed->last_step,
-                                                              needs->scratch_size > 0 && needs->scratch_interval == i});
+      const bool is_scratch = needs->scratch_size > 0 && needs->scratch_interval == i;
+      visitor->visit_slot(visitor->context, &(xgr_arena_slot){sizeof(xgr_arena_slot), is_scratch, placed->offset,
+                                                              placed->size, placed->first_step, placed->last_step});
     }
   }
 }

@@ -140,9 +140,6 @@ xgr_status xgr_bind_outputs(xgr_executor* executor, const xgr_buffer* outputs, s
     output->wanted = outputs != NULL ? outputs[i] : (xgr_buffer){0};
     output->wanted.size = output->wanted.data != NULL ? output->wanted.size : 0;
     XGR_TRY_IN(check_dim_order(output->wanted.dim_order, rank, error), error, "output %zu", i);
-    for (uint32_t d = 0; d < rank; d++) {
-      output->dim_order[d] = output->wanted.dim_order != NULL ? output->wanted.dim_order[d] : (uint8_t)d;
-    }
   }
   return XGR_OK;
 }
@@ -185,6 +182,10 @@ static xgr_status prepare_output(xgr_executor* executor, size_t index, xgr_error
   }
   if (output->wanted.data == NULL && !xgr_block_reserve(executor->context.allocator, &output->own, size)) {
     return xgr_out_of_memory(error);
+  }
+  /* Not before the inputs are bound, as one of them may be the last run's output, and point at this. */
+  for (uint32_t d = 0; d < port->rank; d++) {
+    output->dim_order[d] = output->wanted.dim_order != NULL ? output->wanted.dim_order[d] : (uint8_t)d;
   }
   output->delivered = view_through_port(port, array->dtype, &output->shape, output->dim_order,
                                         output->wanted.data != NULL ? output->wanted.data : output->own.data);

@@ -11,8 +11,8 @@ xgr_cpu_features xgr_cpu_detect(void) {
   const bool avx512 = cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl() &&
                       cpuinfo_has_x86_avx512bw();
   return (avx2 ? XGR_CPU_AVX2 | XGR_CPU_OUR_FLOAT_PRODUCTS : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) |
-         (avx2 && !vnni ? XGR_CPU_OUR_INTEGER_PRODUCTS : 0U) | (vnni ? XGR_CPU_VNNI : 0U) |
-         (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) | (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U);
+         (avx2 && !vnni ? XGR_CPU_OUR_INTEGER_PRODUCTS : 0U) | (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) |
+         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U);
 }
 
 void xgr_cpu_describe(xgr_digest* digest) {

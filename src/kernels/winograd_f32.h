@@ -21,7 +21,7 @@ static inline size_t xgr_winograd_positions(size_t side) { return (side + 2) * (
 
 /* One square of outputs. */
 typedef struct xgr_winograd_square {
-  const float* sums; /* [position][channel], with the channels padded to a multiple of 8. */
+  const float* sums; /* [position][channel], with the channels padded to a multiple of 16. */
   size_t position_stride;
   size_t height, width, channels; /* Of the part that is on the image. */
   xgr_output_f32 out;             /* Its rows are pixels. */

@@ -49,6 +49,7 @@ static void deep_products_apply_the_epilogue_once(void** state) {
     check_product(*cpu, 3, 1001, 19, 7);
     check_product(*cpu, 13, 1001, 19, 15);
     check_product(*cpu, 55, 401, 99, 7);
+    check_product(*cpu, 11, 1001, 147, 15);
   }
 }
 

@@ -127,6 +127,32 @@ static void outputs_go_into_the_callers_buffers(void** state) {
   xgr_unload(&model);
 }
 
+static void an_output_in_another_layout_may_be_the_next_input(void** state) {
+  (void)state;
+  xgr_region region = {0};
+  const xgr_bytes identity = xgr_pte_from_json(
+      "{execution_plan: [{name: \"forward\", inputs: [0], outputs: [0], values: [{val_type: Tensor,"
+      " val: {scalar_type: FLOAT, sizes: [2, 3], dim_order: [0, 1]}}]}]}",
+      &region);
+  const xgr_tensor rows = {XGR_FLOAT32, 2, (int64_t[]){2, 3}, NULL, (float[]){1, 2, 3, 4, 5, 6}, 6 * sizeof(float)};
+  float columns[6];
+  const xgr_buffer buffer = {columns, sizeof columns, (uint8_t[]){1, 0}};
+  xgr_program* program = NULL;
+  xgr_instance* instance = NULL;
+  xgr_tensor output;
+  EXPECT_OK(xgr_program_load_memory(identity.data, identity.size, NULL, &program, &error));
+  EXPECT_OK(xgr_instance_create(program, NULL, &instance, &error));
+  const xgr_method* method = xgr_program_method(program, 0);
+  EXPECT_OK(xgr_instance_run_into(instance, method, &rows, 1, &buffer, 1, &error));
+  EXPECT_OK(xgr_instance_output(instance, method, 0, &output, &error));
+  EXPECT_OK(xgr_instance_run(instance, method, &output, 1, &error));
+  EXPECT_OK(xgr_instance_output(instance, method, 0, &output, &error));
+  xgr_expect_tensor(&output, &rows);
+  xgr_instance_destroy(instance);
+  xgr_program_destroy(program);
+  xgr_region_free(&region);
+}
+
 static void measuring_foretells_the_memory_of_a_run(void** state) {
   (void)state;
   xgr_loaded model = xgr_load_fixture("dynamic_batch", NULL, NULL);
@@ -200,6 +226,7 @@ int main(void) {
       cmocka_unit_test(an_instance_keeps_its_program_alive),
       cmocka_unit_test(a_refused_call_leaves_the_instance_usable),
       cmocka_unit_test(outputs_go_into_the_callers_buffers),
+      cmocka_unit_test(an_output_in_another_layout_may_be_the_next_input),
       cmocka_unit_test(measuring_foretells_the_memory_of_a_run),
       cmocka_unit_test(a_graph_is_taken_over_even_on_failure),
       cmocka_unit_test(null_arguments_get_a_status),

@@ -28,6 +28,18 @@ static void nodes_are_counted(void** state) {
   xgr_graph_destroy(graph);
 }
 
+static void values_are_counted(void** state) {
+  (void)state;
+  xgr_test_heap heap = {.limit = 8 << 20};
+  xgr_value_id value = 0;
+  xgr_graph* graph = start(&heap, &value);
+  graph->values.count = XGR_MAX_VALUES; /* That many real ones would take gigabytes. */
+  EXPECT_REFUSAL(xgr_graph_add_input(graph, (xgr_type){XGR_FLOAT32, NULL}, NULL, 0, &value, &error), XGR_LIMIT_EXCEEDED,
+                 "more values than the limit");
+  graph->values.count = 1;
+  xgr_graph_destroy(graph);
+}
+
 static void ranks_sizes_operands_and_names_are_counted(void** state) {
   (void)state;
   xgr_test_heap heap = {.limit = 8 << 20};
@@ -78,6 +90,7 @@ static void constants_that_keep_doubling_are_left_to_the_run(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(nodes_are_counted),
+      cmocka_unit_test(values_are_counted),
       cmocka_unit_test(ranks_sizes_operands_and_names_are_counted),
       cmocka_unit_test(constants_that_keep_doubling_are_left_to_the_run),
   };

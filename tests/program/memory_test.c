@@ -9,12 +9,15 @@ static xgr_error error;
 
 static xgr_test_heap* xnnpack;
 
-static xgr_program_options counted(xgr_test_heap* heap, bool is_in_tree) {
-  static const xgr_option list[] = {{.key = "prefer_in_tree_kernel", .type = XGR_OPTION_BOOL, .number = 0}};
+static const xgr_option paths[] = {{.key = "prefer_in_tree_kernel", .type = XGR_OPTION_BOOL, .number = 1},
+                                   {.key = "prefer_in_tree_kernel", .type = XGR_OPTION_BOOL, .number = 0},
+                                   {.key = "use_graph_runtime", .type = XGR_OPTION_BOOL, .number = 0}};
+
+static xgr_program_options counted(xgr_test_heap* heap, size_t path) {
   return (xgr_program_options){.struct_size = sizeof(xgr_program_options),
                                .allocator = xgr_test_allocator(heap),
-                               .options = list,
-                               .option_count = is_in_tree ? 0 : 1};
+                               .options = &paths[path],
+                               .option_count = 1};
 }
 
 static xgr_status run(const xgr_loaded* model) {
@@ -70,9 +73,9 @@ static void the_caller_may_supply_the_arena_at_any_alignment(void** state) {
 
 static void trimming_frees_what_runs_took(void** state) {
   (void)state;
-  for (int is_in_tree = 0; is_in_tree < 2; is_in_tree++) {
+  for (size_t path = 0; path < XGR_COUNT_OF(paths); path++) {
     xgr_test_heap heap = {0};
-    const xgr_program_options options = counted(&heap, is_in_tree);
+    const xgr_program_options options = counted(&heap, path);
     xgr_loaded model = xgr_load_fixture("channels_last_image", &options, NULL);
     const size_t xnnpack_blocks = xnnpack->live_blocks;
     EXPECT_OK(run(&model));
@@ -90,9 +93,9 @@ static void trimming_frees_what_runs_took(void** state) {
 
 static void decode_steps_allocate_nothing(void** state) {
   (void)state;
-  for (int is_in_tree = 0; is_in_tree < 2; is_in_tree++) {
+  for (size_t path = 0; path < XGR_COUNT_OF(paths); path++) {
     xgr_test_heap heap = {0};
-    const xgr_program_options options = counted(&heap, is_in_tree);
+    const xgr_program_options options = counted(&heap, path);
     xgr_loaded model = xgr_load_fixture("language_model", &options, NULL);
     size_t steps = 0;
     int64_t last_count = 0;
@@ -118,7 +121,7 @@ static void memory_is_flat_over_many_loads_and_runs(void** state) {
   const xgr_instance_options one_thread = {.struct_size = sizeof one_thread, .thread_count = 1};
   for (int load = 0; load < 1000; load++) {
     xgr_test_heap heap = {0};
-    const xgr_program_options options = counted(&heap, load % 2);
+    const xgr_program_options options = counted(&heap, (size_t)load % 2);
     xgr_loaded model = xgr_load_fixture("dynamic_batch", &options, &one_thread);
     EXPECT_OK(run(&model));
     const size_t allocations = heap.allocations + xnnpack->allocations;

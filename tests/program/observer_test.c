@@ -38,7 +38,7 @@ static void observe_first_call(const char* fixture, bool describes_work, tally* 
   xgr_program* program = NULL;
   xgr_instance* instance = NULL;
   const xgr_fixture_call call = xgr_fixture_read_call(fixture, 0, &region);
-  const xgr_observation observation = {sizeof observation, {out, before_step, after_step}, describes_work};
+  const xgr_observation observation = {sizeof observation, describes_work, {out, before_step, after_step}};
   memset(out, 0, sizeof *out);
   const xgr_option unfused = {.key = "prefer_in_tree_kernel", .type = XGR_OPTION_BOOL};
   const xgr_program_options options = {.struct_size = sizeof options, .options = &unfused, .option_count = 1};

@@ -108,7 +108,7 @@ class RunTest(unittest.TestCase):
         self.assertEqual(sys.getrefcount(x), references)
 
     def test_each_type_comes_back_as_it_went(self):
-        types = {"BOOL": bool, "BYTE": "u1", "SHORT": "i2", "LONG": "i8", "HALF": "f2", "COMPLEXFLOAT": "c8"}
+        types = {"BOOL": bool, "BYTE": "u1", "SHORT": "i2", "LONG": "i8", "HALF": "f2", "COMPLEX64": "c8"}
         for scalar_type, dtype in types.items():
             model = xgr.load(identity(scalar_type, [3]))
             for x in (np.array([1, 0, 1], dtype), np.empty(0, dtype)):
@@ -120,6 +120,7 @@ class RunTest(unittest.TestCase):
         np.testing.assert_array_equal(model.run([0, 255])[0], np.array([0, 255], np.uint8), strict=True)
         for wrong in ([0, 256], [-1, 0], [0.5, 1], [[1], [1, 2]], np.array([0, 1])):
             self.assertRaisesRegex(xgr.InvalidArgumentError, "input 0", model.run, wrong)
+        self.assertRaisesRegex(xgr.InvalidArgumentError, "float64", xgr.load(identity("FLOAT", [1])).run, [1e300])
 
     def test_methods_and_metadata_are_described(self):
         model = load("several_methods")
@@ -199,7 +200,7 @@ class ErrorTest(unittest.TestCase):
 
     def test_a_refused_call_names_its_cause_and_leaves_the_model_usable(self):
         model, (x,) = load("dynamic_batch"), inputs("dynamic_batch")
-        cases = [((), "1 input"), ((x, x), "1 input"), ((x.astype(float),), "float64"), ((x.T,), "input 0")]
+        cases = [((), "1 input"), ((x, x), "1 input"), ((x.astype(float),), "float64"), ((x[0],), "input 0")]
         cases += [((None,), "NoneType"), (("text",), "str"), ((Foreign(x, device=2),), "CPU")]
         for values, words in cases:
             self.assertRaisesRegex(xgr.Error, words, model.run, *values)

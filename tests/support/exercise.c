@@ -119,7 +119,7 @@ static bool run(xgr_instance* instance, const xgr_method* method, bool at_bounds
 bool xgr_exercise_program(xgr_program* program) {
   const xgr_instance_options options = {.struct_size = sizeof options, .thread_count = 1, .arena_limit = MOST_WORK};
   budget spent = {0};
-  const xgr_observation observation = {sizeof observation, {&spent, spend, NULL}, true};
+  const xgr_observation observation = {sizeof observation, true, {&spent, spend, NULL}};
   xgr_error error = {""};
   bool has_run = false;
   if (xgr_exercise_check(xgr_instance_create(program, &options, &spent.instance, &error), &error)) {

@@ -160,6 +160,8 @@ double peak_rss_mb() {
 
 void bench(Module& module, const arguments& parsed) {
   const double load_ms = time_ms([&] { load_method(module, parsed, method_of(parsed.calls[0])); });
+  std::vector<executorch::extension::TensorPtr> output_memory;
+  provide_outputs(module, method_of(parsed.calls[0]), output_memory);
   const Call call(module, parsed.calls[0]);
   const double first_ms = time_ms(call);
   std::vector<double> times;
@@ -208,7 +210,8 @@ int perform(void (*subcommand)(Module&, const arguments&), const arguments& pars
 int main(int argc, char** argv) {
   const std::string_view name = argc > 1 ? argv[1] : "";
   const bool benches = name == "bench";
-  const unsigned flags = FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | (benches ? FLAG_SECONDS | FLAG_JSON : FLAG_THEN);
+  const unsigned flags = FLAG_DATA | FLAG_OPTION | FLAG_THREADS | FLAG_METHOD | FLAG_INPUT |
+                         (benches ? FLAG_SECONDS | FLAG_JSON : FLAG_OUTPUT_DIR | FLAG_THEN);
   arguments parsed{};
   int status = benches || name == "run" ? arguments_parse(argv[1], flags, argv + 2, argc - 2, &parsed) : kExitUsage;
   if (status == kExitUsage || parsed.help) {

@@ -13,7 +13,7 @@
 enum { FEWEST_RUNS = 3 };
 
 static bool observe(profile* self, bool describes_work) {
-  const xgr_observation observation = {sizeof observation, recorder_observer(&self->recorded), describes_work};
+  const xgr_observation observation = {sizeof observation, describes_work, recorder_observer(&self->recorded)};
   xgr_error error;
   return succeeded(xgr_instance_observe(self->instance, &observation, &error), &error);
 }
