@@ -10,13 +10,6 @@ static xgr_value_id emit_wrapped(xgr_emitter* emitter, xgr_value_id indices, xgr
   return xgr_emit(emitter, &xgr_op_wrap_indices, NULL, indices, xgr_emit_size(emitter, dim));
 }
 
-/* 0 up to one of the dims of x. */
-static xgr_value_id emit_places(xgr_emitter* emitter, xgr_value_id x, int64_t axis) {
-  const xgr_value_id zero = xgr_emit_int(emitter, XGR_INT64, 0);
-  const xgr_value_id one = xgr_emit_int(emitter, XGR_INT64, 1);
-  return xgr_emit(emitter, &xgr_op_arange, NULL, zero, xgr_emit_size(emitter, xgr_emit_dim(emitter, x, axis)), one);
-}
-
 static xgr_value_id emit_reshape_like(xgr_emitter* emitter, xgr_value_id x, xgr_value_id like) {
   const xgr_size_list shape = xgr_emit_dims(emitter, like);
   return xgr_emit_reshape(emitter, x, &shape);
@@ -265,7 +258,7 @@ static void translate_slice_scatter(xgr_aten* call) {
   const xgr_size stop = xgr_aten_is_none(call, 4) ? xgr_size_of(INT64_MAX) : xgr_aten_size(call, 4);
   const int64_t step = xgr_aten_int(call, 5);
   if (step != 1) {
-    const xgr_value_id places = xgr_emit_slice(emitter, emit_places(emitter, x, axis), 0, start, stop, step);
+    const xgr_value_id places = xgr_emit_slice(emitter, xgr_emit_places(emitter, x, axis), 0, start, stop, step);
     xgr_aten_return(call, xgr_emit(emitter, &xgr_op_put, &(xgr_put_params){.axis = axis}, x, places, values));
     return;
   }
@@ -349,7 +342,7 @@ enum { BAG_RESULT = 9, BAG_OF_INDEX, BAG_SIZES, BAG_WINNERS };
 static void set_bag_records(xgr_aten* call, const xgr_bag_params* params, xgr_value_id counts, xgr_value_id winners) {
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id zero = xgr_emit_int(emitter, XGR_INT64, 0);
-  const xgr_value_id places = emit_places(emitter, xgr_aten_tensor(call, 1), 0);
+  const xgr_value_id places = xgr_emit_places(emitter, xgr_aten_tensor(call, 1), 0);
   const xgr_value_id ends =
       xgr_emit_slice(emitter, xgr_aten_tensor(call, 2), 0, xgr_size_of(1), xgr_emit_dim(emitter, counts, 0), 1);
   const xgr_value_id bags = xgr_emit(emitter, &xgr_op_bucketize, &(xgr_bucketize_params){true}, places, ends);

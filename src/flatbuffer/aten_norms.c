@@ -10,12 +10,8 @@ static xgr_value_id emit_widened(xgr_emitter* emitter, xgr_value_id x) {
   return xgr_emit_convert(emitter, x, working_type(emitter, x));
 }
 
-static xgr_value_id emit_with_number(xgr_emitter* emitter, const xgr_op* op, xgr_value_id x, double number) {
-  return xgr_emit(emitter, op, NULL, x, xgr_emit_real(emitter, xgr_emitted_dtype(emitter, x), number));
-}
-
 static xgr_value_id emit_inverse_deviation(xgr_emitter* emitter, xgr_value_id variance, double epsilon) {
-  return xgr_emit(emitter, &xgr_op_rsqrt, NULL, emit_with_number(emitter, &xgr_op_add, variance, epsilon));
+  return xgr_emit(emitter, &xgr_op_rsqrt, NULL, xgr_emit_with_number(emitter, &xgr_op_add, variance, epsilon));
 }
 
 typedef struct moments {
@@ -129,7 +125,7 @@ static void update_running_statistic(xgr_aten* call, uint32_t argument, xgr_valu
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id old = emit_widened(emitter, xgr_aten_tensor(call, argument));
   const xgr_value_id change = xgr_emit(emitter, &xgr_op_subtract, NULL, observed, old);
-  const xgr_value_id step = emit_with_number(emitter, &xgr_op_multiply, change, momentum_of(call));
+  const xgr_value_id step = xgr_emit_with_number(emitter, &xgr_op_multiply, change, momentum_of(call));
   xgr_aten_set(call, argument, xgr_emit(emitter, &xgr_op_add, NULL, old, step));
 }
 

@@ -166,19 +166,14 @@ static void translate_pixel_shuffle(xgr_aten* call) {
   xgr_aten_return(call, xgr_emit_reshape(emitter, moved, &result));
 }
 
-static xgr_value_id indices_along(xgr_emitter* emitter, xgr_value_id x, int64_t axis) {
-  return xgr_emit(emitter, &xgr_op_arange, NULL, xgr_emit_int(emitter, XGR_INT64, 0),
-                  xgr_emit_size(emitter, xgr_emit_dim(emitter, x, axis)), xgr_emit_int(emitter, XGR_INT64, 1));
-}
-
 /* Keeps the elements where the row's operator holds between column and row + diagonal. */
 static void translate_triangle(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id x = xgr_aten_tensor(call, 0);
   const xgr_size diagonal = xgr_size_apply(emitter, &xgr_op_minimum, xgr_aten_size(call, 1), xgr_size_of(XGR_MAX_DIM));
-  const xgr_value_id rows = xgr_emit_unsqueeze(emitter, indices_along(emitter, x, -2), 1);
+  const xgr_value_id rows = xgr_emit_unsqueeze(emitter, xgr_emit_places(emitter, x, -2), 1);
   const xgr_value_id edge = xgr_emit(emitter, &xgr_op_add, NULL, rows, xgr_emit_size(emitter, diagonal));
-  const xgr_value_id is_kept = xgr_emit(emitter, call->row->op, NULL, indices_along(emitter, x, -1), edge);
+  const xgr_value_id is_kept = xgr_emit(emitter, call->row->op, NULL, xgr_emit_places(emitter, x, -1), edge);
   const xgr_value_id zero = xgr_emit_int(emitter, xgr_emitted_dtype(emitter, x), 0);
   xgr_aten_return(call, xgr_emit(emitter, &xgr_op_where, NULL, is_kept, x, zero));
 }

@@ -14,8 +14,7 @@ static void translate_bmm(xgr_aten* call) {
 }
 
 static xgr_value_id emit_scaled(xgr_emitter* emitter, xgr_value_id x, double factor) {
-  const xgr_dtype dtype = xgr_emitted_dtype(emitter, x);
-  return factor == 1 ? x : xgr_emit(emitter, &xgr_op_multiply, NULL, x, xgr_emit_real(emitter, dtype, factor));
+  return factor == 1 ? x : xgr_emit_with_number(emitter, &xgr_op_multiply, x, factor);
 }
 
 /* With a beta of 0 the addend is ignored, even if it is NaN. */

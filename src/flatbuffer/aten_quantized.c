@@ -13,10 +13,6 @@ static xgr_value_id emit_number(xgr_emitter* emitter, double number) {
   return xgr_emit_real(emitter, XGR_FLOAT32, number);
 }
 
-static xgr_value_id emit_clamped(xgr_emitter* emitter, xgr_value_id x, xgr_range range) {
-  return xgr_emit_node(emitter, &(xgr_node_spec){.op = &xgr_op_clamp, .range = &range, XGR_INPUTS(x)});
-}
-
 static xgr_value_id emit_rounded(xgr_emitter* emitter, xgr_value_id x) {
   return xgr_emit(emitter, &xgr_op_round, NULL, x);
 }
@@ -130,7 +126,7 @@ static void return_quantized(xgr_aten* call, xgr_value_id x, uint32_t first) {
   x = rounds_last ? emit_rounded(emitter, x) : x;
   /* A float32 cannot hold the ends of int32. */
   x = xgr_dtype_size(dtype) < sizeof(float) ? x : xgr_emit_convert(emitter, x, XGR_FLOAT64);
-  xgr_aten_return(call, emit_clamped(emitter, x, map.levels));
+  xgr_aten_return(call, xgr_emit_clamp(emitter, x, map.levels));
 }
 
 static void translate_quantize(xgr_aten* call) { return_quantized(call, xgr_aten_tensor(call, 0), 1); }
@@ -150,11 +146,11 @@ static void translate_choose(xgr_aten* call) {
   xgr_value_id x = xgr_emit_convert(emitter, xgr_aten_tensor(call, 0), XGR_FLOAT32);
   x = per_token ? x : xgr_emit_reshape(emitter, x, &(xgr_size_list){1, {xgr_size_of(-1)}});
   const xgr_reduce_params rows = {{1, {-1}}, true};
-  const xgr_value_id low = emit_clamped(emitter, xgr_emit(emitter, &xgr_op_min, &rows, x), (xgr_range){-INFINITY, 0});
-  const xgr_value_id high = emit_clamped(emitter, xgr_emit(emitter, &xgr_op_max, &rows, x), (xgr_range){0, INFINITY});
+  const xgr_value_id low = xgr_emit_clamp(emitter, xgr_emit(emitter, &xgr_op_min, &rows, x), (xgr_range){-INFINITY, 0});
+  const xgr_value_id high = xgr_emit_clamp(emitter, xgr_emit(emitter, &xgr_op_max, &rows, x), (xgr_range){0, INFINITY});
   xgr_value_id scale = emit_float(emitter, &xgr_op_subtract, high, low);
   scale = emit_float(emitter, &xgr_op_divide, scale, emit_number(emitter, levels.max - levels.min));
-  scale = emit_clamped(emitter, scale, (xgr_range){least_scale, INFINITY});
+  scale = xgr_emit_clamp(emitter, scale, (xgr_range){least_scale, INFINITY});
   xgr_value_id offset = emit_float(emitter, &xgr_op_divide, low, scale);
   offset = per_token ? offset : emit_rounded(emitter, offset);
   xgr_value_id zero_point = emit_float(emitter, &xgr_op_subtract, emit_number(emitter, levels.min), offset);
@@ -168,7 +164,7 @@ static void translate_choose(xgr_aten* call) {
     zero_point = emit_rounded(emitter, xgr_emit(emitter, &xgr_op_where, NULL, leans_up, zero_point, from_high));
   }
   xgr_aten_set(call, xgr_aten_last(call) - 2, scale);
-  xgr_aten_set(call, xgr_aten_last(call) - 1, emit_clamped(emitter, zero_point, levels));
+  xgr_aten_set(call, xgr_aten_last(call) - 1, xgr_emit_clamp(emitter, zero_point, levels));
 }
 
 /* A row's variant is the bits of one number. */

@@ -3,14 +3,6 @@
 
 #include "flatbuffer/aten_operands.h"
 
-static xgr_value_id with_number(xgr_emitter* emitter, const xgr_op* op, xgr_value_id x, double number) {
-  return xgr_emit(emitter, op, NULL, x, xgr_emit_real(emitter, xgr_emitted_dtype(emitter, x), number));
-}
-
-static xgr_value_id within(xgr_emitter* emitter, xgr_value_id x, xgr_range range) {
-  return xgr_emit_node(emitter, &(xgr_node_spec){.op = &xgr_op_clamp, .range = &range, XGR_INPUTS(x)});
-}
-
 /* The input of an operator that takes several nodes, so that half types are rounded only at its end. */
 static xgr_value_id working_input(xgr_aten* call) {
   return xgr_aten_operand_as(call, 0, xgr_aten_working_dtype(xgr_aten_result_dtype(call)));
@@ -57,10 +49,11 @@ static void translate_elu(xgr_aten* call) {
   }
   const xgr_value_id x = working_input(call);
   const xgr_value_id curve =
-      xgr_emit(emitter, &xgr_op_expm1, NULL, with_number(emitter, &xgr_op_multiply, x, input_scale));
-  const xgr_value_id below = with_number(emitter, &xgr_op_multiply, curve, params.alpha);
-  const xgr_value_id y = xgr_emit(emitter, &xgr_op_where, NULL, with_number(emitter, &xgr_op_greater, x, 0), x, below);
-  xgr_aten_return(call, with_number(emitter, &xgr_op_multiply, y, scale));
+      xgr_emit(emitter, &xgr_op_expm1, NULL, xgr_emit_with_number(emitter, &xgr_op_multiply, x, input_scale));
+  const xgr_value_id below = xgr_emit_with_number(emitter, &xgr_op_multiply, curve, params.alpha);
+  const xgr_value_id y =
+      xgr_emit(emitter, &xgr_op_where, NULL, xgr_emit_with_number(emitter, &xgr_op_greater, x, 0), x, below);
+  xgr_aten_return(call, xgr_emit_with_number(emitter, &xgr_op_multiply, y, scale));
 }
 
 /* The halves come from a reshape, which refuses an odd dim. */
@@ -85,7 +78,7 @@ static void translate_logit(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const double margin = xgr_aten_is_none(call, 1) ? -1 : xgr_aten_real(call, 1);
   const xgr_value_id given = working_input(call);
-  const xgr_value_id x = margin >= 0 ? within(emitter, given, (xgr_range){margin, 1 - margin}) : given;
+  const xgr_value_id x = margin >= 0 ? xgr_emit_clamp(emitter, given, (xgr_range){margin, 1 - margin}) : given;
   const xgr_value_id rest =
       xgr_emit(emitter, &xgr_op_subtract, NULL, xgr_emit_int(emitter, xgr_emitted_dtype(emitter, x), 1), x);
   xgr_aten_return(call, xgr_emit(emitter, &xgr_op_log, NULL, xgr_emit(emitter, &xgr_op_divide, NULL, x, rest)));
@@ -103,13 +96,14 @@ static void translate_round_decimals(xgr_aten* call) {
     (void)xgr_emit_failure(emitter, XGR_UNSUPPORTED, "only floats can be rounded to %" PRId64 " decimals", decimals);
   }
   const double power = pow(10, fabs((double)decimals));
-  const xgr_value_id scaled = with_number(emitter, decimals > 0 ? &xgr_op_multiply : &xgr_op_divide, x, power);
+  const xgr_value_id scaled = xgr_emit_with_number(emitter, decimals > 0 ? &xgr_op_multiply : &xgr_op_divide, x, power);
   const xgr_value_id rounded = xgr_emit(emitter, &xgr_op_round, NULL, scaled);
-  xgr_aten_return(call, with_number(emitter, decimals > 0 ? &xgr_op_divide : &xgr_op_multiply, rounded, power));
+  xgr_aten_return(call,
+                  xgr_emit_with_number(emitter, decimals > 0 ? &xgr_op_divide : &xgr_op_multiply, rounded, power));
 }
 
 static void translate_relu(xgr_aten* call) {
-  xgr_aten_return(call, within(call->emitter, xgr_aten_tensor(call, 0), (xgr_range){0, INFINITY}));
+  xgr_aten_return(call, xgr_emit_clamp(call->emitter, xgr_aten_tensor(call, 0), (xgr_range){0, INFINITY}));
 }
 
 /* XGR_NO_VALUE for None. A bound outside the range of a narrow integer must not wrap. */
@@ -129,7 +123,7 @@ static void translate_clamp(xgr_aten* call) {
   xgr_range range = XGR_FULL_RANGE;
   if ((low == XGR_NO_VALUE || xgr_aten_exact_literal(call, low, &range.min)) &&
       (high == XGR_NO_VALUE || xgr_aten_exact_literal(call, high, &range.max))) {
-    xgr_aten_return(call, within(emitter, x, range));
+    xgr_aten_return(call, xgr_emit_clamp(emitter, x, range));
     return;
   }
   x = low == XGR_NO_VALUE ? x : xgr_emit(emitter, &xgr_op_maximum, NULL, x, low);

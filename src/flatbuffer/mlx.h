@@ -76,9 +76,6 @@ static inline xgr_dtype xgr_mlx_at_least_float(xgr_dtype dtype) {
   return xgr_dtype_is_float(dtype) ? dtype : XGR_FLOAT32;
 }
 
-/* op(x, number), in the type of x. */
-xgr_value_id xgr_mlx_with_number(xgr_emitter* e, const xgr_op* op, xgr_value_id x, double number);
-
 /* mlx_creation.c: 0 to count - 1, as int64. */
 xgr_value_id xgr_mlx_positions(xgr_emitter* e, xgr_size count);
 

@@ -154,7 +154,7 @@ static void translate_turn(xgr_mlx* m, const xgr_value_id* starts) {
     xgr_mlx_assign(m, xgr_mlx_field_of(m, "sliced")->items[i].number, xgr_emit_element(e, whole, axis, turn));
   }
   xgr_mlx_translate_chain(m, xgr_mlx_int(m, "body_chain_idx"));
-  const xgr_value_id next = xgr_mlx_with_number(e, &xgr_op_add, turn.value, 1);
+  const xgr_value_id next = xgr_emit_with_number(e, &xgr_op_add, turn.value, 1);
   add_output(e, xgr_emit(e, &xgr_op_greater_equal, NULL, next, turns));
   add_output(e, next);
   for (uint32_t i = 0; i < carry->count && e->status == XGR_OK; i++) {

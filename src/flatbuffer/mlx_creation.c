@@ -43,7 +43,7 @@ xgr_value_id xgr_mlx_full_like(xgr_mlx* m) {
 /* Compares each column with its row plus k. */
 static xgr_value_id emit_triangle_mask(xgr_mlx* m, xgr_size rows, xgr_size columns) {
   xgr_emitter* e = m->emitter;
-  const xgr_value_id diagonal = xgr_mlx_with_number(e, &xgr_op_add, xgr_mlx_positions(e, rows), xgr_mlx_real(m, "k"));
+  const xgr_value_id diagonal = xgr_emit_with_number(e, &xgr_op_add, xgr_mlx_positions(e, rows), xgr_mlx_real(m, "k"));
   const xgr_value_id across = xgr_mlx_positions(e, columns);
   return xgr_emit(e, m->op, NULL, across, xgr_emit_unsqueeze(e, diagonal, 1));
 }

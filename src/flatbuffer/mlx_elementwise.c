@@ -25,10 +25,6 @@ xgr_dtype xgr_mlx_common_dtype(const xgr_mlx* m, xgr_value_id a, xgr_value_id b)
   return xgr_mlx_promote(xgr_emitted_dtype(m->emitter, a), xgr_emitted_dtype(m->emitter, b));
 }
 
-xgr_value_id xgr_mlx_with_number(xgr_emitter* e, const xgr_op* op, xgr_value_id x, double number) {
-  return xgr_emit(e, op, NULL, x, xgr_emit_real(e, xgr_emitted_dtype(e, x), number));
-}
-
 static xgr_value_id as_float(xgr_emitter* e, xgr_value_id x) {
   return xgr_emit_convert(e, x, xgr_mlx_at_least_float(xgr_emitted_dtype(e, x)));
 }
@@ -66,8 +62,9 @@ xgr_value_id xgr_mlx_round(xgr_mlx* m) {
     return xgr_mlx_unary(m);
   }
   const xgr_value_id x = xgr_mlx_value(m, "x");
-  const xgr_value_id whole = xgr_emit(e, m->op, NULL, xgr_mlx_with_number(e, &xgr_op_multiply, as_float(e, x), factor));
-  return xgr_emit_convert(e, xgr_mlx_with_number(e, &xgr_op_divide, whole, factor), xgr_emitted_dtype(e, x));
+  const xgr_value_id whole =
+      xgr_emit(e, m->op, NULL, xgr_emit_with_number(e, &xgr_op_multiply, as_float(e, x), factor));
+  return xgr_emit_convert(e, xgr_emit_with_number(e, &xgr_op_divide, whole, factor), xgr_emitted_dtype(e, x));
 }
 
 /* A bound that is a plain number becomes a clamp, which the node before it can take over. */
@@ -80,7 +77,7 @@ static xgr_value_id emit_binary(xgr_mlx* m, const xgr_op* op, xgr_value_id a, xg
   a = xgr_emit_convert(e, a, dtype);
   if ((op == &xgr_op_maximum || op == &xgr_op_minimum) && xgr_dtype_is_float(dtype) && isfinite(bound)) {
     const xgr_range range = {op == &xgr_op_maximum ? bound : -INFINITY, op == &xgr_op_minimum ? bound : INFINITY};
-    return xgr_emit_node(e, &(xgr_node_spec){.op = &xgr_op_clamp, .range = &range, XGR_INPUTS(a)});
+    return xgr_emit_clamp(e, a, range);
   }
   return xgr_emit(e, op, NULL, a, xgr_emit_convert(e, b, dtype));
 }

@@ -36,7 +36,7 @@ xgr_value_id xgr_mlx_rms_norm(xgr_mlx* m) {
   const xgr_value_id mean =
       xgr_emit(e, &xgr_op_mean, (&(xgr_reduce_params){{1, {-1}}, true}), xgr_emit(e, &xgr_op_square, NULL, x));
   const xgr_value_id factor =
-      xgr_emit(e, m->op, NULL, xgr_mlx_with_number(e, &xgr_op_add, mean, xgr_mlx_real(m, "eps")));
+      xgr_emit(e, m->op, NULL, xgr_emit_with_number(e, &xgr_op_add, mean, xgr_mlx_real(m, "eps")));
   const xgr_value_id normal = xgr_emit_convert(e, xgr_emit(e, &xgr_op_multiply, NULL, x, factor), dtype);
   const xgr_value_id weight = read_as(m, "weight", dtype);
   return weight != XGR_NO_VALUE ? xgr_emit(e, &xgr_op_multiply, NULL, normal, weight) : normal;
@@ -52,7 +52,7 @@ xgr_value_id xgr_mlx_sdpa(xgr_mlx* m) {
   const xgr_value_id v = read_as(m, "v", dtype);
   xgr_value_id mask = xgr_mlx_value(m, "mask");
   mask = mask == XGR_NO_VALUE || xgr_emitted_dtype(e, mask) == XGR_BOOL ? mask : xgr_emit_convert(e, mask, dtype);
-  q = params.scale == 0 ? xgr_mlx_with_number(e, &xgr_op_multiply, q, 0) : q;
+  q = params.scale == 0 ? xgr_emit_with_number(e, &xgr_op_multiply, q, 0) : q;
   xgr_value_id start = XGR_NO_VALUE;
   if (params.causal) {
     const xgr_size keys = xgr_emit_dim(e, k, 2);
@@ -72,14 +72,14 @@ static xgr_value_id emit_angles(xgr_mlx* m, xgr_value_id x, int64_t pairs) {
   }
   xgr_value_id places = xgr_emit_convert(e, xgr_mlx_positions(e, xgr_emit_dim(e, x, -2)), XGR_FLOAT32);
   places = xgr_emit(e, &xgr_op_add, NULL, xgr_emit_unsqueeze(e, places, -1), offset);
-  places = xgr_mlx_with_number(e, &xgr_op_multiply, places, xgr_mlx_real(m, "scale"));
+  places = xgr_emit_with_number(e, &xgr_op_multiply, places, xgr_mlx_real(m, "scale"));
   const xgr_value_id periods = read_as(m, "freqs", XGR_FLOAT32);
   if (periods != XGR_NO_VALUE) {
     return xgr_emit(e, &xgr_op_divide, NULL, places, periods);
   }
   const xgr_value_id steps = xgr_emit_convert(e, xgr_mlx_positions(e, xgr_size_of(pairs)), XGR_FLOAT32);
   const xgr_value_id exponents =
-      xgr_mlx_with_number(e, &xgr_op_multiply, steps, -log(xgr_mlx_real(m, "base")) / (double)pairs);
+      xgr_emit_with_number(e, &xgr_op_multiply, steps, -log(xgr_mlx_real(m, "base")) / (double)pairs);
   return xgr_emit(e, &xgr_op_multiply, NULL, places, xgr_emit(e, &xgr_op_exp, NULL, exponents));
 }
 

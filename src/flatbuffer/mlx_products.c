@@ -29,11 +29,11 @@ xgr_value_id xgr_mlx_addmm(xgr_mlx* m) {
   xgr_value_id bias = xgr_mlx_value(m, "bias");
   const double alpha = bias != XGR_NO_VALUE ? xgr_mlx_real(m, "alpha") : 1;
   const double beta = bias != XGR_NO_VALUE ? xgr_mlx_real(m, "beta") : 1;
-  bias = beta == 0 ? XGR_NO_VALUE : beta != 1 ? xgr_mlx_with_number(e, &xgr_op_multiply, bias, beta) : bias;
+  bias = beta == 0 ? XGR_NO_VALUE : beta != 1 ? xgr_emit_with_number(e, &xgr_op_multiply, bias, beta) : bias;
   if (alpha == 1) {
     return emit_matmul(m, a, b, bias);
   }
-  const xgr_value_id product = xgr_mlx_with_number(e, &xgr_op_multiply, emit_matmul(m, a, b, XGR_NO_VALUE), alpha);
+  const xgr_value_id product = xgr_emit_with_number(e, &xgr_op_multiply, emit_matmul(m, a, b, XGR_NO_VALUE), alpha);
   return bias != XGR_NO_VALUE ? xgr_emit(e, &xgr_op_add, NULL, product, bias) : product;
 }
 
@@ -51,7 +51,7 @@ static xgr_value_id emit_regrouped(xgr_emitter* e, xgr_value_id x, uint32_t coun
 /* 0, step, 2 step... below `end`, as uint32. */
 static xgr_value_id emit_shifts(xgr_emitter* e, int64_t step, int64_t end) {
   return xgr_emit_convert(
-      e, xgr_mlx_with_number(e, &xgr_op_multiply, xgr_mlx_positions(e, xgr_size_of(end / step)), (double)step),
+      e, xgr_emit_with_number(e, &xgr_op_multiply, xgr_mlx_positions(e, xgr_size_of(end / step)), (double)step),
       XGR_UINT32);
 }
 
@@ -60,7 +60,7 @@ static xgr_value_id emit_unpacked(xgr_emitter* e, xgr_value_id words, int64_t bi
   const int64_t piece = 32 % bits == 0 ? bits : 1;
   words = xgr_emit_unsqueeze(e, words, -1);
   xgr_value_id pieces = xgr_emit(e, &xgr_op_shift_right, NULL, words, emit_shifts(e, piece, 32));
-  pieces = xgr_mlx_with_number(e, &xgr_op_bitwise_and, pieces, (1 << piece) - 1);
+  pieces = xgr_emit_with_number(e, &xgr_op_bitwise_and, pieces, (1 << piece) - 1);
   if (piece == bits) {
     return emit_regrouped(e, pieces, 2, 0);
   }
@@ -129,8 +129,8 @@ xgr_value_id xgr_mlx_dequantize(xgr_mlx* m) {
   xgr_value_id weights = emit_weights(m);
   const xgr_value_id largest = xgr_mlx_value(m, "global_scale");
   if (largest != XGR_NO_VALUE) {
-    weights =
-        xgr_emit(e, m->op, NULL, weights, xgr_mlx_with_number(e, &xgr_op_divide, largest, LARGEST_E2M1 * LARGEST_E4M3));
+    weights = xgr_emit(e, m->op, NULL, weights,
+                       xgr_emit_with_number(e, &xgr_op_divide, largest, LARGEST_E2M1 * LARGEST_E4M3));
   }
   const xgr_dtype of_scales = xgr_emitted_dtype(e, xgr_mlx_value(m, "scales"));
   return xgr_emit_convert(e, weights,

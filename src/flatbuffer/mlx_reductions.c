@@ -108,7 +108,7 @@ xgr_value_id xgr_mlx_median(xgr_mlx* m) {
   const xgr_size upper = xgr_size_apply(e, &xgr_op_floor_divide, count, xgr_size_of(2));
   const xgr_value_id high = xgr_emit_element(e, sorted, -1, upper);
   const xgr_value_id low = xgr_emit_element(e, sorted, -1, xgr_size_apply(e, &xgr_op_subtract, xgr_size_of(-1), upper));
-  x = xgr_emit_convert(e, xgr_mlx_with_number(e, &xgr_op_multiply, xgr_emit(e, &xgr_op_add, NULL, low, high), 0.5),
+  x = xgr_emit_convert(e, xgr_emit_with_number(e, &xgr_op_multiply, xgr_emit(e, &xgr_op_add, NULL, low, high), 0.5),
                        dtype);
   return params.keep_dims ? xgr_emit(e, &xgr_op_unsqueeze, &(xgr_axes_params){params.axes}, x) : x;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
+#include "flatbuffer/pte_scopes.h"
 #include "flatbuffer/pte_support.h"
 #include "operators/compose.h"
 

@@ -28,6 +28,9 @@ struct xgr_pte_scope {
   xgr_pte_bindings rows;     /* The value that one turn adds to each of these slots. */
 };
 
+/* Of the current scope; 0 outside control flow. */
+uint32_t xgr_pte_depth(const xgr_pte_slots* slots);
+
 /* `scope` must be all zeros, and be freed even if this fails. */
 xgr_status xgr_pte_scope_enter(xgr_pte_slots* slots, xgr_pte_scope* scope);
 void xgr_pte_scope_leave(xgr_pte_slots* slots);

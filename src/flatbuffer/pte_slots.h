@@ -2,8 +2,8 @@
  *
  * The file's values are variables that alias each other through planned memory. Here they become data flow. A tensor
  * is an IR value in logical order. One that is written is known by its index alone, since the exporter reuses memory.
- * A planned one that is read without having been written is a view of the latest tensor at its place, or
- * if there is none, a state. */
+ * A planned one that is read without having been written is a view of the latest tensor at its place, or if there is
+ * none, a state. */
 #ifndef XGR_FLATBUFFER_PTE_SLOTS_H
 #define XGR_FLATBUFFER_PTE_SLOTS_H
 
@@ -28,11 +28,9 @@ typedef struct xgr_pte_slots {
   xgr_pte_slot* items;
   uint32_t count;
   xgr_table latest;     /* From a place in the exporter's arenas to the slot that was last written there. */
-  xgr_table states;     /* From a place, or a name, to the index of the state there. */
+  xgr_table states;     /* From a place, or a name, to the slot that is the state there. */
   xgr_pte_scope* scope; /* NULL outside control flow. */
 } xgr_pte_slots;
-
-uint32_t xgr_pte_depth(const xgr_pte_slots* slots);
 
 /* `values` is a vector of EValue. Free the slots even if this fails. */
 xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xgr_data_map* data, xgr_graph* graph,
@@ -54,7 +52,7 @@ xgr_status xgr_pte_slot_write(xgr_pte_slots* slots, int64_t index, xgr_value_id 
 /* Gives an int, a bool or a float new contents, of rank 0. */
 xgr_status xgr_pte_slot_write_scalar(xgr_pte_slots* slots, int64_t index, xgr_value_id value);
 
-/* Either of the two, by the kind of the slot. */
+/* Either of the two, by the kind of the slot. This one alone needs an `index` that has been checked. */
 xgr_status xgr_pte_slot_receive(xgr_pte_slots* slots, int64_t index, xgr_value_id value);
 
 /* Makes `to` hold what `from` does. */

@@ -14,7 +14,7 @@ xgr_status xgr_pte_check_support(const xgr_pte_file* file, const xgr_pte_backend
 xgr_status xgr_pte_find_backend(const xgr_pte_backends* backends, xgr_fb_table delegate,
                                 const xgr_pte_backend** out_backend, xgr_error* error);
 
-/* An Operator as "aten::add.out". Use the result within one expression. */
+/* An Operator as "aten::add.out". */
 typedef struct xgr_pte_operator_name {
   char text[128];
 } xgr_pte_operator_name;

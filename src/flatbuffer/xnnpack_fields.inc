@@ -1,4 +1,4 @@
-/* Every table and field of schema/xnnpack_graph.fbs that is read. Define these before including it; it undefines them.
+/* The tables that are read from schema/xnnpack_graph.fbs, in full. Define these before including it; it undefines them.
  *
  *   XGR_TABLE(table, number of fields)
  *   XGR_ID(table, field, id)

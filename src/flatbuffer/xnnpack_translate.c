@@ -1,7 +1,6 @@
 #include "flatbuffer/xnnpack_translate.h"
 
-#include "ir/emitter.h"
-#include "operators/operators.h"
+#include "operators/compose.h"
 
 enum { IMAGE_RANK = 4 };
 
@@ -235,8 +234,7 @@ static void translate_mean(translator* self) {
   emit_main(self, &params, NULL, declared_type(self));
   if (!xgr_range_is_full(node->range)) {
     xgr_value_id* result = &self->result->values[node->outputs[0]];
-    *result = xgr_emit_node(&self->emitter,
-                            &(xgr_node_spec){.op = &xgr_op_clamp, .range = &node->range, XGR_INPUTS(*result)});
+    *result = xgr_emit_clamp(&self->emitter, *result, node->range);
   }
 }
 

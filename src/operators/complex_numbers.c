@@ -82,13 +82,10 @@ static xgr_value_id apply(xgr_emitter* emitter, const xgr_op* op, xgr_value_id a
   return xgr_emit(emitter, op, NULL, a, b);
 }
 
-static xgr_value_id take_part(xgr_emitter* emitter, xgr_value_id pairs, int64_t index) {
-  return xgr_emit_squeeze(emitter, xgr_emit_narrow(emitter, pairs, -1, xgr_size_of(index), xgr_size_of(1)), -1);
-}
-
 static parts split(xgr_emitter* emitter, xgr_value_id x) {
   const xgr_value_id pairs = xgr_emit(emitter, &xgr_op_complex_to_pairs, NULL, x);
-  return (parts){take_part(emitter, pairs, 0), take_part(emitter, pairs, 1)};
+  return (parts){xgr_emit_element(emitter, pairs, -1, xgr_size_of(0)),
+                 xgr_emit_element(emitter, pairs, -1, xgr_size_of(1))};
 }
 
 static xgr_value_id join(xgr_emitter* emitter, parts x) {

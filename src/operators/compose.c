@@ -180,3 +180,17 @@ xgr_value_id xgr_emit_element(xgr_emitter* emitter, xgr_value_id x, int64_t axis
 xgr_value_id xgr_emit_in_one_dim(xgr_emitter* emitter, xgr_value_id x) {
   return xgr_emitted_rank(emitter, x) == 1 ? x : xgr_emit_reshape(emitter, x, &(xgr_size_list){1, {xgr_size_of(-1)}});
 }
+
+xgr_value_id xgr_emit_with_number(xgr_emitter* emitter, const xgr_op* op, xgr_value_id x, double number) {
+  return xgr_emit(emitter, op, NULL, x, xgr_emit_real(emitter, xgr_emitted_dtype(emitter, x), number));
+}
+
+xgr_value_id xgr_emit_clamp(xgr_emitter* emitter, xgr_value_id x, xgr_range range) {
+  return xgr_emit_node(emitter, &(xgr_node_spec){.op = &xgr_op_clamp, .range = &range, XGR_INPUTS(x)});
+}
+
+xgr_value_id xgr_emit_places(xgr_emitter* emitter, xgr_value_id x, int64_t axis) {
+  const xgr_value_id zero = xgr_emit_int(emitter, XGR_INT64, 0);
+  const xgr_value_id one = xgr_emit_int(emitter, XGR_INT64, 1);
+  return xgr_emit(emitter, &xgr_op_arange, NULL, zero, xgr_emit_size(emitter, xgr_emit_dim(emitter, x, axis)), one);
+}

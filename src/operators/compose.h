@@ -85,6 +85,14 @@ xgr_value_id xgr_emit_element(xgr_emitter* emitter, xgr_value_id x, int64_t axis
 /* All the elements in one dim. */
 xgr_value_id xgr_emit_in_one_dim(xgr_emitter* emitter, xgr_value_id x);
 
+/* op(x, number), with the number in the type of x. */
+xgr_value_id xgr_emit_with_number(xgr_emitter* emitter, const xgr_op* op, xgr_value_id x, double number);
+
+xgr_value_id xgr_emit_clamp(xgr_emitter* emitter, xgr_value_id x, xgr_range range);
+
+/* 0 up to one of the dims of x, as int64. */
+xgr_value_id xgr_emit_places(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
+
 /* x b + bias, where `b` is a matrix and the bias is optional. */
 xgr_value_id xgr_emit_product(xgr_emitter* emitter, xgr_value_id x, xgr_value_id b, xgr_value_id bias);
 

@@ -3,14 +3,11 @@
 
 #include "core/numbers.h"
 #include "operators/copy.h"
+#include "operators/indices.h"
 #include "operators/operators.h"
 #include "operators/views.h"
 
 static const xgr_field fields[] = {XGR_FIELD(xgr_axis_params, axis, INT)};
-
-static int64_t given_axis(const xgr_call* call) { return ((const xgr_axis_params*)call->params)->axis; }
-
-static uint32_t axis_of(const xgr_call* call) { return xgr_axis_index(given_axis(call), call->inputs[0]->shape.rank); }
 
 /* Extends `shape` by `piece`, and learns the dims that only the piece knows. */
 static bool join_shape(xgr_shape* shape, const xgr_shape* piece, uint32_t axis) {
@@ -27,7 +24,7 @@ static bool join_shape(xgr_shape* shape, const xgr_shape* piece, uint32_t axis) 
 static xgr_status infer_concat(const xgr_call* call, xgr_error* error) {
   xgr_shape shape = call->inputs[0]->shape;
   uint32_t axis = 0;
-  XGR_TRY(xgr_resolve_axis(given_axis(call), shape.rank, &axis, error));
+  XGR_TRY(xgr_resolve_axis(xgr_given_axis(call), shape.rank, &axis, error));
   shape.dims[axis] = 0;
   for (uint32_t i = 0; i < call->input_count; i++) {
     const xgr_array* input = call->inputs[i];
@@ -47,7 +44,7 @@ static xgr_status infer_concat(const xgr_call* call, xgr_error* error) {
 static xgr_status execute_concat(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_call* call = &step->call;
-  const uint32_t axis = axis_of(call);
+  const uint32_t axis = xgr_call_axis(call);
   int64_t start = 0;
   for (uint32_t i = 0; i < call->input_count; i++) {
     const xgr_array part = xgr_array_part(call->outputs[0], axis, start, call->inputs[i]->shape.dims[axis]);
@@ -60,7 +57,7 @@ static xgr_status execute_concat(xgr_invocation* step, xgr_error* error) {
 }
 
 static enum xnn_status define_concat(const xgr_call* call, const xgr_xnn_node* node) {
-  const int32_t axis = (int32_t)axis_of(call);
+  const int32_t axis = (int32_t)xgr_call_axis(call);
   const uint32_t* in = node->inputs;
   const uint32_t out = node->outputs[0];
   switch (call->input_count) {
@@ -96,7 +93,7 @@ const xgr_op xgr_op_concat = {
 static xgr_status infer_chunk(const xgr_call* call, xgr_error* error) {
   const xgr_array* input = call->inputs[0];
   uint32_t axis = 0;
-  XGR_TRY(xgr_resolve_axis(given_axis(call), input->shape.rank, &axis, error));
+  XGR_TRY(xgr_resolve_axis(xgr_given_axis(call), input->shape.rank, &axis, error));
   const int64_t dim = input->shape.dims[axis];
   const int64_t length = dim == XGR_UNKNOWN ? 0 : (int64_t)xgr_divide_up((size_t)dim, call->output_count);
   if (dim > 0 && length * (call->output_count - 1) >= dim) {
@@ -114,7 +111,7 @@ static xgr_status infer_chunk(const xgr_call* call, xgr_error* error) {
 static xgr_status execute_chunk(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_call* call = &step->call;
-  const uint32_t axis = axis_of(call);
+  const uint32_t axis = xgr_call_axis(call);
   int64_t start = 0;
   for (uint32_t i = 0; i < call->output_count; i++) {
     const xgr_array part = xgr_array_part(call->inputs[0], axis, start, call->outputs[i]->shape.dims[axis]);

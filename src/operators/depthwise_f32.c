@@ -1,5 +1,4 @@
 /* The tuned float32 kernel of depthwise_conv. It reads the filter as it is, and an item of work is a row of output. */
-#include "core/numbers.h"
 #include "operators/conv_f32.h"
 
 static bool has_kernel(const xgr_window_axis* x) {

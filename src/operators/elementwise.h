@@ -10,9 +10,9 @@ typedef bool xgr_row_function(size_t count, const void* const* in, void* out, do
 
 enum {
   XGR_ELEMENTWISE_INTEGERS = 1U << 0, /* Integers stay integers. Otherwise they give float32. */
+  XGR_ELEMENTWISE_ALPHA = 1U << 1,    /* Its parameters are xgr_unary_params. */
   XGR_ELEMENTWISE_TESTS = 1U << 2,    /* Its result is a bool. */
-  XGR_ELEMENTWISE_NO_REALS = 1U << 3,
-  XGR_ELEMENTWISE_ALPHA = 1U << 1 /* Its parameters are xgr_unary_params. */
+  XGR_ELEMENTWISE_NO_REALS = 1U << 3
 };
 
 /* An elementwise operator's `variant`. */

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/numbers.h"
 #include "operators/indices.h"
 #include "operators/operators.h"
 #include "operators/widen.h"

@@ -17,15 +17,21 @@ typedef struct xgr_projections_params {
 } xgr_projections_params;
 extern const xgr_op xgr_op_projections;
 
-/* The rest are float32 only.
- * add_layer_norm(x, weight?, bias?, addend): layer_norm of x + addend.
- * rms_norm(x, weight [N]?): x / sqrt(mean(x^2) + epsilon) * weight over the last dim, by xgr_norm_params. Its result
- * may be quantised per row. rotary(x, cos, sin): x cos + concat(-x2, x1) sin, where x1 and x2 are the halves of the
- * last dim, which all three have. rotary_pairs(x [..., 2], cos [...], sin [...]): each pair (a, b) becomes (a cos - b
- * sin, a sin + b cos). Both broadcast. */
+/* The rest are float32 only. */
+
+/* add_layer_norm(x, weight?, bias?, addend): layer_norm of x + addend. */
 extern const xgr_op xgr_op_add_layer_norm;
+
+/* rms_norm(x, weight [N]?): x / sqrt(mean(x^2) + epsilon) * weight over the last dim, by xgr_norm_params. Its result
+ * may be quantised per row. */
 extern const xgr_op xgr_op_rms_norm;
+
+/* rotary(x, cos, sin): x cos + concat(-x2, x1) sin, where x1 and x2 are the halves of the last dim, which all three
+ * have. The other dims broadcast. */
 extern const xgr_op xgr_op_rotary;
+
+/* rotary_pairs(x [..., 2], cos [...], sin [...]): each pair (a, b) becomes (a cos - b sin, a sin + b cos). They
+ * broadcast. */
 extern const xgr_op xgr_op_rotary_pairs;
 
 #endif

@@ -1,14 +1,12 @@
 /* The operators that make numbers out of sizes. */
 #include "core/elements.h"
 #include "core/numbers.h"
-#include "ir/kernel.h"
+#include "operators/indices.h"
 #include "operators/operators.h"
-
-static int64_t axis_of(const xgr_call* call) { return ((const xgr_axis_params*)call->params)->axis; }
 
 static xgr_status infer_dim_size(const xgr_call* call, xgr_error* error) {
   uint32_t axis = 0;
-  XGR_TRY(xgr_resolve_axis(axis_of(call), call->inputs[0]->shape.rank, &axis, error));
+  XGR_TRY(xgr_resolve_axis(xgr_given_axis(call), call->inputs[0]->shape.rank, &axis, error));
   call->outputs[0]->shape = (xgr_shape){0};
   return xgr_require_type(call->outputs[0], (xgr_type){XGR_INT64, NULL}, error);
 }
@@ -16,7 +14,7 @@ static xgr_status infer_dim_size(const xgr_call* call, xgr_error* error) {
 static xgr_status execute_dim_size(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_shape* shape = &step->call.inputs[0]->shape;
-  *(int64_t*)step->call.outputs[0]->data = shape->dims[xgr_axis_index(axis_of(&step->call), shape->rank)];
+  *(int64_t*)step->call.outputs[0]->data = shape->dims[xgr_call_axis(&step->call)];
   return XGR_OK;
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/loop.h"
-#include "core/numbers.h"
 #include "operators/indices.h"
 #include "operators/operators.h"
 #include "operators/widen.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/elements.h"
-#include "core/numbers.h"
 #include "operators/copy.h"
 #include "operators/operators.h"
 #include "operators/widen.h"

@@ -1,3 +1,4 @@
+/* slice: a view of evenly spaced elements along some axes. */
 #include <inttypes.h>
 
 #include "core/numbers.h"

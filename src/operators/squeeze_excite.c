@@ -1,5 +1,4 @@
 /* squeeze_excite. The pixels are summed, and later scaled in place, in bands that follow from the shape alone. */
-#include "core/numbers.h"
 #include "kernels/pointwise_f32.h"
 #include "operators/conv_blocks.h"
 

@@ -5,7 +5,7 @@
 #include "core/numbers.h"
 #include "operators/widen.h"
 
-xgr_status xgr_check_image(const xgr_shape* image, xgr_error* error) {
+static xgr_status check_image(const xgr_shape* image, xgr_error* error) {
   if (image->rank < 3 || image->rank > 2 + XGR_SPATIAL_AXES) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "an image is [N, one to three spatial dims, C], not %s",
                     xgr_shape_text(image).text);
@@ -41,7 +41,7 @@ xgr_status xgr_check_spatial_list(const xgr_ints* list, const char* name, int64_
 }
 
 xgr_status xgr_check_window(const xgr_window* window, const xgr_shape* image, xgr_error* error) {
-  XGR_TRY(xgr_check_image(image, error));
+  XGR_TRY(check_image(image, error));
   XGR_TRY(xgr_check_spatial_list(&window->stride, "stride", 1, image, error));
   XGR_TRY(xgr_check_spatial_list(&window->dilation, "dilation", 1, image, error));
   XGR_TRY(xgr_check_spatial_list(&window->pad_before, "pad_before", 0, image, error));
@@ -198,7 +198,7 @@ void xgr_track_maxima(const double* pixel, size_t channels, bool is_first, doubl
 xgr_status xgr_infer_resized_image(const xgr_call* call, xgr_error* error) {
   const xgr_resize_params* params = call->params;
   const xgr_shape* image = &call->inputs[0]->shape;
-  XGR_TRY(xgr_check_image(image, error));
+  XGR_TRY(check_image(image, error));
   XGR_TRY(check_entry_count(&params->size, "size", image, error));
   uint32_t next_input = 1;
   xgr_sizes sizes;

@@ -26,14 +26,11 @@ typedef struct xgr_geometry {
   bool is_transposed;  /* Inputs and outputs change places in the rule above. */
 } xgr_geometry;
 
-/* Fails unless the shape has one to three spatial dims. */
-xgr_status xgr_check_image(const xgr_shape* image, xgr_error* error);
-
 /* Fails unless the list is empty, or has an entry from `least` to XGR_MAX_DIM for each spatial dim of the image. */
 xgr_status xgr_check_spatial_list(const xgr_ints* list, const char* name, int64_t least, const xgr_shape* image,
                                   xgr_error* error);
 
-/* Checks the image and each of the window's lists. */
+/* Checks that the image has one to three spatial dims, and each of the window's lists. */
 xgr_status xgr_check_window(const xgr_window* window, const xgr_shape* image, xgr_error* error);
 
 /* The window must have been checked; NULL stands for the default one. `sizes` has an entry for each spatial dim, or is

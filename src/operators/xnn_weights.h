@@ -13,8 +13,7 @@ xgr_status xgr_xnn_initialize(xgr_error* error);
  * "XNNPACK cannot <action>: <its status>". */
 xgr_status xgr_xnn_check(enum xnn_status status, const char* action, xgr_error* error);
 
-/* One filter that XNNPACK packs. XNNPACK asks for it by address, so the slots of one runtime need different addresses.
- */
+/* One filter that XNNPACK packs. XNNPACK asks for it by address, so no two in one runtime may share one. */
 typedef struct xgr_xnn_filter {
   const void* source;
   xgr_digest key;       /* Covers all that is baked into the packed bytes: see xgr_xnn_filter_key. */
