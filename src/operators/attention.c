@@ -97,7 +97,7 @@ xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attent
       .rows = q[2],
       .depth = q[3],
       .width = v[3],
-      .group_size = q[1] / v[1],
+      .group_size = q[1] / xgr_max_int(v[1], 1),
       .start = start,
       .key_count = given_start != NULL ? start + q[2] : v[2],
       .scale = params->scale != 0 ? params->scale : 1 / sqrt((double)xgr_max_int(q[3], 1)),

@@ -36,10 +36,10 @@ static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
   return is_narrow ? "a group's outputs do not fill a panel" : reason;
 }
 
-static void pack_groups(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
+static void pack_groups(const xgr_call* call, const xgr_load_context* context, void* packed) {
   for (size_t group = 0; group < group_count(call); group++) {
     const xgr_matrix_f32 weights = group_weights(call, group);
-    xgr_gemm_f32_kernels_for(cpu)->pack(&weights, 1, (float*)packed + group * packed_group_count(call));
+    xgr_gemm_f32_kernels_for(context->cpu)->pack(&weights, 1, (float*)packed + group * packed_group_count(call));
   }
 }
 

@@ -40,8 +40,8 @@ static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
   return is_small ? NULL : "the window or its stride is too large";
 }
 
-static void pack(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
-  (void)cpu;
+static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
+  (void)context;
   const int8_t* weights = call->inputs[XGR_WEIGHT]->data;
   const size_t channels = channel_count(call);
   for (size_t first = 0; first < channels; first += XGR_SLAB) {

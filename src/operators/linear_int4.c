@@ -49,10 +49,11 @@ static xgr_int4_format format_of(const xgr_call* call) {
 
 static size_t column_count(const xgr_call* call) { return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[0]; }
 
-static void pack(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
+static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_int4_format format = format_of(call);
-  xgr_gemm_int4_kernels_for(cpu)->pack(&format, column_count(call), weight->data, weight->quantization->scales, packed);
+  xgr_gemm_int4_kernels_for(context->cpu)
+      ->pack(&format, column_count(call), weight->data, weight->quantization->scales, packed);
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,

@@ -53,8 +53,8 @@ static size_t packed_size(const xgr_call* call) {
   return xgr_divide_up(column_count(call), COLUMNS) * xgr_panel_i8_size(depth_of(call));
 }
 
-static void pack(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
-  (void)cpu;
+static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
+  (void)context;
   const int8_t* weights = call->inputs[XGR_WEIGHT]->data;
   const size_t columns = column_count(call);
   const size_t depth = depth_of(call);

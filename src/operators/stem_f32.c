@@ -26,8 +26,8 @@ static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
   return fits ? NULL : "it is not a small window over a few channels";
 }
 
-static void pack(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
-  (void)cpu;
+static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
+  (void)context;
   const size_t outputs = (size_t)filter_dims(call)[0];
   const size_t across = (size_t)filter_dims(call)[2];
   const size_t channels = (size_t)filter_dims(call)[3];

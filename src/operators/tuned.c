@@ -41,7 +41,7 @@ xgr_status xgr_pack_weights(const xgr_call* call, const xgr_load_context* contex
   if (!xgr_block_reserve(xgr_weight_store_allocator(context->weights), &block, size)) {
     return xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for %zu bytes of packed weights", size);
   }
-  pack(call, context->cpu, block.data);
+  pack(call, context, block.data);
   return xgr_weight_store_insert(context->weights, layout, &block, context->region, out_packed, error);
 }
 

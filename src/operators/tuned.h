@@ -26,7 +26,7 @@ const char* xgr_declines_unless_float32(const xgr_call* call);
 const char* xgr_declines_float32_product(const xgr_call* call, xgr_cpu_features cpu);
 
 /* Writes `size` bytes from a call's constants. */
-typedef void xgr_packer(const xgr_call* call, xgr_cpu_features cpu, void* packed);
+typedef void xgr_packer(const xgr_call* call, const xgr_load_context* context, void* packed);
 
 /* Finds the weights in the store, or packs them into it. Their key is `layout`, which must change whenever the packed
  * bytes would, and the inputs in the mask `sources`. */

@@ -62,17 +62,17 @@ static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
   return pays ? NULL : "it is too small to repay the transforms";
 }
 
-static void transform_filter(const xgr_call* call, xgr_cpu_features cpu, void* packed) {
+static void transform_filter(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const size_t side = best_side(call);
   const size_t depth = input_channels(call);
   const size_t outputs = output_channels(call);
   for (size_t column = 0; column < outputs; column += XGR_GEMM_COLUMNS) {
     const size_t band = column / BAND * BAND;
-    xgr_winograd_f32_kernels_for(cpu)->transform_filter(
-        side, xgr_floats_of(call->inputs[XGR_WEIGHT]) + column * 9 * depth,
-        xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), depth,
-        (float*)packed + (band * xgr_winograd_positions(side) + column - band) * depth,
-        xgr_gemm_packed_count(depth, xgr_min_size(outputs - band, BAND)));
+    xgr_winograd_f32_kernels_for(context->cpu)
+        ->transform_filter(side, xgr_floats_of(call->inputs[XGR_WEIGHT]) + column * 9 * depth,
+                           xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), depth,
+                           (float*)packed + (band * xgr_winograd_positions(side) + column - band) * depth,
+                           xgr_gemm_packed_count(depth, xgr_min_size(outputs - band, BAND)));
   }
 }
 

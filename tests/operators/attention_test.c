@@ -72,6 +72,15 @@ static void blocks_of_rows_match_the_reference(void** state) {
        "causal=1"});
 }
 
+static void constants_with_no_heads_give_nothing(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(NULL, {EITHER,
+                         "attention",
+                         {"const f32 [1,0,2,4]", "const f32 [1,0,2,4]", "const f32 [1,0,2,4]"},
+                         NULL,
+                         {"[1,2,0,4] {}"}});
+}
+
 static void a_few_rows_match_the_reference(void** state) {
   (void)state;
   XGR_CHECK_NODES(
@@ -95,6 +104,7 @@ static void a_few_rows_match_the_reference(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(blocks_of_rows_match_the_reference),
+      cmocka_unit_test(constants_with_no_heads_give_nothing),
       cmocka_unit_test(a_few_rows_match_the_reference),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

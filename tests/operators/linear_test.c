@@ -28,6 +28,7 @@ static void floats_match_the_reference(void** state) {
       linear, {XNNPACK, "linear", {"f32 [2,3,13] [1,1,13] [5,9,13]", "const f32 [19,13]", "const f32 [19]"}},
       {XNNPACK, "linear", {"f32 [13]", "const f32 [13,5]"}, "input_major=1 min=-0.5 max=1.5"},
       {XNNPACK, "linear", {"f32 [37,29]", "const f32 [67,29]"}},
+      {XNNPACK, "linear", {"f32 [2,3]", "const f32 [2067,3]"}},
       {XNNPACK, "linear", {"f16 [3,7] [9,7]", "const f16 [70,7]", "const f16 [70]"}, "min=0.0"},
       {XNNPACK, "linear", {"f16 [3,7]", "const f32 [5,7]", "const f32 [5]"}},
       {IN_TREE, "linear", {"bf16 [3,7]", "const bf16 [5,7]", "const bf16 [5]"}},
