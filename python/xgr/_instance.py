@@ -34,6 +34,10 @@ def _room_for(port: Port) -> np.ndarray | None:
     return np.empty(port.min_shape, _arrays.storage_of(port.dtype)) if is_fixed else None
 
 
+def _buffer_of(array: np.ndarray | None) -> _native.Buffer:
+    return _native.Buffer() if array is None else _native.Buffer(array.ctypes.data, array.nbytes)
+
+
 class Instance:
     def __init__(self, program: Program, threads: int | None, arena_limit: int | None) -> None:
         options = _native.InstanceOptions(
@@ -71,7 +75,7 @@ class Instance:
         method, handle = self.program.find(name)
         tensors, inputs = self._tensors(method, values)
         arrays = [_room_for(port) for port in method.outputs]
-        buffers = (_native.Buffer * len(arrays))(*[() if a is None else (a.ctypes.data, a.nbytes) for a in arrays])
+        buffers = (_native.Buffer * len(arrays))(*map(_buffer_of, arrays))
         check(library.xgr_instance_run_into, self.handle, handle, tensors, len(inputs), buffers, len(arrays))
         return tuple(self._result(handle, i, port, arrays[i]) for i, port in enumerate(method.outputs))
 

@@ -1,9 +1,10 @@
 """libxgr through ctypes: the structs and functions of include/xgr that the package uses. A call releases the GIL."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from xgr import _errors
 
@@ -14,7 +15,7 @@ _ERROR_SIZE = 2048
 
 
 class Sized(Structure):
-    _fields_ = (("struct_size", c_size_t),)
+    _fields_: ClassVar[Sequence[tuple[str, Any]]] = (("struct_size", c_size_t),)
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(struct_size=ctypes.sizeof(self), **fields)
