@@ -31,6 +31,9 @@ NOT_RUN = ("sh checks", "sh export", "sh benchmark", "text")
 # Later pages use what these build and install.
 FIRST_PAGES = [ROOT / "docs/building.md", ROOT / "docs/python.md"]
 
+# It changes the sources, so any page after it would build them again.
+LAST_PAGE = ROOT / "docs/contributing.md"
+
 # The reader's own files.
 STAND_INS = {
     "model.pte": ROOT / "examples/digits/digits.pte",
@@ -95,7 +98,8 @@ def main(torch_python):
     for name, source in STAND_INS.items():
         (ROOT / name).parent.mkdir(exist_ok=True)
         shutil.copy(source, ROOT / name)
-    pages = dict.fromkeys([*FIRST_PAGES, ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+    others = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {*FIRST_PAGES, LAST_PAGE}
+    pages = [*FIRST_PAGES, *sorted(others), LAST_PAGE]
     failed = 0
     for page in pages:
         print(page.relative_to(ROOT), flush=True)
