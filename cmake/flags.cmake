@@ -20,13 +20,17 @@ function(xgr_set_flags target)
 endfunction()
 
 # The instruction sets of the target CPU, as src/kernels/variants.h lists them, and the flags of each.
-# Without the scheduling flags GCC spills accumulators in inner loops.
+# Without the scheduling flags GCC spills accumulators in inner loops. Its AddressSanitizer misaligns 64-byte vectors
+# in the frames that it moves off the stack.
 set(XGR_FLAGS_avx2 -DXGR_SIMD_AVX2=1 -mavx2 -mfma -mf16c "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
-set(XGR_FLAGS_avx512 -DXGR_SIMD_AVX512=1 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+set(XGR_FLAGS_avx512 -DXGR_SIMD_AVX512=1 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
+  $<$<C_COMPILER_ID:GNU>:--param=asan-use-after-return=0>)
+set(XGR_FLAGS_avx512_vnni ${XGR_FLAGS_avx512} -DXGR_SIMD_VNNI=1 -mavx512vnni)
 set(XGR_FLAGS_neon -DXGR_SIMD_NEON=1)
 set(XGR_FLAGS_neon_dot -DXGR_SIMD_NEON=1 -march=armv8.2-a+dotprod)
 set(XGR_SETS_x86_64 avx2)
 set(XGR_WIDE_SETS_x86_64 avx512)
+set(XGR_DOT_SETS_x86_64 avx512 avx512_vnni)
 set(XGR_SETS_aarch64 neon neon_dot)
 
 # Adds the sources to TARGET. A file *.simd.c is compiled once for each instruction set, through a file that includes
@@ -37,9 +41,9 @@ function(xgr_add_sources target)
       set(name ${CMAKE_MATCH_1})
       set(sets ${XGR_SETS_${XGR_ARCH}})
       string(REPLACE ".simd.c" ".h" header ${source})
-      file(STRINGS ${header} is_wide REGEX "^XGR_WIDE_VARIANTS")
-      if(is_wide)
-        list(APPEND sets ${XGR_WIDE_SETS_${XGR_ARCH}})
+      file(STRINGS ${header} declaration REGEX "^XGR_[A-Z]+_VARIANTS")
+      if(declaration MATCHES "^XGR_([A-Z]+)_VARIANTS")
+        list(APPEND sets ${XGR_${CMAKE_MATCH_1}_SETS_${XGR_ARCH}})
       endif()
       foreach(set IN LISTS sets)
         set(variant ${PROJECT_BINARY_DIR}/variants/${name}_${set}.c)

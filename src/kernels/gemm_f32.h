@@ -49,7 +49,7 @@ typedef struct xgr_gemm_f32_kernels {
 
 XGR_WIDE_VARIANTS(xgr_gemm_f32_kernels)
 
-enum { XGR_GEMM_BLOCK_DEPTH = 768 };
+enum { XGR_GEMM_BLOCK_DEPTH = 768, XGR_GEMM_WIDE_PANELS = 4 /* Of one tile, with 16 lanes. */ };
 
 static inline size_t xgr_gemm_block_depth(size_t depth) {
   const size_t blocks = (depth + XGR_GEMM_BLOCK_DEPTH - 1) / XGR_GEMM_BLOCK_DEPTH;

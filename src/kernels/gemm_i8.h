@@ -62,6 +62,6 @@ typedef struct xgr_gemm_i8_kernels {
   void (*multiply)(const xgr_gemm_i8* product);
 } xgr_gemm_i8_kernels;
 
-XGR_WIDE_VARIANTS(xgr_gemm_i8_kernels)
+XGR_DOT_VARIANTS(xgr_gemm_i8_kernels)
 
 #endif

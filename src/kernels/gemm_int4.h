@@ -61,6 +61,6 @@ typedef struct xgr_gemm_int4_kernels {
   void (*multiply)(const xgr_gemm_int4* product);
 } xgr_gemm_int4_kernels;
 
-XGR_WIDE_VARIANTS(xgr_gemm_int4_kernels)
+XGR_DOT_VARIANTS(xgr_gemm_int4_kernels)
 
 #endif

@@ -16,11 +16,14 @@
 #define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
 #endif
 
-/* The same, for a kernel that is also compiled with 16 lanes. */
+/* The same, for a kernel that is also compiled with 16 lanes, and for one that can use their dot product of bytes. */
 #if XGR_HAVE_AVX2
 #define XGR_EACH_WIDE_VARIANT(each, name) each(name, avx512, XGR_CPU_AVX2 | XGR_CPU_AVX512) XGR_EACH_VARIANT(each, name)
+#define XGR_EACH_DOT_VARIANT(each, name) \
+  each(name, avx512_vnni, XGR_CPU_AVX2 | XGR_CPU_AVX512 | XGR_CPU_AVX512_VNNI) XGR_EACH_WIDE_VARIANT(each, name)
 #else
 #define XGR_EACH_WIDE_VARIANT XGR_EACH_VARIANT
+#define XGR_EACH_DOT_VARIANT XGR_EACH_VARIANT
 #endif
 
 #define XGR_DECLARE_VARIANT(name, set, features) extern const name name##_##set;
@@ -32,8 +35,9 @@
   }
 
 /* For a struct type `name`: declares its tables, and name_for(cpu), which gives the best that the CPU can run.
- * The build looks for the second form in the header of each *.simd.c. */
+ * The build looks for the later forms in the header of each *.simd.c. */
 #define XGR_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_VARIANT, name)
 #define XGR_WIDE_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_WIDE_VARIANT, name)
+#define XGR_DOT_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_DOT_VARIANT, name)
 
 #endif

@@ -12,7 +12,11 @@
 #if XGR_SIMD_AVX512
 #include <immintrin.h>
 #define XGR_LANES 16
+#if XGR_SIMD_VNNI
+#define XGR_VARIANT(name) name##_avx512_vnni
+#else
 #define XGR_VARIANT(name) name##_avx512
+#endif
 #elif XGR_SIMD_AVX2
 #include <immintrin.h>
 #define XGR_LANES 8

@@ -45,14 +45,32 @@ XGR_INLINE xgr_rounder xgr_rounder_for(xgr_levels levels) {
 }
 
 XGR_INLINE xgr_words xgr_round_to_levels(xgr_floats x, const xgr_rounder* rounder) {
-  return xgr_round_to_words(xgr_at_most(xgr_select(x > rounder->low, x, rounder->low), rounder->high)) +
-         rounder->zero_point;
+#if XGR_SIMD_AVX512
+  const xgr_floats above_low = _mm512_max_ps(x, rounder->low); /* It gives its second operand for NaN. */
+#else
+  const xgr_floats above_low = xgr_select(x > rounder->low, x, rounder->low);
+#endif
+  return xgr_round_to_words(xgr_at_most(above_low, rounder->high)) + rounder->zero_point;
 }
 
 #if XGR_SIMD_AVX512
 
 XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
   return (xgr_words)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i*)from));
+}
+
+/* What is too low to convert, or NaN, becomes INT32_MIN, and every step after that saturates. */
+XGR_INLINE void xgr_store_64_levels(int8_t* to, const xgr_floats values[4], xgr_levels levels) {
+  const xgr_floats high = xgr_splat((float)(levels.max - levels.zero_point));
+  __m512i halves[2];
+  XGR_UNROLLED for (size_t i = 0; i < 2; i++) {
+    halves[i] = _mm512_adds_epi16(_mm512_packs_epi32((__m512i)xgr_round_to_words(xgr_at_most(values[2 * i], high)),
+                                                     (__m512i)xgr_round_to_words(xgr_at_most(values[2 * i + 1], high))),
+                                  _mm512_set1_epi16((int16_t)levels.zero_point));
+  }
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  const __m512i bytes = _mm512_permutexvar_epi32(order, _mm512_packs_epi16(halves[0], halves[1]));
+  _mm512_storeu_si512(to, _mm512_max_epi8(bytes, _mm512_set1_epi8((char)levels.min)));
 }
 
 #elif XGR_SIMD_NEON

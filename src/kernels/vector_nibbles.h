@@ -31,6 +31,12 @@ XGR_INLINE xgr_words xgr_repeat_four_bytes(const void* from) {
 XGR_INLINE xgr_words xgr_low_nibbles(xgr_words x) { return x & 0x0F0F0F0F; }
 XGR_INLINE xgr_words xgr_high_nibbles(xgr_words x) { return xgr_low_nibbles(x >> 4); }
 
+#if XGR_SIMD_VNNI
+XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
+  return (xgr_words)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)weights, (__m512i)bytes);
+}
+XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) { return sums; }
+#else
 XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
   xgr_words products;
   __asm__ volatile("vpmaddubsw %2, %3, %1\n vpaddw %1, %0, %0"
@@ -46,6 +52,7 @@ XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) {
   return (xgr_words)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
 #endif
 }
+#endif
 
 #elif XGR_SIMD_NEON
 
@@ -121,7 +128,11 @@ XGR_INLINE int32_t xgr_split_32_bytes(const int8_t* from, int8_t* to) {
   const __m256i products = _mm256_maddubs_epi16(_mm256_set1_epi8(8), bytes);
   __m128i sums = _mm_add_epi16(_mm256_castsi256_si128(products), _mm256_extracti128_si256(products, 1));
   sums = _mm_add_epi16(sums, _mm_unpackhi_epi64(sums, sums));
-  return _mm_cvtsi128_si32(_mm_sub_epi16(_mm_setzero_si128(), _mm_add_epi16(sums, _mm_srli_epi64(sums, 32))));
+  sums = _mm_sub_epi16(_mm_setzero_si128(), _mm_add_epi16(sums, _mm_srli_epi64(sums, 32)));
+#if XGR_SIMD_VNNI
+  sums = _mm_madd_epi16(sums, _mm_set1_epi16(1));
+#endif
+  return _mm_cvtsi128_si32(sums);
 }
 
 #else

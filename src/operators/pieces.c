@@ -3,7 +3,7 @@
 #include "core/limits.h"
 #include "core/numbers.h"
 
-enum { UNITS_OF_AN_EVEN_BLOCK = 8 };
+enum { UNITS_OF_AN_EVEN_BLOCK = 8, ITEMS_OF_AN_EVEN_SHARE = 8 };
 
 /* Threads that share by rows each read all the weights. By columns, they read and write rows that were last in
  * another's cache, which costs about twice as much. */
@@ -14,6 +14,24 @@ static bool shares_by_rows(const xgr_split* split, size_t thread_count) {
   }
   return split->rows >= 2 * split->row_unit * thread_count &&
          2 * (double)split->rows * ((double)split->depth + columns) > (double)split->depth * columns;
+}
+
+static size_t count_column_units(const xgr_split* split, size_t unit) {
+  size_t count = 0;
+  for (size_t i = 0; i < XGR_MOST_PRODUCTS; i++) {
+    count += xgr_divide_up(split->columns[i], unit);
+  }
+  return count;
+}
+
+/* Whole tiles become the unit where the threads can still get even shares. */
+static void widen_column_unit(xgr_split* split, size_t threads) {
+  const size_t factor = xgr_max_size(split->tile_units, 1);
+  const size_t items = split->block_count * count_column_units(split, factor * split->column_unit);
+  if (items % threads == 0 || items >= ITEMS_OF_AN_EVEN_SHARE * threads) {
+    split->column_unit *= factor;
+    split->cost *= factor;
+  }
 }
 
 void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
@@ -29,6 +47,7 @@ void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
   }
   split->block_rows = xgr_min_size(
       xgr_divide_up(xgr_divide_up(split->rows, split->row_unit), split->block_count) * split->row_unit, split->rows);
+  widen_column_unit(split, threads);
 }
 
 /* An item of work is one unit of columns of one block. */
@@ -68,12 +87,9 @@ static void run_items(const void* context, size_t thread, size_t begin, size_t e
 
 void xgr_run_pieces(pthreadpool_t pool, const xgr_split* split, xgr_piece_task* task, const void* context) {
   size_t last_blocks[XGR_MAX_THREADS];
-  piece_job job = {split, 0, last_blocks, task, context};
+  piece_job job = {split, count_column_units(split, split->column_unit), last_blocks, task, context};
   for (size_t thread = xgr_pool_thread_count(pool); thread-- > 0;) {
     last_blocks[thread] = SIZE_MAX;
-  }
-  for (size_t i = 0; i < XGR_MOST_PRODUCTS; i++) {
-    job.units += xgr_divide_up(split->columns[i], split->column_unit);
   }
   xgr_parallel_for_flushed(pool, split->block_count * job.units,
                            xgr_max_size(split->block_rows, split->row_unit) * split->cost, run_items, &job);

@@ -100,11 +100,11 @@ static void check_variants(trial t) {
 
 static void sums_are_exact_at_odd_sizes(void** state) {
   (void)state;
-  static const size_t depths[] = {1, 2, 3, 4, 15, 16, 17, 27, 35, 385, 790};
-  static const size_t columns[] = {1, 8, 9, 16, 23, 47};
+  static const size_t depths[] = {1, 2, 3, 4, 15, 16, 17, 27, 35, 64, 65, 385, 790};
+  static const size_t columns[] = {1, 8, 9, 16, 23, 47, 64, 83};
   for (size_t i = 0; i < 4 * XGR_COUNT_OF(depths) * XGR_COUNT_OF(columns); i++) {
     const size_t shape = i / 4;
-    check_variants((trial){1 + i % 13, columns[shape % XGR_COUNT_OF(columns)], depths[shape / XGR_COUNT_OF(columns)],
+    check_variants((trial){1 + i % 11, columns[shape % XGR_COUNT_OF(columns)], depths[shape / XGR_COUNT_OF(columns)],
                            i % 2 == 1, i % 4 >= 2});
   }
 }
@@ -113,6 +113,7 @@ static void sums_are_exact_at_the_limits(void** state) {
   (void)state;
   check_variants((trial){5, 3, XGR_GEMM_I8_MAX_DEPTH, true, false});
   check_variants((trial){XGR_GEMM_I8_MAX_ROWS, 17, 9, true, false});
+  check_variants((trial){XGR_GEMM_I8_MAX_ROWS - 1, 115, 400, false, true});
 }
 
 int main(void) {
