@@ -78,8 +78,8 @@ XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const floa
 
 XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
                               size_t row, size_t column) {
-  const size_t last_lanes = s->columns - column - (vectors - 1) * XGR_LANES;
-#define LANES_OF(v) (IS_WIDE && (v) == vectors - 1 ? last_lanes : XGR_LANES)
+  const size_t last_lanes = IS_WIDE ? s->columns - column - (vectors - 1) * XGR_LANES : XGR_LANES;
+#define LANES_OF(v) ((v) == vectors - 1 ? last_lanes : XGR_LANES)
   tile sums;
   if (s->out.bias != NULL) {
     EACH_SUM(sums[r][v] = xgr_load_part(s->out.bias + column + v * XGR_LANES, LANES_OF(v)))

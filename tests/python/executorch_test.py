@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -28,6 +29,13 @@ from executorch.runtime import Runtime  # noqa: E402
 
 REGISTRY = Runtime.get().backend_registry
 FIRST_OPTIONS = REGISTRY.get_option(BACKEND, {"use_graph_runtime": False})
+LOADING = threading.Lock()
+
+
+def load_tensor(path: Path) -> torch.Tensor:
+    """NumPy parses the header with `ast`, which some releases of Python 3.11 cannot do on two threads at once."""
+    with LOADING:
+        return torch.from_numpy(np.load(path))
 
 
 class Model:
@@ -42,8 +50,8 @@ class Model:
 
     def check(self, call: int = 0, method: str = "forward") -> str:
         """Compares a call of the fixture with PyTorch, and returns the path that its profiling events show."""
-        inputs = [torch.from_numpy(np.load(path)) for path in sorted(self.folder.glob(f"{call}_input_*.npy"))]
-        expected = torch.from_numpy(np.load(self.folder / f"{call}_output_0.npy"))
+        inputs = [load_tensor(path) for path in sorted(self.folder.glob(f"{call}_input_*.npy"))]
+        expected = load_tensor(self.folder / f"{call}_output_0.npy")
         torch.testing.assert_close(self.program.load_method(method).execute(inputs)[0], expected)
         with tempfile.TemporaryDirectory() as folder:
             self.program.write_etdump_result_to_file(f"{folder}/etdump", f"{folder}/debug")

@@ -18,4 +18,3 @@ def cases():
     outs = [randn(2, 2), indices, torch.arange(2), torch.arange(2)]
     for table, starts, refusal in ((randn(4, 2), [0, 1], "index 4"), (randn(5, 2), [0, 6], "offset 1 is 6")):
         yield case("_embedding_bag.out", table, indices, tensor(starts), expected=outs, refuses=refusal)
-
