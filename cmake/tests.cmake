@@ -62,7 +62,8 @@ endif()
 foreach(source IN LISTS xgr_tests)
   xgr_add_test(${source})
 endforeach()
-target_compile_definitions(backend_mlx_test PRIVATE XGR_HAVE_MLX=$<BOOL:${XGR_MLX_PREFIX}>)
+set_property(TARGET backend_mlx_test backend_mlx_quantized_test APPEND PROPERTY COMPILE_DEFINITIONS
+             XGR_HAVE_MLX=$<BOOL:${XGR_MLX_PREFIX}>)
 
 # tests/fuzz/NAME_fuzzer.c gives fuzz/NAME. Without libFuzzer they are only compiled, which keeps them from rotting.
 file(GLOB xgr_fuzzers CONFIGURE_DEPENDS ${xgr_tests_dir}/fuzz/*_fuzzer.c)

@@ -18,11 +18,14 @@ static xgr_error error;
 #define T2 "{idx: 5}"
 #define T3 "{idx: 6}"
 #define INT_INPUT "{vid: {idx: 0}, is_vid: true}"
+#define OTHER_INT "{vid: {idx: 1}, is_vid: true}"
 #define MATRIX "{scalar_type: 6, shape: [{value: 2}, {value: 2}]},"
 #define ROWS "{scalar_type: 6, shape: [{}, {value: 2}]},"
 #define NODE(name, fields) "{op_type: " #name "Node, op: {" fields "}},"
 #define ON_X(name, fields) NODE(name, "x: " X ", out: " RESULT ", " fields)
 #define BINARY(name, a, b, out) NODE(name, "a: " a ", b: " b ", out: " out)
+#define UNARY(name, x, out, fields) NODE(name, "x: " x ", out: " out ", " fields)
+#define AS_FLOATS(x) UNARY(AsType, x, RESULT, "scalar_type: 6")
 #define COPY(x, out) NODE(IdCopy, "x: " x ", out: " out)
 
 typedef struct chains {
@@ -112,8 +115,8 @@ static void a_buffer_starts_as_the_init_chain_leaves_it_and_carries_over(void** 
 static void a_cache_is_written_at_a_position(void** state) {
   (void)state;
   const chains list = MAIN(NODE(AddInt, "a: " INT_INPUT ", b: {literal: 1}, out: {idx: 1}") NODE(
-      SliceUpdate, "dst: " BUFFER ", update: " X ", out: " BUFFER ", axis: {}, start: " INT_INPUT
-                   ", stop: {vid: {idx: 1}, is_vid: true}") COPY(BUFFER, RESULT));
+      SliceUpdate, "dst: " BUFFER ", update: " X ", out: " BUFFER ", axis: {}, start: " INT_INPUT ", stop: " OTHER_INT)
+                               COPY(BUFFER, RESULT));
   CHECK(list, {1, 1, 2, {0, 0, 1, -1}}, {1, 0, 2, {1, -1, 1, -1}});
 }
 
@@ -147,6 +150,82 @@ static void rarer_forms_of_nodes_are_right(void** state) {
         {1, 3, 3, {0, 0, 1, 0, 1, 1}});
 }
 
+static void tensors_are_made_to_a_size(void** state) {
+  (void)state;
+  CHECK(MAIN(NODE(SymSize, "a: " X ", dim: 0, out: {idx: 1}")
+                 NODE(Full, "shape: [" OTHER_INT ", {literal: 2}], v: {literal: 2.5}, scalar_type: 6, out: " RESULT)),
+        {2, 0, 2, {2.5F, 2.5F, 2.5F, 2.5F}}, {1, 0, 1, {2.5F, 2.5F}});
+  CHECK(MAIN(NODE(ARange, "start: {literal: 7}, stop: " INT_INPUT ", step: {literal: -2}, scalar_type: 6, out: " T1)
+                 UNARY(Reshape, T1, RESULT, "shape: [{literal: -1}, {literal: 2}]")),
+        {1, 0, 2, {7, 5, 3, 1}}, {1, 3, 1, {7, 5}});
+  CHECK(MAIN(UNARY(FullLike, X, T1, "v: {literal: 3}") UNARY(Tril, T1, RESULT, "k: -1")),
+        {3, 0, 3, {0, 0, 3, 0, 3, 3}});
+  CHECK(MAIN(ON_X(Triu, "k: 0")), {3, 0, 3, {1, -1, 0, 0, 0, 0}});
+  CHECK(MAIN(UNARY(Max, X, T1, "") UNARY(AsType, T1, T2, "scalar_type: 3") UNARY(ItemInt, T2, "{idx: 1}", "")
+                 UNARY(Slice, CONSTANT, RESULT, "axis: {}, start: {}, stop: " OTHER_INT)),
+        {1, 0, 1, {1, 2}}, {2, 0, 2, {1, 2, 3, 4}});
+}
+
+static void views_follow_the_rows(void** state) {
+  (void)state;
+  CHECK(MAIN(ON_X(Flip, "axes: [0, 1]")), {3, 0, 3, {3, 5, 0, 2, -1, 1}});
+  CHECK(MAIN(ON_X(Slice, "axis: {}, start: " INT_INPUT ", stop: {literal: 9}, step: 2")), {3, 0, 2, {1, -1, 5, 3}},
+        {3, -2, 1, {2, 0}});
+  CHECK(MAIN(ON_X(Repeat, "repeats: " INT_INPUT ", axis: 0")), {2, 2, 4, {1, -1, 1, -1, 2, 0, 2, 0}});
+  CHECK(MAIN(ON_X(Tile, "reps: [" INT_INPUT ", {literal: 1}]")), {2, 2, 4, {1, -1, 2, 0, 1, -1, 2, 0}});
+  CHECK(MAIN(ON_X(BroadcastTo, "shape: [" INT_INPUT ", {literal: 2}]")), {1, 3, 3, {1, -1, 1, -1, 1, -1}});
+  CHECK(MAIN(UNARY(ExpandDims, X, T1, "axis: -2") UNARY(Squeeze, T1, RESULT, "dims: [1]")), {1, 0, 1, {1, -1}});
+  CHECK(MAIN(NODE(Split, "x: " X ", outs: [" T1 "," RESULT "], sizes: [{literal: 1}, {literal: 2}], axis: 0")),
+        {3, 0, 2, {2, 0, 5, 3}});
+}
+
+static void elements_are_mapped_and_chosen(void** state) {
+  (void)state;
+  CHECK(MAIN(ON_X(Exp, "")), {1, 0, 1, {2.718282F, 0.367879F}});
+  CHECK(MAIN(BINARY(Divide, X, CONSTANT, T1) UNARY(Round, T1, RESULT, "decimals: 1")), {2, 0, 2, {1, -0.5F, 0.7F, 0}});
+  CHECK(MAIN(BINARY(LogAddExp, X, CONSTANT, RESULT)), {2, 0, 2, {1.693147F, 2.048587F, 3.313262F, 4.018150F}});
+  CHECK(MAIN(ON_X(Clip, "a_max: " BUFFER)), {2, 0, 2, {0, -1, 0, 0}});
+  CHECK(MAIN(BINARY(Less, X, CONSTANT, T1) NODE(Where, "condition: " T1 ", x: " BUFFER ", y: " X ", out: " RESULT)),
+        {1, 0, 2, {1, 0, 0, 0}});
+}
+
+static void rows_and_columns_are_reduced(void** state) {
+  (void)state;
+  CHECK(MAIN(ON_X(Var, "axes: [0], keepdims: true, ddof: 1")), {3, 0, 1, {4.333333F, 4.333333F}});
+  CHECK(MAIN(ON_X(Std, "axes: [0], keepdims: true")), {2, 0, 1, {0.5F, 0.5F}});
+  CHECK(MAIN(ON_X(LogSumExp, "axes: [0], keepdims: true")), {2, 0, 1, {2.313262F, 0.313262F}});
+  CHECK(MAIN(ON_X(Sort, "axis: 1")), {2, 0, 2, {-1, 1, 0, 2}});
+  CHECK(MAIN(UNARY(Argmax, X, T1, "axis: 0, keepdims: true") AS_FLOATS(T1)), {3, 0, 1, {2, 2}}, {1, 0, 1, {0, 0}});
+  CHECK(MAIN(ON_X(Cummax, "axis: 1")), {2, 0, 2, {1, 1, 2, 2}});
+  CHECK(MAIN(ON_X(Softmax, "axis: -1")), {1, 0, 1, {0.880797F, 0.119203F}});
+  CHECK(MAIN(ON_X(RMSNorm, "eps: 2")), {2, 0, 2, {0.577350F, -0.577350F, 1, 0}});
+}
+
+/* With two dims there is one angle, which is the row's position. */
+static void rope_turns_each_row_by_its_position(void** state) {
+  (void)state;
+  CHECK(MAIN(UNARY(ExpandDims, X, T1, "axis: 0") UNARY(Rope, T1, T2, "dims: 2, offset: " INT_INPUT)
+                 UNARY(Squeeze, T2, RESULT, "dims: [0]")),
+        {2, 0, 2, {1, -1, 1.080605F, 1.682942F}}, {1, 1, 1, {1.381773F, 0.301169F}});
+}
+
+/* T1 becomes [1, 0]. */
+#define ONE_THEN_ZERO \
+  NODE(ARange, "start: {literal: 1}, stop: {literal: -1}, step: {literal: -1}, scalar_type: 3, out: " T1)
+
+static void indices_choose_and_place(void** state) {
+  (void)state;
+  CHECK(MAIN(UNARY(Argsort, X, T1, "axis: 1") ON_X(TakeAlongAxis, "indices: " T1 ", axis: 1")),
+        {2, 0, 2, {-1, 1, 0, 2}});
+  CHECK(MAIN(ONE_THEN_ZERO UNARY(Gather, X, T2, "indices: [" T1 "], axes: [0], slice_sizes: [1, 2]")
+                 UNARY(Squeeze, T2, RESULT, "dims: [1]")),
+        {3, 0, 2, {2, 0, 1, -1}});
+  CHECK(MAIN(ONE_THEN_ZERO NODE(IndexCopy, "dst: " BUFFER ", update: " X ", indices: " T1 ", out: " RESULT)),
+        {2, 0, 2, {2, 0, 1, -1}});
+  CHECK(MAIN(UNARY(Argsort, X, T1, "axis: 1") ON_X(ScatterAdd, "indices: " T1 ", updates: " CONSTANT ", axis: 1")),
+        {2, 0, 2, {3, 0, 6, 3}});
+}
+
 static void a_bad_call_is_refused_and_the_next_one_runs(void** state) {
   (void)state;
   for (int on = 0; on < 2; on++) {
@@ -177,6 +256,12 @@ int main(void) {
       cmocka_unit_test(an_if_runs_one_branch),
       cmocka_unit_test(a_scan_carries_and_stacks),
       cmocka_unit_test(rarer_forms_of_nodes_are_right),
+      cmocka_unit_test(tensors_are_made_to_a_size),
+      cmocka_unit_test(views_follow_the_rows),
+      cmocka_unit_test(elements_are_mapped_and_chosen),
+      cmocka_unit_test(rows_and_columns_are_reduced),
+      cmocka_unit_test(rope_turns_each_row_by_its_position),
+      cmocka_unit_test(indices_choose_and_place),
       cmocka_unit_test(a_bad_call_is_refused_and_the_next_one_runs),
       cmocka_unit_test(a_bad_payload_is_refused_by_name),
   };

@@ -1,3 +1,4 @@
+#include <math.h>
 
 #include "ir/shapes.h"
 #include "support/graphs.h"
@@ -67,6 +68,34 @@ static void a_refused_node_is_named_and_leaves_the_graph_as_it_was(void** state)
   xgr_graph_destroy(graph);
 }
 
+#define REFUSES(call, message) xgr_expect_refusal(call, &error, XGR_INVALID_ARGUMENT, message)
+
+static void bad_arguments_of_the_builder_are_refused(void** state) {
+  (void)state;
+  xgr_graph* graph = build();
+  xgr_error error;
+  xgr_value_id out = 0;
+  REFUSES(xgr_graph_create(NULL, NULL, &error), "out_graph");
+  REFUSES(xgr_graph_add_input(graph, float32, NULL, 1, &out, &error), "NULL");
+  REFUSES(xgr_graph_add_input(graph, (xgr_type){(xgr_dtype)99, NULL}, NULL, 0, &out, &error), "99");
+  REFUSES(xgr_graph_add_input(graph, float32, &(xgr_dim){5, 2, NULL}, 1, &out, &error), "from 5 to 2");
+  REFUSES(xgr_graph_add_constant(graph, NULL, NULL, false, &out, &error), "NULL");
+  REFUSES(xgr_graph_add_node(graph, "add", NULL, 2, NULL, &out, 1, &error), "NULL");
+  REFUSES(xgr_graph_add_output(NULL, 0, &error), "NULL");
+  xgr_tensor transposed = xgr_test_tensor(XGR_FLOAT32, SHAPE(2, 3), (float[6]){0});
+  transposed.dim_order = (const uint8_t[]){1, 0};
+  REFUSES(xgr_graph_add_constant(graph, &transposed, NULL, false, &out, &error), "contiguous");
+  xgr_attribute attribute = {"axes", NULL, NULL, 2};
+  const xgr_node_options options = {.struct_size = sizeof options, .attributes = &attribute, .attribute_count = 1};
+  REFUSES(xgr_graph_add_node(graph, "transpose", (xgr_value_id[]){0}, 1, &options, &out, 1, &error), "\"axes\" takes");
+  attribute = (xgr_attribute){"max", NULL, (double[]){NAN, 2}, 2};
+  REFUSES(xgr_graph_add_node(graph, "add", (xgr_value_id[]){0, 1}, 2, &options, &out, 1, &error), "one number");
+  attribute.count = 1;
+  REFUSES(xgr_graph_add_node(graph, "add", (xgr_value_id[]){0, 1}, 2, &options, &out, 1, &error), "NaN");
+  expect_built_text(graph);
+  xgr_graph_destroy(graph);
+}
+
 static void a_constant_must_have_its_bytes_and_is_copied_unless_borrowed(void** state) {
   (void)state;
   xgr_graph* graph = build();
@@ -126,6 +155,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_graph_prints_its_types_bounds_and_attributes),
       cmocka_unit_test(a_refused_node_is_named_and_leaves_the_graph_as_it_was),
+      cmocka_unit_test(bad_arguments_of_the_builder_are_refused),
       cmocka_unit_test(a_constant_must_have_its_bytes_and_is_copied_unless_borrowed),
       cmocka_unit_test(input_dims_are_held_to_their_bounds_and_their_names),
       cmocka_unit_test(the_verifier_finds_wrong_order_types_and_shapes),

@@ -10,7 +10,8 @@ static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
 static double silu(double x) { return x * sigmoid(x); }
 static double gelu(double x) { return x * erfc(-x / sqrt(2)) / 2; }
 static double gelu_tanh(double x) { return x * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))) / 2; }
-static double hardswish(double x) { return x * fmin(fmax(x + 3, 0), 6) / 6; }
+static double hardsigmoid(double x) { return fmin(fmax(x + 3, 0), 6) / 6; }
+static double hardswish(double x) { return x * hardsigmoid(x); }
 static double rsqrt(double x) { return 1 / sqrt(x); }
 
 /* The bounds are those of vector_math.h. */
@@ -60,6 +61,21 @@ static void functions_meet_their_bounds_over_the_whole_range(void** state) {
     }
   }
   xgr_release_floats();
+}
+
+static void hardsigmoid_is_within_its_fixed_bound(void** state) {
+  (void)state;
+  float x[81];
+  float y[XGR_COUNT_OF(x)];
+  for (size_t i = 0; i < XGR_COUNT_OF(x); i++) {
+    x[i] = (float)i / 10 - 4;
+  }
+  XGR_FOR_EACH_VARIANT(cpu) {
+    xgr_pointwise_f32_kernels_for(*cpu)->map[XGR_FUNCTION_hardsigmoid](XGR_COUNT_OF(x), x, NULL, y);
+    for (size_t i = 0; i < XGR_COUNT_OF(x); i++) {
+      assert_true(fabs(y[i] - hardsigmoid(x[i])) <= 0x1p-23);
+    }
+  }
 }
 
 static void infinities_give_the_limits(void** state) {
@@ -143,6 +159,7 @@ static void rows_of_every_length_are_right_and_stay_in_bounds(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(functions_meet_their_bounds_over_the_whole_range),
+      cmocka_unit_test(hardsigmoid_is_within_its_fixed_bound),
       cmocka_unit_test(infinities_give_the_limits),
       cmocka_unit_test(rows_of_every_length_are_right_and_stay_in_bounds),
   };

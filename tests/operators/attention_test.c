@@ -101,11 +101,30 @@ static void a_few_rows_match_the_reference(void** state) {
       {IN_TREE, "attention", {"f32 [1,1,2,5]", "f32 [1,1,3,5]", "f32 [1,1,3,5]", "bool [2,3] {0,0,0,1,1,0}"}});
 }
 
+static void other_formats_take_masks_too(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(
+      attention, {IN_TREE, "attention", {"f16 [1,2,3,5]", "f16 [1,1,4,5]", "f16 [1,1,4,5]", "f16 [3,4]"}},
+      {IN_TREE, "attention", {"f64 [1,1,2,5]", "f64 [1,1,3,5]", "f64 [1,1,3,5]", "bool [2,3] {0,0,0,1,1,0}"}},
+      {IN_TREE,
+       "attention",
+       {"f64 [1,1,2,5]", "f64 [1,1,3,5]", "f64 [1,1,3,5]", "bool [2,3] {0,0,0,1,1,0}"},
+       "zero_masked_rows=1"});
+}
+
+static void mismatched_operands_are_refused(void** state) {
+  (void)state;
+  XGR_CHECK_REFUSALS({"[1,1,3,4]", "attention", {"f32 [1,1,2,5]", "f32 [1,1,3,4]", "f32 [1,1,3,5]"}},
+                     {"the start must be one integer",
+                      "attention",
+                      {"f32 [1,1,2,5]", "f32 [1,1,3,5]", "f32 [1,1,3,5]", "none", "f32 []"}});
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(blocks_of_rows_match_the_reference),
-      cmocka_unit_test(constants_with_no_heads_give_nothing),
-      cmocka_unit_test(a_few_rows_match_the_reference),
+      cmocka_unit_test(blocks_of_rows_match_the_reference), cmocka_unit_test(constants_with_no_heads_give_nothing),
+      cmocka_unit_test(a_few_rows_match_the_reference),     cmocka_unit_test(other_formats_take_masks_too),
+      cmocka_unit_test(mismatched_operands_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,6 +91,17 @@ static void the_sum_of_nothing_is_zero_and_its_mean_is_nan(void** state) {
                   {XNNPACK, "mean", {"f32 [1,2] [0,2] {3,4}"}, "axes=0", {"[2] {3,4} {nan,nan}"}});
 }
 
+static void products_extremes_and_truths_fold_either_axis(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(NULL, {IN_TREE, "product", {"i32 [2,2] {3,-4,5,6}"}, "axes=0", {"[2] {15,-24}"}},
+                  {IN_TREE, "product", {"f32 [2,2] {3,-4,0.5,6}"}, "axes=1", {"[2] {-12,3}"}},
+                  {IN_TREE, "max", {"i32 [2,2] {3,-4,5,-6}"}, "axes=0", {"[2] {5,-4}"}},
+                  {IN_TREE, "min", {"i32 [2,2] {3,-4,5,-6}"}, "axes=0", {"[2] {3,-6}"}},
+                  {IN_TREE, "all", {"i32 [2,2] {3,0,5,-6}"}, "axes=0", {"bool [2] {1,0}"}},
+                  {IN_TREE, "all", {"f32 [2,2] {0.5,nan,5,0}"}, "axes=1", {"bool [2] {1,0}"}},
+                  {IN_TREE, "any", {"f32 [2,2] {0,0,0.5,0}"}, "axes=1", {"bool [2] {0,1}"}});
+}
+
 static void bad_axes_are_refused(void** state) {
   (void)state;
   XGR_CHECK_REFUSALS({"axis 2", "sum", {"f32 [2,3]"}, "axes=2"}, {"axis -3", "sum", {"f32 [2,3]"}, "axes=-3"},
@@ -105,6 +116,7 @@ int main(void) {
       cmocka_unit_test(scratch_grows_with_the_outputs),
       cmocka_unit_test(integer_sums_are_exact_and_wrap),
       cmocka_unit_test(the_sum_of_nothing_is_zero_and_its_mean_is_nan),
+      cmocka_unit_test(products_extremes_and_truths_fold_either_axis),
       cmocka_unit_test(bad_axes_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,11 +59,12 @@ def others():
         x = relu(a(x))
         return relu(x + c(relu(b(x))))
 
-    convs = nn.Conv2d(3, 21, 3, 2, 1), nn.Conv2d(21, 21, 3, padding=1, groups=21), nn.Conv2d(21, 21, 1)
     image = (randn(1, 3, 9, 11),)
-    quantised = int8(Function(basic_block, *convs), image, dynamic=False)
-    one_step = 1.01 / 255
-    yield Case("int8_residual", "fused_conv gemm_i8 depthwise_i8 -add", quantised, [image], tolerance=one_step)
+    steps, one_step = "fused_conv gemm_i8 depthwise_i8 -add", 1.01 / 255
+    for n in (21, 67):
+        convs = nn.Conv2d(3, n, 3, 2, 1), nn.Conv2d(n, n, 3, padding=1, groups=n), nn.Conv2d(n, n, 1)
+        quantised = int8(Function(basic_block, *convs), image, dynamic=False)
+        yield Case(f"int8_residual_of_{n}", steps, quantised, [image], tolerance=one_step)
 
 
 def cases():

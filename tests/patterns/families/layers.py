@@ -64,6 +64,8 @@ def linears():
     yield Case("projections", "projections -linear", shared, calls, (({0: Dim("rows", min=1, max=16)},),))
     # The reference quantises the whole input at once, and the file asks for each row: with one row they agree.
     yield Case("int8_projections", "projections gemm_i8", int8(shared, calls[1], dynamic=True), [calls[1]])
+    normed = Function(lambda norm, a, x: a(norm(x)), scaled(nn.RMSNorm(20, 1e-5)), *layers(33))
+    yield Case("int8_after_norm", "rms_norm gemm_i8 -convert", int8(normed, calls[1], dynamic=True), [calls[1]])
     gated = Function(lambda gate, up, x: silu(gate(x)) * up(x), *layers(19, 19))
     yield Case("gate", "projections -silu -sigmoid", gated, rows())
     yield Case("linears_in_a_row", "-projections", Function(lambda a, b, x: b(a(x)), *layers(20, 20)), rows())
