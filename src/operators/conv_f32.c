@@ -13,51 +13,49 @@ const char* xgr_conv_f32_declines(const xgr_call* call, xgr_cpu_features cpu) {
                                         : xgr_declines_float32_product(call, cpu);
 }
 
-static size_t group_count(const xgr_call* call) {
-  return (size_t)xgr_max_int(((const xgr_conv_params*)call->params)->groups, 1);
-}
-
-static xgr_matrix_f32 group_weights(const xgr_call* call, size_t group) {
+xgr_matrix_f32 xgr_group_weights(const xgr_call* call, size_t group) {
   const xgr_array* filter = call->inputs[XGR_WEIGHT];
   const size_t depth = (size_t)xgr_shape_product(&filter->shape, 1, filter->shape.rank);
-  const size_t columns = (size_t)filter->shape.dims[0] / group_count(call);
+  const size_t columns = (size_t)filter->shape.dims[0] / xgr_group_count(call);
   return (xgr_matrix_f32){group > 0 ? xgr_floats_of(filter) + group * columns * depth : filter->data, depth, columns, 1,
                           (int64_t)depth};
 }
 
 static size_t packed_group_count(const xgr_call* call) {
-  const xgr_matrix_f32 weights = group_weights(call, 0);
+  const xgr_matrix_f32 weights = xgr_group_weights(call, 0);
   return xgr_gemm_packed_count(weights.depth, weights.columns);
 }
 
 static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
   const char* reason = xgr_conv_f32_declines(call, cpu);
-  const bool is_narrow = reason == NULL && group_count(call) > 1 && group_weights(call, 0).columns < XGR_GEMM_COLUMNS;
+  const bool is_narrow =
+      reason == NULL && xgr_group_count(call) > 1 && xgr_group_weights(call, 0).columns < XGR_GEMM_COLUMNS;
   return is_narrow ? "a group's outputs do not fill a panel" : reason;
 }
 
 static void pack_groups(const xgr_call* call, const xgr_load_context* context, void* packed) {
-  for (size_t group = 0; group < group_count(call); group++) {
-    const xgr_matrix_f32 weights = group_weights(call, group);
+  for (size_t group = 0; group < xgr_group_count(call); group++) {
+    const xgr_matrix_f32 weights = xgr_group_weights(call, group);
     xgr_gemm_f32_kernels_for(context->cpu)->pack(&weights, 1, (float*)packed + group * packed_group_count(call));
   }
 }
 
-static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
-                         xgr_error* error) {
+xgr_status xgr_set_up_groups(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
+                             xgr_error* error) {
   result->packed_inputs = 1U << XGR_WEIGHT;
-  return xgr_pack_weights(call, context, xgr_layout_name("groups of panels of 16 floats", (int64_t)group_count(call)),
-                          result->packed_inputs, group_count(call) * packed_group_count(call) * sizeof(float),
+  return xgr_pack_weights(call, context,
+                          xgr_layout_name("groups of panels of 16 floats", (int64_t)xgr_group_count(call)),
+                          result->packed_inputs, xgr_group_count(call) * packed_group_count(call) * sizeof(float),
                           pack_groups, &result->shared, error);
 }
 
 xgr_conv_pixels xgr_conv_pixels_make(const xgr_invocation* step, size_t most_rows) {
   const xgr_call* call = &step->call;
-  const xgr_matrix_f32 weights = group_weights(call, 0);
+  const xgr_matrix_f32 weights = xgr_group_weights(call, 0);
   xgr_conv_pixels job = {.step = step,
                          .gather = xgr_gather_f32_kernels_for(step->context->cpu),
                          .geometry = xgr_conv_geometry(call),
-                         .groups = group_count(call),
+                         .groups = xgr_group_count(call),
                          .channels = (size_t)xgr_shape_back(&call->inputs[XGR_WEIGHT]->shape, 1),
                          .depth = weights.depth,
                          .columns = weights.columns};
@@ -190,8 +188,8 @@ enum { BLOCK_FLOATS = 24 * 1024, LEAST_BLOCK_ROWS = 17 * XGR_GEMM_ROWS, MOST_BLO
 
 static xgr_split split_pixels(const xgr_invocation* step) {
   const xgr_geometry geometry = xgr_conv_geometry(&step->call);
-  const xgr_matrix_f32 weights = group_weights(&step->call, 0);
-  xgr_split split = xgr_split_of(step, 1, XGR_GEMM_ROWS, weights.depth, weights.depth * group_count(&step->call));
+  const xgr_matrix_f32 weights = xgr_group_weights(&step->call, 0);
+  xgr_split split = xgr_split_of(step, 1, XGR_GEMM_ROWS, weights.depth, weights.depth * xgr_group_count(&step->call));
   split.columns[0] = weights.columns;
   xgr_split_rows(&split,
                  xgr_geometry_is_pointwise(&geometry)
@@ -225,5 +223,5 @@ const xgr_kernel xgr_conv_f32_kernel = {.name = "conv_f32",
                                         .in_place_inputs = 1U << XGR_RESIDUAL,
                                         .spaces_rows = true,
                                         .declines = declines,
-                                        .set_up = set_up,
+                                        .set_up = xgr_set_up_groups,
                                         XGR_PRODUCT(scratch_size, convolve)};

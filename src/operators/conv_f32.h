@@ -2,15 +2,26 @@
 #ifndef XGR_OPERATORS_CONV_F32_H
 #define XGR_OPERATORS_CONV_F32_H
 
+#include "core/numbers.h"
 #include "kernels/depthwise_f32.h"
 #include "kernels/gather_f32.h"
 #include "operators/tuned.h"
 #include "operators/window.h"
 
-extern const xgr_kernel xgr_conv_f32_kernel, xgr_stem_f32_kernel, xgr_winograd_f32_kernel, xgr_depthwise_f32_kernel;
+extern const xgr_kernel xgr_conv_f32_kernel, xgr_grouped_conv_f32_kernel, xgr_stem_f32_kernel, xgr_winograd_f32_kernel,
+    xgr_depthwise_f32_kernel;
 
 /* NULL, or why none of these kernels takes the node. */
 const char* xgr_conv_f32_declines(const xgr_call* call, xgr_cpu_features cpu);
+
+static inline size_t xgr_group_count(const xgr_call* call) {
+  return (size_t)xgr_max_int(((const xgr_conv_params*)call->params)->groups, 1);
+}
+
+/* The part of a conv's filter that one group multiplies by. The set-up packs those of all groups, one after another. */
+xgr_matrix_f32 xgr_group_weights(const xgr_call* call, size_t group);
+xgr_status xgr_set_up_groups(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
+                             xgr_error* error);
 
 /* Makes any run of a conv's output pixels, on one thread. */
 typedef struct xgr_conv_pixels {

@@ -284,8 +284,9 @@ static const xgr_field convolution_fields[] = {
 static const xgr_kernel plain_convolution = {
     .name = "convolution", .reshape = reshape_convolution, .execute = execute_convolution};
 
-static const xgr_kernel* const conv_kernels[] = {&xgr_winograd_f32_kernel, &xgr_stem_f32_kernel, &xgr_conv_f32_kernel,
-                                                 &xgr_conv_i8_kernel, NULL};
+static const xgr_kernel* const conv_kernels[] = {&xgr_winograd_f32_kernel,     &xgr_stem_f32_kernel,
+                                                 &xgr_grouped_conv_f32_kernel, &xgr_conv_f32_kernel,
+                                                 &xgr_conv_i8_kernel,          NULL};
 static const xgr_kernel* const depthwise_kernels[] = {&xgr_depthwise_f32_kernel, &xgr_depthwise_i8_kernel, NULL};
 
 #define ANY_CONVOLUTION(op_name, is_fused)                                                                    \

@@ -1,6 +1,7 @@
-/* The kernels of float32 convolutions: depthwise rows, Winograd's transforms, and gathering. */
+/* The kernels of float32 convolutions: depthwise rows, Winograd's transforms, products over taps, and gathering. */
 #include "kernels/depthwise_f32.h"
 #include "kernels/gather_f32.h"
+#include "kernels/taps_f32.h"
 #include "kernels/winograd_f32.h"
 #include "support/floats.h"
 
@@ -98,6 +99,39 @@ static void winograd_squares_meet_their_bound_and_stay_in_bounds(void** state) {
   }
 }
 
+static void check_taps(xgr_cpu_features cpu, size_t rows, size_t columns, size_t channels, uint32_t features) {
+  enum { TAPS = 3, MOST_ROWS = 19, PIXELS = 7, OFFSET = 2 };
+  const size_t depth = TAPS * channels;
+  const float* image = xgr_guarded_floats(PIXELS * channels + OFFSET);
+  const float* pixels[MOST_ROWS * TAPS];
+  for (size_t i = 0; i < rows * TAPS; i++) {
+    pixels[i] = image + i * 3 % PIXELS * channels;
+  }
+  const float* b = xgr_guarded_floats(xgr_gemm_packed_count(depth, columns));
+  const xgr_taps_f32 p = {rows,   columns, TAPS, channels,
+                          pixels, OFFSET,  b,    xgr_guarded_output(rows, columns, features)};
+  xgr_taps_f32_kernels_for(cpu)->multiply(&p);
+  for (size_t i = 0; i < rows * columns; i++) {
+    const size_t n = i % columns;
+    double sum = 0;
+    for (size_t k = 0; k < depth; k++) {
+      sum += (double)pixels[i / columns * TAPS + k / channels][OFFSET + k % channels] *
+             b[(n / COLUMNS * depth + k) * COLUMNS + n % COLUMNS];
+    }
+    xgr_expect_output(&p.out, i / columns, n, sum, 0x1p-22 * (double)depth);
+  }
+  xgr_release_floats();
+}
+
+static void products_over_taps_are_right_and_stay_in_bounds(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (uint32_t i = 0; i < 100; i++) {
+      check_taps(*cpu, 1 + i % 19, 1 + i * 5 % 37, 1 + i % 11, i);
+    }
+  }
+}
+
 static void gathering_moves_each_float_to_its_place(void** state) {
   (void)state;
   XGR_FOR_EACH_VARIANT(cpu) {
@@ -124,6 +158,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(depthwise_rows_are_right_for_every_window_and_stay_in_bounds),
       cmocka_unit_test(winograd_squares_meet_their_bound_and_stay_in_bounds),
+      cmocka_unit_test(products_over_taps_are_right_and_stay_in_bounds),
       cmocka_unit_test(gathering_moves_each_float_to_its_place),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
