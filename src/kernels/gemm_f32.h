@@ -40,6 +40,10 @@ typedef struct xgr_gemm_f32_kernels {
   /* Blocks the depth for the caches. It is fastest while the rows are at most xgr_gemm_block_rows. */
   void (*multiply)(const xgr_gemm_f32* product);
 
+  /* The same, where the output and the residual are also panels, `stride` apart. There are at most
+   * XGR_GEMM_WIDE_PANELS, all whole, and no bias or activation. */
+  void (*multiply_into_panels)(const xgr_gemm_f32* product, size_t stride);
+
   /* Writes xgr_gemm_packed_count floats, each times `scale`. The panels' stride is depth * XGR_GEMM_COLUMNS. */
   void (*pack)(const xgr_matrix_f32* matrix, float scale, float* packed);
 
@@ -50,6 +54,10 @@ typedef struct xgr_gemm_f32_kernels {
 XGR_WIDE_VARIANTS(xgr_gemm_f32_kernels)
 
 enum { XGR_GEMM_BLOCK_DEPTH = 768, XGR_GEMM_WIDE_PANELS = 4 /* Of one tile, with 16 lanes. */ };
+
+static inline size_t xgr_gemm_tile_panels(xgr_cpu_features cpu) {
+  return xgr_cpu_has(cpu, XGR_CPU_AVX512) ? XGR_GEMM_WIDE_PANELS : 1;
+}
 
 static inline size_t xgr_gemm_block_depth(size_t depth) {
   const size_t blocks = (depth + XGR_GEMM_BLOCK_DEPTH - 1) / XGR_GEMM_BLOCK_DEPTH;

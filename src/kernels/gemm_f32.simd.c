@@ -24,6 +24,7 @@ typedef struct strip {
   const float* b;
   size_t panel_stride;
   xgr_output_f32 out;  /* Its residual may be the sums of the blocks before. */
+  size_t out_step;     /* From one vector of a wide tile's output to the next. */
   size_t fetch_offset; /* From a panel to the part of the next strip that is fetched meanwhile, in bytes. */
   size_t fetch_step;   /* For each turn of the inner loop. */
 } strip;
@@ -87,9 +88,10 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
     EACH_SUM(sums[r][v] = xgr_splat(0))
   }
   sum_tile(rows, vectors, s, a, b, sums);
+  const size_t step = IS_WIDE ? s->out_step : XGR_LANES;
   if (s->out.residual != NULL) {
     const float* residual = s->out.residual + row * s->out.residual_stride + column;
-    EACH_SUM(sums[r][v] += xgr_load_part(residual + r * s->out.residual_stride + v * XGR_LANES, LANES_OF(v)))
+    EACH_SUM(sums[r][v] += xgr_load_part(residual + r * s->out.residual_stride + v * step, LANES_OF(v)))
   }
   if (s->out.clamps) {
     const xgr_floats min = xgr_splat(s->out.min);
@@ -98,7 +100,7 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
   }
   const size_t stride = s->out.stride;
   float* c = s->out.data + row * stride + column;
-  EACH_SUM(xgr_store_part(c + r * stride + v * XGR_LANES, LANES_OF(v), sums[r][v]))
+  EACH_SUM(xgr_store_part(c + r * stride + v * step, LANES_OF(v), sums[r][v]))
 #undef LANES_OF
 }
 
@@ -197,7 +199,7 @@ static xgr_output_f32 output_of_block(const xgr_gemm_f32* p, bool is_first, bool
   return out;
 }
 
-static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
+static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth, size_t out_step) {
   const xgr_output_f32 out = output_of_block(p, k == 0, k + depth == p->depth);
   const size_t whole_columns = IS_WIDE || p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
   const size_t width = xgr_max_size(STRIP_FLOATS / TILE_COLUMNS / xgr_max_size(depth, 1), FEWEST_TILES) * TILE_COLUMNS;
@@ -206,6 +208,7 @@ static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
              .a = p->a + k,
              .a_stride = p->a_stride,
              .panel_stride = p->panel_stride,
+             .out_step = out_step,
              .fetch_step = xgr_min_size(xgr_divide_up((size_t)UNROLL * LINE, xgr_divide_up(p->rows, ROWS)), LINE)};
   for (size_t column = 0; column < p->columns; column += s.columns) {
     s.columns = column < whole_columns ? xgr_min_size(whole_columns - column, width) : p->columns - column;
@@ -222,11 +225,23 @@ static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth) {
   }
 }
 
-static void multiply(const xgr_gemm_f32* product) {
+static void multiply_blocks(const xgr_gemm_f32* product, size_t out_step) {
   /* One tile reads each panel once, and is better served by reading it whole. */
   const size_t block = product->rows <= ROWS ? product->depth : xgr_gemm_block_depth(product->depth);
   for (size_t k = 0; product->rows > 0 && (k < product->depth || k == 0); k += xgr_max_size(block, 1)) {
-    multiply_block(product, k, xgr_min_size(block, product->depth - k));
+    multiply_block(product, k, xgr_min_size(block, product->depth - k), out_step);
+  }
+}
+
+static void multiply(const xgr_gemm_f32* product) { multiply_blocks(product, XGR_LANES); }
+
+static void multiply_into_panels(const xgr_gemm_f32* product, size_t stride) {
+  xgr_gemm_f32 part = *product;
+  part.columns = xgr_min_size(product->columns, TILE_COLUMNS);
+  for (size_t panel = 0; panel * COLUMNS < product->columns; panel += TILE_COLUMNS / COLUMNS) {
+    part.b = product->b + panel * product->panel_stride;
+    part.out = xgr_output_from(&product->out, 0, panel * stride);
+    multiply_blocks(&part, stride);
   }
 }
 
@@ -285,4 +300,4 @@ static void pack(const xgr_matrix_f32* matrix, float scale, float* packed) {
   }
 }
 
-const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, pack, copy};
+const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_into_panels, pack, copy};

@@ -13,7 +13,7 @@
 #include "core/array.h"
 #include "kernels/gemm_f32.h"
 
-enum { XGR_INT4_CHUNK = 32, XGR_INT4_TILE_ROWS = 4, XGR_INT4_ZERO_POINT = 8 };
+enum { XGR_INT4_CHUNK = 32, XGR_INT4_TILE_ROWS = 4, XGR_INT4_WIDE_PANELS = 2, XGR_INT4_ZERO_POINT = 8 };
 
 typedef struct xgr_int4_format {
   size_t depth;        /* Even, and not 0. */
@@ -32,9 +32,9 @@ static inline size_t xgr_int4_panel_size(const xgr_int4_format* format) {
          (chunks * XGR_INT4_CHUNK / 2 + chunks / format->block_chunks * xgr_int4_scale_size(format) + sizeof(float));
 }
 
-/* A product of XGR_INT4_TILE_ROWS rows or more spreads each panel's levels into this many bytes first. */
+/* A product of XGR_INT4_TILE_ROWS rows or more spreads the levels of a tile's panels into this many bytes first. */
 static inline size_t xgr_int4_scratch_size(const xgr_int4_format* format) {
-  return xgr_int4_chunk_count(format) * XGR_INT4_CHUNK * XGR_GEMM_COLUMNS;
+  return xgr_int4_chunk_count(format) * XGR_INT4_CHUNK * XGR_GEMM_COLUMNS * XGR_INT4_WIDE_PANELS;
 }
 
 /* One chunk of a row, made ready. */

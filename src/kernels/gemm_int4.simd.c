@@ -14,6 +14,14 @@ enum {
   FETCH_DISTANCE = 2048 /* One row does so little with each weight that it waits for memory otherwise. */
 };
 
+/* A tile of one vector's width would wait for its rows to load. */
+enum {
+  PANELS = VECTORS == 1 ? XGR_INT4_WIDE_PANELS : 1,
+  TILE_VECTORS = PANELS * VECTORS,
+  TILE_COLUMNS = PANELS * COLUMNS
+};
+
+#define EACH_VECTOR_OF_TILE XGR_UNROLLED for (size_t v = 0; v < panels * VECTORS; v++)
 #define EACH_VECTOR XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++)
 #define EACH_ROW XGR_UNROLLED for (size_t r = 0; r < rows; r++)
 
@@ -54,38 +62,37 @@ XGR_INLINE const uint8_t* advance(const xgr_int4_format* format, cursor* at) {
   return at->next - (size_t)WORDS * LINE;
 }
 
-XGR_INLINE void add_products(size_t rows, const xgr_int4_chunk* chunk, size_t stride, size_t quad,
-                             const xgr_words* weights, xgr_words (*products)[VECTORS]) {
+XGR_INLINE void add_products(size_t rows, size_t panels, const xgr_int4_chunk* chunk, size_t stride, size_t quad,
+                             const xgr_words* weights, xgr_words (*products)[TILE_VECTORS]) {
   EACH_ROW {
     const xgr_words bytes = xgr_repeat_four_bytes(chunk[r * stride].levels + 4 * quad);
-    EACH_VECTOR { products[r][v] = xgr_add_nibble_products(products[r][v], weights[v], bytes); }
+    EACH_VECTOR_OF_TILE { products[r][v] = xgr_add_nibble_products(products[r][v], weights[v], bytes); }
   }
 }
 
-/* One row takes its levels from the panel, and several take them from `spread`. */
-XGR_INLINE void add_chunk(size_t rows, const xgr_int4_chunk* chunk, size_t stride, const uint8_t* words,
-                          const uint8_t* spread, const xgr_floats* scales, float* sums) {
-  xgr_words products[ROWS][VECTORS];
+/* `levels` are a panel's words for one row, and the spread levels for several. `at` has a cursor for each panel. */
+XGR_INLINE void add_chunk(size_t rows, size_t panels, const xgr_int4_chunk* chunk, size_t stride, const uint8_t* levels,
+                          const cursor* at, float* sums) {
+  xgr_words products[ROWS][TILE_VECTORS];
   EACH_ROW {
-    EACH_VECTOR { products[r][v] = xgr_repeat_four_bytes(&chunk[r * stride].offset); }
+    EACH_VECTOR_OF_TILE { products[r][v] = xgr_repeat_four_bytes(&chunk[r * stride].offset); }
   }
 #if XGR_LANES > 1
   XGR_UNROLLED
 #endif
   for (size_t quad = 0; quad < CHUNK / 4; quad++) {
-    xgr_words weights[VECTORS];
-    EACH_VECTOR {
-      const xgr_words given =
-          xgr_load_lanes((rows > 1 ? spread + quad * LINE : words + quad / 2 * LINE) + v * sizeof given);
+    xgr_words weights[TILE_VECTORS];
+    EACH_VECTOR_OF_TILE {
+      const xgr_words given = xgr_load_lanes(levels + (rows > 1 ? quad * PANELS : quad / 2) * LINE + v * sizeof given);
       weights[v] = rows > 1 ? given : quad % 2 == 0 ? xgr_low_nibbles(given) : xgr_high_nibbles(given);
     }
-    add_products(rows, chunk, stride, quad, weights, products);
+    add_products(rows, panels, chunk, stride, quad, weights, products);
   }
   EACH_ROW {
-    EACH_VECTOR {
-      float* sum = sums + r * COLUMNS + v * XGR_LANES;
+    EACH_VECTOR_OF_TILE {
+      float* sum = sums + r * TILE_COLUMNS + v * XGR_LANES;
       const xgr_floats exact = xgr_to_floats(xgr_nibble_totals(products[r][v]));
-      xgr_store(sum, xgr_fma(exact, scales[v], xgr_load(sum)));
+      xgr_store(sum, xgr_fma(exact, at[v / VECTORS].scales[v % VECTORS], xgr_load(sum)));
     }
   }
 }
@@ -104,72 +111,85 @@ static void sum_row(const xgr_int4_format* given, const xgr_int4_chunk* chunk, c
   for (size_t left = xgr_int4_chunk_count(&format); left > 0; left--, chunk++) {
     const uint8_t* words = advance(&format, &at);
     fetch(words, FETCH_DISTANCE, WORDS + 1);
-    add_chunk(1, chunk, 0, words, NULL, at.scales, sums);
+    add_chunk(1, 1, chunk, 0, words, &at, sums);
   }
   memcpy(out_sums, sums, sizeof sums);
 }
 
 static __attribute__((noinline)) void sum_tile(const xgr_int4_format* given, const xgr_int4_chunk* chunk,
-                                               const uint8_t* panel, const uint8_t* spread, float* sums) {
+                                               const uint8_t* const* panels, const uint8_t* spread, float* sums) {
   const xgr_int4_format format = *given;
   const size_t count = xgr_int4_chunk_count(&format);
-  cursor at = {.next = panel};
-  XGR_UNROLLED for (size_t i = 0; i < (size_t)ROWS * VECTORS; i++) { xgr_store(sums + i * XGR_LANES, xgr_splat(0)); }
-  for (size_t left = count; left > 0; left--, chunk++, spread += (size_t)CHUNK * COLUMNS) {
-    (void)advance(&format, &at);
-    add_chunk(ROWS, chunk, count, NULL, spread, at.scales, sums);
+  cursor at[PANELS];
+  XGR_UNROLLED for (size_t p = 0; p < PANELS; p++) { at[p] = (cursor){.next = panels[p]}; }
+  XGR_UNROLLED for (size_t i = 0; i < (size_t)ROWS * TILE_VECTORS; i++) {
+    xgr_store(sums + i * XGR_LANES, xgr_splat(0));
+  }
+  for (size_t left = count; left > 0; left--, chunk++, spread += (size_t)CHUNK * TILE_COLUMNS) {
+    XGR_UNROLLED for (size_t p = 0; p < PANELS; p++) { (void)advance(&format, &at[p]); }
+    add_chunk(ROWS, PANELS, chunk, count, spread, at, sums);
     __asm__("" ::: "memory"); /* Or the compiler keeps a second copy of the sums on the stack. */
   }
 }
 
+/* A tile's panels take turns, a line each. */
 static void spread_levels(const xgr_int4_format* format, const uint8_t* panel, uint8_t* spread) {
   cursor at = {.next = panel};
   for (size_t left = xgr_int4_chunk_count(format); left > 0; left--) {
     const uint8_t* words = advance(format, &at);
     fetch(words, FETCH_DISTANCE, WORDS + 1);
-    for (size_t j = 0; j < WORDS; j++, words += LINE, spread += (size_t)2 * LINE) {
+    for (size_t j = 0; j < WORDS; j++, words += LINE, spread += (size_t)2 * PANELS * LINE) {
       EACH_VECTOR {
         const xgr_words given = xgr_load_lanes(words + v * sizeof given);
         const xgr_words halves[] = {xgr_low_nibbles(given), xgr_high_nibbles(given)};
         memcpy(spread + v * sizeof given, &halves[0], sizeof given);
-        memcpy(spread + LINE + v * sizeof given, &halves[1], sizeof given);
+        memcpy(spread + (size_t)PANELS * LINE + v * sizeof given, &halves[1], sizeof given);
       }
     }
   }
 }
 
 /* Takes one row of a panel from its sums to the output, but for the activation. */
-XGR_INLINE void finish_row(const xgr_output_f32* out, size_t row, size_t count, xgr_row_quantization quantization,
-                           const uint8_t* totals, const float* sums) {
+XGR_INLINE void finish_row(const xgr_output_f32* out, size_t row, size_t column, size_t columns,
+                           xgr_row_quantization quantization, const uint8_t* totals, const float* sums) {
   XGR_UNROLLED for (size_t i = 0; i < COLUMNS; i += XGR_LANES) {
     const xgr_floats total = (xgr_floats)xgr_load_lanes(totals + i * sizeof(float));
-    if (i < count) {
+    if (column + i < columns) {
       xgr_store_sums(
-          out, row, i, count - i,
+          out, row, column + i, columns - column - i,
           xgr_fma(total, xgr_splat((float)-quantization.zero_point), xgr_load(sums + i)) * quantization.scale);
     }
   }
 }
 
-static void multiply_panel(const xgr_gemm_int4* product, const uint8_t* panel, const uint8_t* totals, size_t column) {
+/* Columns from `column` on, of which the first panel is `first`. A tile that is short of panels repeats that one. */
+static void multiply_tiles(const xgr_gemm_int4* product, const uint8_t* first, size_t size, size_t column) {
   const xgr_int4_format* format = &product->format;
   const xgr_output_f32 out = xgr_output_from(&product->out, 0, column);
-  const size_t count = xgr_min_size(product->columns - column, COLUMNS);
-  if (product->rows >= ROWS) {
-    spread_levels(format, panel, product->scratch);
+  const size_t count = xgr_min_size(product->columns - column, TILE_COLUMNS);
+  const uint8_t* panels[PANELS];
+  for (size_t p = 0; p < PANELS; p++) {
+    panels[p] = p * COLUMNS < count ? first + p * size : first;
+    spread_levels(format, panels[p], (uint8_t*)product->scratch + p * LINE);
   }
-  for (size_t row = 0; row < product->rows;) {
-    _Alignas(LINE) float sums[ROWS * COLUMNS];
-    const size_t rows = product->rows - row >= ROWS ? ROWS : 1;
-    const xgr_int4_chunk* chunks = product->chunks + row * xgr_int4_chunk_count(format);
-    if (rows == ROWS) {
-      sum_tile(format, chunks, panel, product->scratch, sums);
-    } else {
-      sum_row(format, chunks, panel, sums);
+  for (size_t row = 0; row + ROWS <= product->rows; row += ROWS) {
+    _Alignas(LINE) float sums[ROWS * TILE_COLUMNS];
+    sum_tile(format, product->chunks + row * xgr_int4_chunk_count(format), panels, product->scratch, sums);
+    for (size_t r = 0; r < ROWS; r++) {
+      XGR_UNROLLED for (size_t p = 0; p < PANELS; p++) {
+        finish_row(&out, row + r, p * COLUMNS, count, product->quantizations[row + r], panels[p] + size - LINE,
+                   sums + r * TILE_COLUMNS + p * COLUMNS);
+      }
     }
-    for (size_t r = 0; r < rows; r++, row++) {
-      finish_row(&out, row, count, product->quantizations[row], totals, sums + r * COLUMNS);
-    }
+  }
+}
+
+/* The rows that make no whole tile. */
+static void multiply_last_rows(const xgr_gemm_int4* product, const uint8_t* panel, size_t size, size_t column) {
+  for (size_t row = product->rows / ROWS * ROWS; row < product->rows; row++) {
+    _Alignas(LINE) float sums[COLUMNS];
+    sum_row(&product->format, product->chunks + row * xgr_int4_chunk_count(&product->format), panel, sums);
+    finish_row(&product->out, row, column, product->columns, product->quantizations[row], panel + size - LINE, sums);
   }
 }
 
@@ -177,7 +197,10 @@ static void multiply(const xgr_gemm_int4* product) {
   const size_t size = xgr_int4_panel_size(&product->format);
   const uint8_t* panel = product->panels;
   for (size_t column = 0; column < product->columns; column += COLUMNS, panel += size) {
-    multiply_panel(product, panel, panel + size - LINE, column);
+    if (product->rows >= ROWS && column % TILE_COLUMNS == 0) {
+      multiply_tiles(product, panel, size, column);
+    }
+    multiply_last_rows(product, panel, size, column);
   }
   xgr_activate(product->out.activation, product->out.data, product->rows, product->out.stride, product->columns);
 }
@@ -242,7 +265,7 @@ static void pack_totals(const xgr_int4_format* format, const uint8_t* panel, uin
   cursor at = {.next = panel};
   for (size_t left = xgr_int4_chunk_count(format); left > 0; left--) {
     const uint8_t* words = advance(format, &at);
-    add_chunk(1, &ones, 0, words, NULL, at.scales, totals);
+    add_chunk(1, 1, &ones, 0, words, &at, totals);
   }
   memcpy(to, totals, sizeof totals);
 }

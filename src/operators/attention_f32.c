@@ -1,7 +1,9 @@
 /* The tuned float32 kernel of attention. It works on the transposes, so that a panel of queries lies side by side:
  * their softmax then needs no sums across lanes, and the scores come out of the first product as the second wants them
  * packed. A thread copies one head's keys and values, and takes them a span at a time, so all the scores that it ever
- * holds are one span's for one panel. */
+ * holds are one span's for one bundle, which is as many panels as a tile of the product spans. */
+#include <string.h>
+
 #include "core/numbers.h"
 #include "kernels/softmax_f32.h"
 #include "operators/attention.h"
@@ -9,7 +11,7 @@
 #include "operators/tuned.h"
 
 /* The scores stay in the first-level cache. The span's keys and values stay in the second for several panels. */
-enum { QUERIES = XGR_SOFTMAX_QUERIES, SPAN = 256, MOST_PANELS = 8 };
+enum { QUERIES = XGR_SOFTMAX_QUERIES, SPAN = 256, MOST_PANELS = 8, SCORES = (SPAN + 1) * QUERIES /* Of a panel. */ };
 _Static_assert((int)QUERIES == (int)XGR_GEMM_COLUMNS, "the queries fill one panel");
 
 /* One thread's scratch, as counts of floats. Each panel has its queries, and then its running softmax. */
@@ -21,8 +23,8 @@ typedef struct scratch_layout {
 static scratch_layout lay_out(const xgr_call* call) {
   const int64_t* k = call->inputs[XGR_ATTENTION_KEY]->shape.dims;
   const size_t width = (size_t)call->outputs[0]->shape.dims[3];
-  scratch_layout s = {.mask_rows = (size_t)SPAN * QUERIES,
-                      .keys = (size_t)2 * SPAN * QUERIES,
+  scratch_layout s = {.mask_rows = (size_t)XGR_GEMM_WIDE_PANELS * SCORES,
+                      .keys = (size_t)(XGR_GEMM_WIDE_PANELS + 1) * SCORES,
                       .value_stride = (xgr_divide_up((size_t)k[2], 16) | 1) * 16, /* Odd lines spread over the sets. */
                       .panel_size = ((size_t)k[3] + width) * QUERIES + sizeof(xgr_running_softmax) / sizeof(float)};
   s.values = s.keys + xgr_round_up((size_t)(k[2] * k[3]), 16);
@@ -46,6 +48,7 @@ typedef struct job {
   const xgr_gemm_f32_kernels* gemm;
   const xgr_softmax_f32_kernels* softmax;
   size_t panel_count; /* Of one head. */
+  size_t bundle_size;
 } job;
 
 typedef struct panel {
@@ -86,7 +89,7 @@ static panel start_panel(const job* j, size_t item, float* room) {
 }
 
 /* Starts the scores as what the mask adds. */
-static void pack_mask(const job* j, const panel* p, size_t first, size_t count, float* scratch) {
+static void pack_mask(const job* j, const panel* p, size_t first, size_t count, float* scratch, float* scores) {
   const xgr_attention* a = &j->attention;
   xgr_matrix_f32 addends = {scratch + j->layout.mask_rows, count, p->rows, 1, SPAN};
   if (a->mask.dtype == XGR_FLOAT32) {
@@ -98,7 +101,7 @@ static void pack_mask(const job* j, const panel* p, size_t first, size_t count, 
     xgr_attention_load_mask(a, xgr_attention_offset(&a->mask, p->batch, p->head, p->row + (int64_t)r), first, count,
                             scratch + j->layout.mask_rows + r * SPAN);
   }
-  j->gemm->pack(&addends, 1, scratch);
+  j->gemm->pack(&addends, 1, scores);
 }
 
 static void hide_later_keys(const xgr_attention* a, const panel* p, size_t first, size_t count, xgr_per_query* scores) {
@@ -110,37 +113,46 @@ static void hide_later_keys(const xgr_attention* a, const panel* p, size_t first
   }
 }
 
-static void attend_span(const job* j, const panel* p, size_t first, float* scratch) {
+/* Another panel of the bundle may see more of the `count` keys than this one. */
+static void weigh_scores(const job* j, const panel* p, size_t first, size_t count, xgr_per_query* scores) {
+  const size_t seen = first < p->key_count ? xgr_min_size(p->key_count - first, count) : 0;
+  if (j->attention.causal) {
+    hide_later_keys(&j->attention, p, first, seen, scores);
+  }
+  j->softmax->weigh(p->running, (size_t)j->attention.width, scores, seen);
+  memset(scores + seen, 0, (count - seen) * sizeof *scores);
+}
+
+/* Takes `count` keys from `first` on, for the `size` panels from `p` on. */
+static void attend_span(const job* j, const panel* p, size_t size, size_t first, size_t count, float* scratch) {
   const xgr_attention* a = &j->attention;
-  const size_t count = xgr_min_size(p->key_count - first, SPAN);
   const size_t depth = (size_t)a->depth;
   const bool has_mask = a->mask.dtype != XGR_DTYPE_NONE;
-  if (has_mask) {
-    pack_mask(j, p, first, count, scratch);
+  for (size_t i = 0; has_mask && i < size; i++) {
+    pack_mask(j, &p[i], first, count, scratch, scratch + i * SCORES);
   }
-  j->gemm->multiply(&(xgr_gemm_f32){
-      count,
-      QUERIES,
-      depth,
-      scratch + j->layout.keys + first * depth,
-      depth,
-      p->queries,
-      0,
-      {.data = scratch, .stride = QUERIES, .residual = has_mask ? scratch : NULL, .residual_stride = QUERIES}});
-  if (a->causal) {
-    hide_later_keys(a, p, first, count, (xgr_per_query*)scratch);
+  const xgr_output_f32 scores = {
+      .data = scratch, .stride = QUERIES, .residual = has_mask ? scratch : NULL, .residual_stride = QUERIES};
+  const float* keys = scratch + j->layout.keys + first * depth;
+  j->gemm->multiply_into_panels(
+      &(xgr_gemm_f32){count, size * QUERIES, depth, keys, depth, p->queries, j->layout.panel_size, scores}, SCORES);
+  for (size_t i = 0; i < size; i++) {
+    weigh_scores(j, &p[i], first, count, (xgr_per_query*)(scratch + i * SCORES));
   }
-  j->softmax->weigh(p->running, (size_t)a->width, (xgr_per_query*)scratch, count);
-  float* totals = (float*)p->running->totals;
-  j->gemm->multiply(
-      &(xgr_gemm_f32){(size_t)a->width,
-                      QUERIES,
-                      count,
-                      scratch + j->layout.values + first,
-                      j->layout.value_stride,
-                      scratch,
-                      0,
-                      {.data = totals, .stride = QUERIES, .residual = totals, .residual_stride = QUERIES}});
+  float* so_far = (float*)p->running->totals;
+  const xgr_output_f32 totals = {.data = so_far, .stride = QUERIES, .residual = so_far, .residual_stride = QUERIES};
+  const float* values = scratch + j->layout.values + first;
+  j->gemm->multiply_into_panels(
+      &(xgr_gemm_f32){(size_t)a->width, size * QUERIES, count, values, j->layout.value_stride, scratch, SCORES, totals},
+      j->layout.panel_size);
+}
+
+static size_t most_keys(const panel* panels, size_t count) {
+  size_t most = 0;
+  for (size_t i = 0; i < count; i++) {
+    most = xgr_max_size(most, panels[i].key_count);
+  }
+  return most;
 }
 
 static void finish_panel(const job* j, const panel* p) {
@@ -154,15 +166,15 @@ static void finish_panel(const job* j, const panel* p) {
 /* The panels have the same keys. */
 static void attend_together(const job* j, size_t item, size_t count, float* scratch) {
   panel panels[MOST_PANELS];
-  size_t key_count = 0;
   for (size_t i = 0; i < count; i++) {
     panels[i] = start_panel(j, item + i, scratch + j->layout.panels + i * j->layout.panel_size);
-    key_count = xgr_max_size(key_count, panels[i].key_count);
   }
-  for (size_t first = 0; first < key_count; first += SPAN) {
-    for (size_t i = 0; i < count; i++) {
-      if (first < panels[i].key_count) {
-        attend_span(j, &panels[i], first, scratch);
+  for (size_t first = 0; first < most_keys(panels, count); first += SPAN) {
+    for (size_t i = 0; i < count; i += j->bundle_size) {
+      const size_t size = xgr_min_size(count - i, j->bundle_size);
+      const size_t key_count = most_keys(panels + i, size);
+      if (first < key_count) {
+        attend_span(j, panels + i, size, first, xgr_min_size(key_count - first, SPAN), scratch);
       }
     }
   }
@@ -195,7 +207,8 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   job j = {.layout = lay_out(&step->call),
            .scratch = step->scratch,
            .gemm = xgr_gemm_f32_kernels_for(cpu),
-           .softmax = xgr_softmax_f32_kernels_for(cpu)};
+           .softmax = xgr_softmax_f32_kernels_for(cpu),
+           .bundle_size = xgr_gemm_tile_panels(cpu)};
   const xgr_attention* a = &j.attention;
   XGR_TRY(xgr_attention_resolve(&step->call, &j.attention, error));
   j.panel_count = xgr_divide_up((size_t)a->rows, QUERIES);

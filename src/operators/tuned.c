@@ -160,7 +160,7 @@ xgr_split xgr_split_of(const xgr_invocation* steps, size_t count, size_t row_uni
   xgr_split split = {.rows = (size_t)xgr_shape_product(shape, 0, shape->rank - 1),
                      .row_unit = row_unit,
                      .column_unit = XGR_GEMM_COLUMNS,
-                     .tile_units = xgr_cpu_has(steps->context->cpu, XGR_CPU_AVX512) ? XGR_GEMM_WIDE_PANELS : 1,
+                     .tile_units = xgr_gemm_tile_panels(steps->context->cpu),
                      .depth = depth,
                      .cost = cost};
   for (size_t i = 0; i < count; i++) {

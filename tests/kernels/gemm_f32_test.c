@@ -53,10 +53,46 @@ static void deep_products_apply_the_epilogue_once(void** state) {
   }
 }
 
+/* Small whole numbers make every sum exact. The gap between the output's panels must stay as it was. */
+static void check_panels(xgr_cpu_features cpu, size_t rows, size_t depth, size_t panels) {
+  enum { COLUMNS = XGR_GEMM_COLUMNS };
+  const size_t stride = (rows + 1) * COLUMNS;
+  const size_t counts[] = {rows * depth, panels * depth * COLUMNS, panels * stride - COLUMNS};
+  float* arrays[3];
+  for (size_t n = 0; n < 3; n++) {
+    arrays[n] = xgr_guarded_floats(counts[n]);
+    for (size_t i = 0; i < counts[n]; i++) {
+      arrays[n][i] = (float)(i % 13);
+    }
+  }
+  const xgr_output_f32 out = {.data = arrays[2], .stride = COLUMNS, .residual = arrays[2], .residual_stride = COLUMNS};
+  xgr_gemm_f32_kernels_for(cpu)->multiply_into_panels(
+      &(xgr_gemm_f32){rows, panels * COLUMNS, depth, arrays[0], depth, arrays[1], depth * COLUMNS, out}, stride);
+  for (size_t i = 0; i < counts[2]; i++) {
+    const size_t row = i % stride / COLUMNS;
+    float sum = (float)(i % 13);
+    for (size_t k = 0; row < rows && k < depth; k++) {
+      sum += arrays[0][row * depth + k] * arrays[1][(i / stride * depth + k) * COLUMNS + i % COLUMNS];
+    }
+    assert_true(out.data[i] == sum);
+  }
+  xgr_release_floats();
+}
+
+static void an_output_can_be_panels(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t i = 0; i < 28; i++) {
+      check_panels(*cpu, 1 + i % 7 * 2, i % 3 == 0 ? 801 : 1 + i, 1 + i % XGR_GEMM_WIDE_PANELS);
+    }
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(odd_sizes_and_every_epilogue_are_right_and_stay_in_bounds),
       cmocka_unit_test(deep_products_apply_the_epilogue_once),
+      cmocka_unit_test(an_output_can_be_panels),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

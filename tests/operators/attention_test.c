@@ -69,7 +69,8 @@ static void blocks_of_rows_match_the_reference(void** state) {
       {IN_TREE,
        "attention",
        {"f32 [1,2,50,4]", "f32 [1,1,300,4]", "f32 [1,1,300,4]", "none", "i64 [] {0} {233} {3}"},
-       "causal=1"});
+       "causal=1"},
+      {IN_TREE, "attention", {"f32 [1,2,115,4]", "f32 [1,1,270,4]", "f32 [1,1,270,7]", "f32 [115,270]"}});
 }
 
 static void constants_with_no_heads_give_nothing(void** state) {
