@@ -150,12 +150,33 @@ TILE_FUNCTION(6)
 /* A tile of under four rows waits on its own sums, so the last two tiles share their rows evenly. */
 static size_t next_tile_rows(size_t left) { return left <= ROWS ? left : left < ROWS + 4 ? (left + 1) / 2 : ROWS; }
 
+static void multiply_rows(size_t rows, const strip* s, size_t row) {
+  switch (rows) {
+    case 1:
+      multiply_1_rows(s, row);
+      break;
+    case 2:
+      multiply_2_rows(s, row);
+      break;
+    case 3:
+      multiply_3_rows(s, row);
+      break;
+    case 4:
+      multiply_4_rows(s, row);
+      break;
+    case 5:
+      multiply_5_rows(s, row);
+      break;
+    default:
+      multiply_6_rows(s, row);
+      break;
+  }
+}
+
 static void multiply_strip(strip s) {
-  static void (*const tiles[])(const strip*, size_t) = {
-      NULL, multiply_1_rows, multiply_2_rows, multiply_3_rows, multiply_4_rows, multiply_5_rows, multiply_6_rows};
   for (size_t row = 0; row < s.rows;) {
     const size_t rows = next_tile_rows(s.rows - row);
-    tiles[rows](&s, row);
+    multiply_rows(rows, &s, row);
     if (s.out.activation != XGR_ACTIVATION_NONE) {
       xgr_activate(s.out.activation, s.out.data + row * s.out.stride, rows, s.out.stride, s.columns);
     }
