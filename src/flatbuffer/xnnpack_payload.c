@@ -173,6 +173,40 @@ static xgr_status list_externals(linker* self, uint32_t* owners, uint32_t argume
   return XGR_OK;
 }
 
+static bool has_pad_that_quantizes(const xgr_payload* payload) {
+  for (uint32_t i = 0; i < payload->node_count; i++) {
+    const xgr_payload_node* node = &payload->nodes[i];
+    if (node->tag == XGR_TAG_StaticConstantPad && payload->values[node->inputs[0]].type.quantization == NULL &&
+        payload->values[node->outputs[0]].type.quantization != NULL) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* ExecuTorch 1.6 quantises a pad that follows a dequantisation, and then fails to declare its result as an output. The
+ * host would go on with whatever that argument's memory held.
+ *
+ * Inputs come first and the last argument is an output, so a gap between the inputs and the outputs may be either: an
+ * input that nothing uses, unless such a pad is there. */
+static xgr_status check_no_output_is_lost(const xgr_payload* payload, const uint32_t* owners, uint32_t argument_count,
+                                          xgr_error* error) {
+  const xgr_payload_externals* inputs = &payload->inputs;
+  const bool has_suspect = has_pad_that_quantizes(payload);
+  const uint32_t first = inputs->count > 0 ? payload->values[inputs->values[inputs->count - 1]].argument + 1 : 0;
+  bool follows_output = false;
+  for (uint32_t argument = first; argument < argument_count; argument++) {
+    if (owners[argument] == 0 && (has_suspect || follows_output || argument + 1 == argument_count)) {
+      return xgr_fail(error, XGR_INVALID_MODEL, "no node writes argument %u, which is an output%s", argument,
+                      has_suspect ? ". The exporter loses a pad of a quantised tensor that ends a delegate: export "
+                                    "without ConstantPadConfig in the partitioner"
+                                  : "");
+    }
+    follows_output |= owners[argument] != 0;
+  }
+  return XGR_OK;
+}
+
 static xgr_status finish(linker* self, uint32_t argument_count) {
   xgr_region* region = self->parser.region;
   xgr_payload* payload = self->payload;
@@ -189,7 +223,8 @@ static xgr_status finish(linker* self, uint32_t argument_count) {
       payload->outputs.values == NULL || owners == NULL) {
     return xgr_out_of_memory(self->parser.error);
   }
-  return list_externals(self, owners, argument_count);
+  XGR_TRY(list_externals(self, owners, argument_count));
+  return check_no_output_is_lost(payload, owners, argument_count, self->parser.error);
 }
 
 static xgr_status check_count(uint32_t count, uint32_t limit, const char* what, xgr_error* error) {

@@ -127,6 +127,8 @@ static void what_is_unknown_or_contradictory_is_refused_by_name(void** state) {
       {plain, TENSOR, 2, XGR_Tensor_constant_buffer_idx, 2, XGR_INVALID_MODEL, "node 1: Add: constant 3"},
       {plain, TENSOR, 3, XGR_Tensor_external_id, 0, XGR_INVALID_MODEL, "two values have the external_id 0"},
       {plain, GRAPH, 0, XGR_Graph_num_externs, 1, XGR_INVALID_MODEL, "num_externs is 1"},
+      {plain, GRAPH, 0, XGR_Graph_num_externs, 3, XGR_INVALID_MODEL, "no node writes argument 2"},
+      {"elementwise_bf16", TENSOR, 4, XGR_Tensor_flags, 0, XGR_INVALID_MODEL, "no node writes argument 3"},
       {"dq_datatype", TENSOR, 0, XGR_Tensor_dq_datatype, 4, XGR_UNSUPPORTED, "dq_datatype of 4"},
       {"dq_datatype", QUANTIZED, 1, XGR_QuantizedTensor_quant_params_type, 5, XGR_UNSUPPORTED, "tag 5"},
       {"dynamic_linear", QUANTIZATION, 6, XGR_PerChannel_num_scales, 2, XGR_INVALID_MODEL, "needs 3 scales"},

@@ -60,6 +60,13 @@ static bool uses_graph_runtime(const xgr_program* program, const char* name) {
   return delegate.uses_graph_runtime;
 }
 
+static void a_delegate_that_lacks_an_output_is_refused(void** state) {
+  (void)state;
+  xgr_program* program = NULL;
+  EXPECT_REFUSAL(xgr_fixture_load("lost_output", NULL, &program, &error), XGR_INVALID_MODEL,
+                 "no node writes argument 1, which is an output. The exporter loses a pad");
+}
+
 static void an_option_for_one_method_wins(void** state) {
   (void)state;
   const xgr_option options[] = {{"use_graph_runtime", XGR_OPTION_BOOL, 1, NULL, "encode"},
@@ -221,6 +228,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(ports_give_types_bounds_and_layouts),
       cmocka_unit_test(what_is_missing_is_named),
+      cmocka_unit_test(a_delegate_that_lacks_an_output_is_refused),
       cmocka_unit_test(an_option_for_one_method_wins),
       cmocka_unit_test(a_bad_option_fails_the_load),
       cmocka_unit_test(an_instance_keeps_its_program_alive),
