@@ -4,7 +4,7 @@
 #define XGR_BACKEND_SHARED_H
 
 #include "backend/settings.h"
-#include "core/system.h"
+#include "core/threads.h"
 #include "executor/executor.h"
 
 typedef struct xgr_resource {

@@ -4,7 +4,7 @@
 
 #include "core/limits.h"
 #include "core/numbers.h"
-#include "core/system.h"
+#include "core/threads.h"
 
 /* A few microseconds of work, against about one for handing it over. Several ranges for each thread let a fast
  * thread take work from a slow one. */

@@ -1,8 +1,6 @@
-/* Everything that the library asks of the operating system. A port starts here. */
+/* What the library asks of the operating system about files and memory. A port starts here and in threads.h. */
 #ifndef XGR_CORE_SYSTEM_H
 #define XGR_CORE_SYSTEM_H
-
-#include <pthread.h>
 
 #include "core/allocator.h"
 
@@ -24,15 +22,5 @@ void xgr_system_drop_pages(xgr_bytes part);
 
 /* For memory of the C library's that is about to be written in full: fewer faults, and fewer misses in the TLB. */
 void xgr_system_prefer_huge_pages(void* data, size_t size);
-
-/* The cores that this process may use, by its affinity mask and its cgroup's quota. At least 1. */
-size_t xgr_system_core_count(void);
-
-typedef pthread_mutex_t xgr_mutex;
-#define XGR_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
-void xgr_mutex_init(xgr_mutex* mutex);
-void xgr_mutex_destroy(xgr_mutex* mutex);
-void xgr_mutex_lock(xgr_mutex* mutex);
-void xgr_mutex_unlock(xgr_mutex* mutex);
 
 #endif

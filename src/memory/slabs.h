@@ -4,6 +4,7 @@
 #define XGR_MEMORY_SLABS_H
 
 #include "core/system.h"
+#include "core/threads.h"
 
 typedef struct xgr_slabs {
   xgr_mutex mutex;

@@ -4,6 +4,7 @@
 
 #include "core/numbers.h"
 #include "core/system.h"
+#include "core/threads.h"
 #include "memory/packed_file.h"
 #include "memory/slabs.h"
 

@@ -1,5 +1,5 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
-#include "core/system.h"
+#include "core/threads.h"
 #include "executor/executor.h"
 #include "program/states.h"
 
