@@ -9,7 +9,7 @@
  *   use_winograd           bool  True (the default): 3x3 convolutions may use Winograd's method, which is faster, has
  *                                weights up to four times as large, and rounds differently.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
- *                                with share_mutable_buffers. Turn it off for a custom memory plan that uses arena 2.
+ *                                with share_mutable_buffers.
  *   workspace_sharing_mode  int  Which delegates of xgr/backend.h share an arena, and so take turns to run.
  *                                0: none. 1: those of one model. 2 (the default): all. Programs ignore it.
  *   weight_cache_enabled   bool  Share packed weights with every other load that has it on. Off by default.

@@ -19,6 +19,7 @@
 #include <stdatomic.h>
 
 #include "executor/executor.h"
+#include "memory/spans.h"
 #include "planning/memory_plan.h"
 
 enum { XGR_IDLE, XGR_SERVING, XGR_CANCELLING };
@@ -105,6 +106,8 @@ struct xgr_executor {
 
   xgr_stage_state* stages;
   xgr_output_state* outputs;
+  xgr_spans output_spans; /* The memory that this run may write outputs to. There is room for two of each. */
+  xgr_spans state_spans;  /* Empty until they are first needed. */
 };
 
 /* Leaves every step to be resolved again, and frees what was kept. */

@@ -11,7 +11,8 @@ static bool allocate_tables(xgr_executor* executor) {
          ALLOCATE(times, graph->values.count) && ALLOCATE(homes, graph->values.count) &&
          ALLOCATE(blocks, graph->values.count) && ALLOCATE(steps, plan->step_count) &&
          ALLOCATE(needs, plan->step_count) && ALLOCATE(stages, plan->stage_count) &&
-         ALLOCATE(outputs, graph->outputs.count);
+         ALLOCATE(outputs, graph->outputs.count) && ALLOCATE(output_spans.items, 2 * graph->outputs.count) &&
+         ALLOCATE(state_spans.items, graph->states.count);
 #undef ALLOCATE
 }
 

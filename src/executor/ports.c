@@ -30,21 +30,6 @@ static bool is_aligned(const void* data, xgr_dtype dtype) {
   return (uintptr_t)data % xgr_min_size(xgr_dtype_size(dtype), sizeof(double)) == 0;
 }
 
-static bool overlap(const void* a, size_t a_size, const void* b, size_t b_size) {
-  return (uintptr_t)a < (uintptr_t)b + b_size && (uintptr_t)b < (uintptr_t)a + a_size;
-}
-
-static bool overlaps_an_output(const xgr_executor* executor, const void* data, size_t size) {
-  for (size_t i = 0; i < executor->plan->graph->outputs.count; i++) {
-    const xgr_output_state* output = &executor->outputs[i];
-    if (overlap(data, size, output->own.data, output->own.size) ||
-        overlap(data, size, output->wanted.data, output->wanted.size)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 xgr_status xgr_check_input(xgr_executor* executor, size_t index, const xgr_tensor* input, xgr_shape* out_logical,
                            xgr_error* error) {
   const xgr_graph* graph = executor->plan->graph;
@@ -66,7 +51,7 @@ static xgr_status place_input(xgr_executor* executor, xgr_value_id value, const 
   xgr_array* array = &executor->arrays[value];
   const size_t size = xgr_array_size(array);
   if (xgr_array_is_dense(given) && is_aligned(given->data, given->dtype) &&
-      !overlaps_an_output(executor, given->data, size) &&
+      !xgr_spans_overlap(&executor->output_spans, given->data, size) &&
       (!executor->plan->uses[value].is_over_read || xgr_overread_is_safe(given->data, size, readable))) {
     array->data = given->data;
     return XGR_OK;
@@ -134,13 +119,17 @@ xgr_status xgr_bind_outputs(xgr_executor* executor, const xgr_buffer* outputs, s
   if (outputs != NULL && count != graph->outputs.count) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "there are %zu outputs, but %zu buffers", graph->outputs.count, count);
   }
+  executor->output_spans.count = 0;
   for (size_t i = 0; i < graph->outputs.count; i++) {
     xgr_output_state* output = &executor->outputs[i];
     const uint32_t rank = graph->outputs.items[i].rank;
     output->wanted = outputs != NULL ? outputs[i] : (xgr_buffer){0};
     output->wanted.size = output->wanted.data != NULL ? output->wanted.size : 0;
     XGR_TRY_IN(check_dim_order(output->wanted.dim_order, rank, error), error, "output %zu", i);
+    xgr_spans_add(&executor->output_spans, output->own.data, output->own.size);
+    xgr_spans_add(&executor->output_spans, output->wanted.data, output->wanted.size);
   }
+  xgr_spans_sort(&executor->output_spans);
   return XGR_OK;
 }
 

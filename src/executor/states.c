@@ -10,17 +10,15 @@ void xgr_bind_states(xgr_executor* executor) {
   }
 }
 
-static bool is_within(const void* data, const xgr_block* block) {
-  return (uintptr_t)data - (uintptr_t)block->data < block->size;
-}
-
-static bool is_in_any_state(const xgr_executor* executor, const void* data) {
-  for (size_t i = 0; i < executor->plan->graph->states.count; i++) {
-    if (is_within(data, executor->states[i])) {
-      return true;
+static const xgr_spans* state_spans(xgr_executor* executor) {
+  xgr_spans* spans = &executor->state_spans;
+  if (spans->count == 0) {
+    for (size_t i = 0; i < executor->plan->graph->states.count; i++) {
+      xgr_spans_add(spans, executor->states[i]->data, executor->states[i]->size);
     }
+    xgr_spans_sort(spans);
   }
-  return false;
+  return spans;
 }
 
 void xgr_executor_distrust_states(xgr_executor* executor) { executor->states_stored_at = 0; }
@@ -39,7 +37,7 @@ xgr_status xgr_store_states(xgr_executor* executor, xgr_error* error) {
   const xgr_graph* graph = executor->plan->graph;
   for (size_t i = 0; i < graph->states.count; i++) {
     const xgr_array* update = pending_update(executor, i);
-    if (update != NULL && is_in_any_state(executor, update->data)) {
+    if (update != NULL && xgr_spans_overlap(state_spans(executor), update->data, 1)) {
       XGR_TRY(xgr_keep_value(executor, graph->states.items[i].value, error));
       xgr_copy(executor->context.pool, update, &executor->arrays[graph->states.items[i].value]);
     }

@@ -6,7 +6,7 @@
 #include "core/numbers.h"
 #include "flatbuffer/pte_fields.h"
 
-enum { IDENTIFIER_OFFSET = 4, SMALLEST_FILE = 8 };
+enum { SMALLEST_FILE = 8 };
 
 _Static_assert(PTE_DataSegment_offset == PTD_DataSegment_offset && PTE_DataSegment_size == PTD_DataSegment_size,
                "one function reads the segments of both formats");
@@ -17,9 +17,11 @@ static const struct {
   const char* signature;
   const char* description;
 } lookalikes[] = {
-    {IDENTIFIER_OFFSET, XGR_PTE_IDENTIFIER, "a .pte program"},
-    {IDENTIFIER_OFFSET, XGR_PTD_IDENTIFIER, "a .ptd data file, which goes beside its program"},
-    {IDENTIFIER_OFFSET, "ET", "a program in a version of the format other than " XGR_PTE_IDENTIFIER},
+    {XGR_IDENTIFIER_OFFSET, XGR_PTE_IDENTIFIER, "a .pte program"},
+    {XGR_IDENTIFIER_OFFSET, XGR_PTD_IDENTIFIER, "a .ptd data file, which goes beside its program"},
+    {XGR_IDENTIFIER_OFFSET, "ET", "a program in a version of the format other than " XGR_PTE_IDENTIFIER},
+    {XGR_IDENTIFIER_OFFSET, XGR_BPTE_IDENTIFIER, "a bundled program"},
+    {XGR_IDENTIFIER_OFFSET, "BP", "a bundled program in a version of the format other than " XGR_BPTE_IDENTIFIER},
     {0, "PK\3\4", "a zip archive, as torch.save and torch.export.save write; export the model with ExecuTorch"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the file that it stands for"},
     {0, "\x93NUMPY", "a NumPy array"},
@@ -40,7 +42,7 @@ static const char* describe(xgr_bytes file) {
 
 xgr_status xgr_container_check_identifier(xgr_bytes file, const char* identifier, const char* extension,
                                           xgr_error* error) {
-  if (xgr_bytes_have_magic(file, IDENTIFIER_OFFSET, identifier)) {
+  if (xgr_bytes_have_magic(file, XGR_IDENTIFIER_OFFSET, identifier)) {
     return XGR_OK;
   }
   if (file.size == 0) {
@@ -55,7 +57,7 @@ xgr_status xgr_container_check_identifier(xgr_bytes file, const char* identifier
     return xgr_fail(error, XGR_INVALID_MODEL, "not a %s file: it looks like %s", extension, description);
   }
   return xgr_fail(error, XGR_INVALID_MODEL, "not a %s file: it lacks the identifier %s at byte %d", extension,
-                  identifier, IDENTIFIER_OFFSET);
+                  identifier, XGR_IDENTIFIER_OFFSET);
 }
 
 xgr_status xgr_container_check_range(xgr_bytes file, uint64_t offset, uint64_t size, const char* what,

@@ -6,6 +6,8 @@
 
 #define XGR_PTE_IDENTIFIER "ET12"
 #define XGR_PTD_IDENTIFIER "FT01"
+#define XGR_BPTE_IDENTIFIER "BP08"
+#define XGR_IDENTIFIER_OFFSET 4
 
 /* Fails unless the file has that identifier, saying what it seems to be instead of a file with that `extension`. */
 xgr_status xgr_container_check_identifier(xgr_bytes file, const char* identifier, const char* extension,

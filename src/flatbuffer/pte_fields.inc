@@ -17,6 +17,7 @@ XGR_FB_FIELD(ExecutionPlan, outputs, 4)
 XGR_FB_FIELD(ExecutionPlan, chains, 5)
 XGR_FB_FIELD(ExecutionPlan, operators, 6)
 XGR_FB_FIELD(ExecutionPlan, delegates, 7)
+XGR_FB_FIELD(ExecutionPlan, non_const_buffer_sizes, 8)
 
 XGR_FB_FIELD(DataSegment, offset, 0)
 XGR_FB_FIELD(DataSegment, size, 1)

@@ -8,6 +8,20 @@
 /* Byte positions in a file that has an extended header. */
 enum { HEADER_MAGIC = 8, HEADER_LENGTH = 12, TABLES_SIZE = 16, SEGMENT_BASE = 24, HEADER_END = 32 };
 
+/* Of a BundledProgram, which is a program with cases to test it by. */
+enum { BUNDLE_PROGRAM_FIELD = 2 };
+
+static xgr_status unbundle(xgr_bytes* bytes, xgr_error* error) {
+  if (!xgr_bytes_have_magic(*bytes, XGR_IDENTIFIER_OFFSET, XGR_BPTE_IDENTIFIER)) {
+    return XGR_OK;
+  }
+  xgr_fb_reader reader;
+  *bytes = xgr_fb_vector_bytes(xgr_fb_vector_field(xgr_fb_root(&reader, *bytes), BUNDLE_PROGRAM_FIELD, 1));
+  XGR_TRY(xgr_fb_check(&reader, "the bundle", error));
+  XGR_TRY_IN(xgr_container_check_identifier(*bytes, XGR_PTE_IDENTIFIER, ".pte", error), error, "the bundled program");
+  return XGR_OK;
+}
+
 static xgr_status read_header(xgr_bytes bytes, xgr_bytes* out_tables, uint64_t* out_segment_base, xgr_error* error) {
   XGR_TRY(xgr_container_check_identifier(bytes, XGR_PTE_IDENTIFIER, ".pte", error));
   *out_tables = bytes;
@@ -57,6 +71,7 @@ static xgr_status check_list_sizes(const xgr_pte_file* file, xgr_error* error) {
 xgr_status xgr_pte_open(xgr_pte_file* file, xgr_bytes bytes, xgr_error* error) {
   xgr_bytes tables;
   uint64_t base = 0;
+  XGR_TRY(unbundle(&bytes, error));
   XGR_TRY(read_header(bytes, &tables, &base, error));
   file->root = xgr_fb_root(&file->reader, tables);
   file->segments = (xgr_segments){bytes, base, xgr_fb_vector_field(file->root, PTE_Program_segments, XGR_FB_REFERENCE)};

@@ -13,6 +13,7 @@ typedef struct xgr_pte_file {
   xgr_fb_vector named_data; /* Of NamedData. */
 } xgr_pte_file;
 
+/* Takes a bundled program (.bpte) too. */
 xgr_status xgr_pte_open(xgr_pte_file* file, xgr_bytes bytes, xgr_error* error);
 
 /* Fails if anything that was read from the file so far was out of bounds. */

@@ -67,6 +67,26 @@ static xgr_status decode_instruction(void* context, xgr_fb_table instruction, xg
   }
 }
 
+static xgr_fb_vector arena_sizes(xgr_fb_table method) {
+  return xgr_fb_vector_field(method, PTE_ExecutionPlan_non_const_buffer_sizes, sizeof(int64_t));
+}
+
+/* share_mutable_buffers gives every method that has arenas the shared one as its last, and with one size. So a method
+ * is compared with the one before it. */
+static bool arenas_rule_out_sharing(const xgr_pte_file* file, size_t method) {
+  const xgr_fb_vector sizes = arena_sizes(xgr_fb_table_at(file->methods, method));
+  if (sizes.count != XGR_PTE_SHARED_MEMORY_ID + 1) {
+    return sizes.count > 1;
+  }
+  while (method-- > 0) {
+    const xgr_fb_vector others = arena_sizes(xgr_fb_table_at(file->methods, method));
+    if (others.count == sizes.count) {
+      return xgr_fb_int_at(others, XGR_PTE_SHARED_MEMORY_ID) != xgr_fb_int_at(sizes, XGR_PTE_SHARED_MEMORY_ID);
+    }
+  }
+  return false;
+}
+
 static xgr_status decode_body(method_walk* walk, xgr_error* error) {
   XGR_TRY(xgr_pte_append_inputs(&walk->slots, method_list(walk, PTE_ExecutionPlan_inputs)));
   const xgr_fb_vector chains = method_list(walk, PTE_ExecutionPlan_chains);
@@ -82,6 +102,7 @@ static xgr_status decode_body(method_walk* walk, xgr_error* error) {
 xgr_status xgr_pte_decode_method(const xgr_pte_file* file, size_t method, xgr_data_map* data,
                                  const xgr_pte_backends* backends, xgr_graph* graph, xgr_error* error) {
   method_walk walk = {.method = xgr_fb_table_at(file->methods, method), .backends = backends};
+  graph->has_own_places = arenas_rule_out_sharing(file, method);
   xgr_status status =
       xgr_pte_slots_init(&walk.slots, file, data, graph, method_list(&walk, PTE_ExecutionPlan_values), error);
   if (status == XGR_OK) {

@@ -5,9 +5,7 @@
 #include "core/numbers.h"
 #include "flatbuffer/pte_fields.h"
 #include "flatbuffer/pte_scopes.h"
-
-/* Where the exporter puts the state that methods share. */
-enum { SHARED_MEMORY_ID = 2 };
+#include "operators/compose.h"
 
 const char* xgr_pte_kind_name(uint8_t kind) {
   static const char* const names[] = {
@@ -32,6 +30,7 @@ xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xg
   *slots = (xgr_pte_slots){.file = file,
                            .data = data,
                            .emitter = {graph, error, XGR_OK},
+                           .arenas.allocator = allocator,
                            .latest.allocator = allocator,
                            .states.allocator = allocator};
   if (values.count > XGR_MAX_VALUES) {
@@ -49,11 +48,13 @@ xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xg
                                      .table = xgr_fb_table_field(value, PTE_EValue_val),
                                      .value = XGR_NO_VALUE};
   }
+  XGR_TRY(xgr_pte_arenas_survey(&slots->arenas, values, error));
   return xgr_pte_check(file, error);
 }
 
 void xgr_pte_slots_free(xgr_pte_slots* slots) {
   xgr_free(slots->latest.allocator, slots->items);
+  xgr_pte_arenas_free(&slots->arenas);
   xgr_table_free(&slots->latest);
   xgr_table_free(&slots->states);
 }
@@ -120,8 +121,12 @@ static bool has_place(const xgr_pte_tensor* tensor) {
 
 static xgr_status note_place(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, uint32_t index) {
   return !has_place(tensor) || xgr_table_put(&slots->latest, place_of(tensor), index)
-             ? XGR_OK
+             ? xgr_pte_arenas_note_write(&slots->arenas, index, slots->emitter.error)
              : xgr_out_of_memory(slots->emitter.error);
+}
+
+static bool is_in_shared_arena(const xgr_pte_tensor* tensor) {
+  return tensor->is_planned && tensor->memory_id == XGR_PTE_SHARED_MEMORY_ID;
 }
 
 /* State belongs to the method's own graph, whatever scope first reads it. */
@@ -130,7 +135,9 @@ static xgr_status add_state(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, 
   const xgr_dim_order order = xgr_pte_tensor_plain_order(tensor);
   const xgr_array like = {.dtype = tensor->dtype, .shape = xgr_shape_in_memory(&tensor->sizes, &order)};
   xgr_state state = {.key = place_of(tensor),
-                     .may_be_shared = !tensor->is_planned || tensor->memory_id == SHARED_MEMORY_ID};
+                     .sharing = !tensor->is_planned          ? XGR_SHARED_BY_NAME
+                                : is_in_shared_arena(tensor) ? XGR_SHARED_BY_PLACE
+                                                             : XGR_NOT_SHARED};
   if (xgr_pte_tensor_has_contents(tensor)) {
     XGR_TRY(xgr_pte_tensor_contents(tensor, slots->file, slots->data, &state.initial, root.error));
   }
@@ -149,8 +156,12 @@ static xgr_status add_state(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, 
 static xgr_status update_state(xgr_pte_slots* slots, const xgr_pte_tensor* tensor, xgr_value_id value) {
   xgr_emitter* emitter = &slots->emitter;
   size_t owner = 0;
-  if (slots->scope != NULL || !has_place(tensor) || !tensor->is_static ||
-      !xgr_table_find(&slots->states, place_of(tensor), &owner)) {
+  const bool is_state =
+      has_place(tensor) && tensor->is_static && xgr_table_find(&slots->states, place_of(tensor), &owner);
+  if (!is_state && is_in_shared_arena(tensor)) {
+    xgr_pte_root_graph(slots)->has_own_places = true;
+  }
+  if (!is_state || slots->scope != NULL) {
     return XGR_OK;
   }
   xgr_pte_tensor declared;
@@ -165,26 +176,57 @@ static bool is_constant(const xgr_pte_tensor* tensor) {
   return xgr_shape_count(&tensor->sizes) == 0 || (xgr_pte_tensor_has_contents(tensor) && !tensor->is_planned);
 }
 
-/* A tensor that nothing has written. The exporter calls every view contiguous, whatever the layout of its base, while
- * PyTorch's result follows the base's logical order. So a view is a plain reshape, and no dim order plays a part. */
+/* The exporter calls every view contiguous, whatever the layout of its base, while PyTorch's result follows the base's
+ * logical order. So a view is a plain reshape, and no dim order plays a part. A slice is a run of the base's memory. */
+static xgr_value_id emit_part(xgr_emitter* emitter, xgr_value_id value, const xgr_pte_tensor* whole,
+                              const xgr_pte_tensor* part) {
+  const int64_t count = xgr_shape_count(&part->sizes);
+  if (count == xgr_shape_count(&whole->sizes)) {
+    return xgr_pte_emit_reshape(emitter, value, &part->sizes);
+  }
+  const xgr_dim_order from = xgr_pte_tensor_plain_order(whole);
+  const xgr_dim_order to = xgr_pte_tensor_plain_order(part);
+  const xgr_shape in_memory = xgr_shape_in_memory(&part->sizes, &to);
+  const int64_t start = (int64_t)((part->memory_offset - whole->memory_offset) / xgr_dtype_size(part->dtype));
+  const xgr_slice_params run = {.axes = {1, {0}}, .starts = {1, {start}}, .stops = {1, {count}}, .by_length = true};
+  value = xgr_emit_in_one_dim(emitter, xgr_pte_emit_to_memory(emitter, value, &from));
+  value = xgr_pte_emit_reshape(emitter, xgr_emit(emitter, &xgr_op_slice, &run, value), &in_memory);
+  return xgr_pte_emit_to_logical(emitter, value, &to);
+}
+
+/* The slot whose memory an unwritten tensor shows, which may be its own. */
+static uint32_t base_of(const xgr_pte_slots* slots, const xgr_pte_tensor* tensor, uint32_t index) {
+  uint32_t covering = 0;
+  size_t latest = index;
+  if (xgr_pte_arenas_find_base(&slots->arenas, index, &covering)) {
+    return covering;
+  }
+  (void)xgr_table_find(&slots->latest, place_of(tensor), &latest);
+  return (uint32_t)latest;
+}
+
 static xgr_status read_unwritten(xgr_pte_slots* slots, uint32_t index, xgr_value_id* out_value) {
+  xgr_error* error = slots->emitter.error;
   xgr_pte_tensor tensor;
-  XGR_TRY(xgr_pte_tensor_decode(slots->items[index].table, &tensor, slots->emitter.error));
+  XGR_TRY(xgr_pte_tensor_decode(slots->items[index].table, &tensor, error));
   if (is_constant(&tensor)) {
     return emit_constant(slots, &tensor, out_value);
   }
-  size_t base = 0;
-  const bool is_view = has_place(&tensor) && xgr_table_find(&slots->latest, place_of(&tensor), &base);
-  if (!has_place(&tensor) || (is_view && !slots->items[base].is_written)) {
-    return xgr_fail(slots->emitter.error, XGR_INVALID_MODEL, "the tensor %s%s is read before anything writes it",
+  const uint32_t base = base_of(slots, &tensor, index);
+  xgr_pte_tensor whole;
+  XGR_TRY(xgr_pte_slot_tensor(slots, base, &whole));
+  size_t unused = 0;
+  const bool is_new = !slots->items[base].is_written;
+  if (!has_place(&tensor) || (is_new && xgr_table_find(&slots->latest, place_of(&whole), &unused))) {
+    return xgr_fail(error, XGR_INVALID_MODEL, "the tensor %s%s is read before anything writes it",
                     xgr_dtype_name(tensor.dtype), xgr_shape_text(&tensor.sizes).text);
   }
-  if (!is_view) {
-    XGR_TRY(add_state(slots, &tensor, index));
-    base = index;
+  if ((tensor.memory_offset - whole.memory_offset) % xgr_dtype_size(tensor.dtype) != 0) {
+    return xgr_fail(error, XGR_INVALID_MODEL, "it starts within an element of value %" PRIu32, base);
   }
-  XGR_TRY(xgr_pte_slot_capture(slots, (uint32_t)base));
-  *out_value = xgr_pte_emit_reshape(&slots->emitter, slots->items[base].value, &tensor.sizes);
+  XGR_TRY(is_new ? add_state(slots, &whole, base) : XGR_OK);
+  XGR_TRY(xgr_pte_slot_capture(slots, base));
+  *out_value = emit_part(&slots->emitter, slots->items[base].value, &whole, &tensor);
   return slots->emitter.status;
 }
 

@@ -2,12 +2,12 @@
  *
  * The file's values are variables that alias each other through planned memory. Here they become data flow. A tensor
  * is an IR value in logical order. One that is written is known by its index alone, since the exporter reuses memory.
- * A planned one that is read without having been written is a view of the latest tensor at its place, or if there is
- * none, a state. */
+ * A planned one that is read without having been written is a view or a slice of the latest tensor that covers its
+ * place, or if there is none, a state. */
 #ifndef XGR_FLATBUFFER_PTE_SLOTS_H
 #define XGR_FLATBUFFER_PTE_SLOTS_H
 
-#include "flatbuffer/pte_tensor.h"
+#include "flatbuffer/pte_arenas.h"
 
 typedef struct xgr_pte_slot {
   uint8_t kind;       /* A member of KernelTypes. */
@@ -19,6 +19,9 @@ typedef struct xgr_pte_slot {
   bool is_lost; /* It was written only within a scope that has been left. */
 } xgr_pte_slot;
 
+/* The arena in which share_mutable_buffers puts the buffers of all methods, and nothing else. */
+enum { XGR_PTE_SHARED_MEMORY_ID = 2 };
+
 typedef struct xgr_pte_scope xgr_pte_scope;
 
 typedef struct xgr_pte_slots {
@@ -27,6 +30,7 @@ typedef struct xgr_pte_slots {
   xgr_emitter emitter; /* Its `error` receives the failures of all functions here. */
   xgr_pte_slot* items;
   uint32_t count;
+  xgr_pte_arenas arenas;
   xgr_table latest;     /* From a place in the exporter's arenas to the slot that was last written there. */
   xgr_table states;     /* From a place, or a name, to the slot that is the state there. */
   xgr_pte_scope* scope; /* NULL outside control flow. */

@@ -47,13 +47,17 @@ typedef struct xgr_port {
   uint16_t symbols[XGR_MAX_RANK]; /* Inputs: 1 + the index of the dim's name, or 0 if it has none. */
 } xgr_port;
 
+/* Whether a state is one with those of other methods that have its key. By place, only if no method's graph
+ * `has_own_places`. */
+typedef enum xgr_sharing { XGR_NOT_SHARED, XGR_SHARED_BY_NAME, XGR_SHARED_BY_PLACE } xgr_sharing;
+
 /* A tensor that keeps its contents from one run to the next. Within a run it is plain data flow. */
 typedef struct xgr_state {
   xgr_value_id value;  /* What it holds when a run starts. */
   xgr_value_id update; /* What it holds afterwards, of the same type and shape; XGR_NO_VALUE if that is the same. */
   xgr_digest key;      /* Names it within its program. */
-  bool may_be_shared;  /* With the other methods that have the key. */
-  xgr_bytes initial;   /* Borrowed. No bytes: zeros. */
+  xgr_sharing sharing;
+  xgr_bytes initial; /* Borrowed. No bytes: zeros. */
 } xgr_state;
 
 struct xgr_graph {
@@ -66,6 +70,7 @@ struct xgr_graph {
   XGR_VECTOR(const char*) symbols;
   XGR_VECTOR(xgr_block) blocks;           /* The constants that it owns, apart so that each can go once it is packed. */
   uint64_t folding_allowed, folding_done; /* Of the work of computing constants at load. 0: not yet worked out. */
+  bool has_own_places;                    /* Its memory was planned without regard to the other methods'. */
 };
 
 static inline xgr_allocator xgr_graph_allocator(const xgr_graph* graph) { return graph->region.allocator; }

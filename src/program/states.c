@@ -19,6 +19,13 @@ static void write_initial_contents(const xgr_state_buffer* buffer) {
   }
 }
 
+static xgr_digest key_of(const xgr_state* state, size_t size, int64_t owner) {
+  xgr_digest key = state->key;
+  xgr_digest_add_int(&key, (int64_t)size);
+  xgr_digest_add_int(&key, owner);
+  return key;
+}
+
 static xgr_status find_or_add(xgr_states* states, xgr_table* index, xgr_digest key, size_t size, xgr_bytes initial,
                               const xgr_block** out_block, xgr_error* error) {
   size_t at = states->count;
@@ -29,7 +36,6 @@ static xgr_status find_or_add(xgr_states* states, xgr_table* index, xgr_digest k
     }
     states->count++;
     states->size += size;
-    xgr_digest_add(&states->layout, &key, sizeof key);
   }
   xgr_state_buffer* buffer = &states->buffers[at];
   if (buffer->initial.size == 0) {
@@ -41,7 +47,7 @@ static xgr_status find_or_add(xgr_states* states, xgr_table* index, xgr_digest k
 }
 
 static xgr_status add_method(xgr_states* states, xgr_table* index, const xgr_method* method, size_t position,
-                             xgr_error* error) {
+                             bool has_common_places, xgr_error* error) {
   const xgr_graph* graph = method->plan->graph;
   const xgr_block** blocks = states->of_methods[position] =
       xgr_region_allocate(&states->region, graph->states.count, sizeof(xgr_block*));
@@ -51,18 +57,24 @@ static xgr_status add_method(xgr_states* states, xgr_table* index, const xgr_met
   for (size_t i = 0; i < graph->states.count; i++) {
     const xgr_state* state = &graph->states.items[i];
     const size_t size = xgr_array_size(xgr_graph_array(graph, state->value));
-    xgr_digest key = state->key;
-    xgr_digest_add_int(&key, (int64_t)size);
-    xgr_digest_add_int(&key, state->may_be_shared && method->settings.share_state ? -1 : (int64_t)position);
-    XGR_TRY(find_or_add(states, index, key, size, state->initial, &blocks[i], error));
+    const int64_t if_common = state->sharing != XGR_NOT_SHARED && method->settings.share_state ? -1 : (int64_t)position;
+    const int64_t owner = has_common_places || state->sharing == XGR_SHARED_BY_NAME ? if_common : (int64_t)position;
+    const size_t count = states->count;
+    XGR_TRY(find_or_add(states, index, key_of(state, size, owner), size, state->initial, &blocks[i], error));
+    if (states->count > count) {
+      const xgr_digest saved_key = key_of(state, size, if_common); /* Saved state has always had this one. */
+      xgr_digest_add(&states->layout, &saved_key, sizeof saved_key);
+    }
   }
   return XGR_OK;
 }
 
 xgr_status xgr_states_init(xgr_states* states, const xgr_program* program, xgr_error* error) {
   size_t most = 0;
+  bool has_common_places = true;
   for (size_t i = 0; i < program->method_count; i++) {
     most += program->methods[i].plan->graph->states.count;
+    has_common_places = has_common_places && !program->methods[i].plan->graph->has_own_places;
   }
   *states = (xgr_states){.region.allocator = program->allocator};
   states->buffers = xgr_region_allocate(&states->region, most, sizeof *states->buffers);
@@ -70,7 +82,7 @@ xgr_status xgr_states_init(xgr_states* states, const xgr_program* program, xgr_e
   xgr_status status = states->buffers != NULL && states->of_methods != NULL ? XGR_OK : xgr_out_of_memory(error);
   xgr_table index = {.allocator = program->allocator};
   for (size_t i = 0; status == XGR_OK && i < program->method_count; i++) {
-    status = add_method(states, &index, &program->methods[i], i, error);
+    status = add_method(states, &index, &program->methods[i], i, has_common_places, error);
   }
   xgr_table_free(&index);
   return status;

@@ -169,6 +169,44 @@ static void an_empty_tensor_does_not_hide_the_base_of_a_view(void** state) {
   expect_output(bench, 0, XGR_FLOAT32, (xgr_shape){2, {3, 2}}, counting);
 }
 
+static void a_slice_is_a_run_of_the_latest_tensor_that_covers_it(void** state) {
+  workbench* bench = *state;
+  /* Value 1, a dead input, had the very place of value 3 before value 2 was written over it. */
+  EXPECT_DECODED(bench,
+                 .values = ROW(AT(0)) FLOATS("2", "0", AT(40)) ROW(AT(32)) FLOATS("2", "0", AT(40))
+                     FLOATS("2, 2", "0, 1", AT(0)) FLOATS("", "", AT(52)),
+                 .inputs = "0, 1", .outputs = "3, 4, 5", .instructions = DELEGATE("0, 2"),
+                 .in = PORT(0, XGR_FLOAT32, 1, 6), .out = PORT(1, XGR_FLOAT32, 1, 6));
+  assert_int_equal(bench->graph->states.count, 0);
+  run(bench);
+  expect_output(bench, 0, XGR_FLOAT32, (xgr_shape){1, {2}}, (const float[]){-2, -3});
+  expect_output(bench, 1, XGR_FLOAT32, (xgr_shape){2, {2, 2}}, counting);
+  expect_output(bench, 2, XGR_FLOAT32, (xgr_shape){0}, &(float){-5});
+}
+
+static void a_slice_follows_the_memory_of_its_base(void** state) {
+  workbench* bench = *state;
+  EXPECT_DECODED(bench, .values = FLOATS("2, 3", "1, 0", AT(0)) FLOATS("2, 2", "1, 0", AT(8)), .inputs = "0",
+                 .outputs = "1");
+  run(bench);
+  expect_output(bench, 0, XGR_FLOAT32, (xgr_shape){2, {2, 2}}, (const float[]){1, 2, 4, 5});
+}
+
+static void a_slice_of_a_buffer_may_be_read_before_the_buffer(void** state) {
+  workbench* bench = *state;
+  /* Value 2 copies the slice, and then the negated input is written to the buffer. */
+  EXPECT_DECODED(bench, .values = ROW(AT(0)) FLOATS("2", "0", AT(48)) FLOATS("2", "0", AT(64)) ROW(AT(32)),
+                 .inputs = "0", .outputs = "2",
+                 .instructions = INSTRUCTION(MoveCall, "move_from: 1, move_to: 2") DELEGATE("0, 3"),
+                 .in = PORT(0, XGR_FLOAT32, 1, 6), .out = PORT(1, XGR_FLOAT32, 1, 6));
+  run(bench);
+  expect_output(bench, 0, XGR_FLOAT32, (xgr_shape){1, {2}}, (const float[]){0, 0});
+  const xgr_tensor input = {XGR_FLOAT32, 1, &(int64_t){6}, NULL, counting, sizeof counting};
+  xgr_expect_ok(xgr_instance_run(bench->instance, xgr_program_method(bench->program, 0), &input, 1, &bench->error),
+                &bench->error);
+  expect_output(bench, 0, XGR_FLOAT32, (xgr_shape){1, {2}}, (const float[]){-4, -5});
+}
+
 static void a_move_defines_its_destination(void** state) {
   workbench* bench = *state;
   EXPECT_DECODED(bench, .values = ROW(AT(0)) ROW(AT(32)) FLOATS("3, 2", "0, 1", AT(32)), .inputs = "0", .outputs = "2",
@@ -287,6 +325,8 @@ static void other_files_are_described_in_words(void** state) {
                                   {"PK\3\4....", "zip archive"},
                                   {"....FT01", ".ptd data file"},
                                   {"....ET13", "version of the format"},
+                                  {"....BP07", "bundled program in a version"},
+                                  {"....BP08", "the bundle"},
                                   {"12345678", "lacks the identifier ET12"},
                                   {"....ET12eh00", "cut short"},
                                   {"....ET12....", "damaged or cut short"}};
@@ -306,6 +346,9 @@ int main(void) {
       TEST(a_view_sees_the_latest_tensor_at_its_place),
       TEST(a_view_follows_the_logical_order_of_its_base),
       TEST(an_empty_tensor_does_not_hide_the_base_of_a_view),
+      TEST(a_slice_is_a_run_of_the_latest_tensor_that_covers_it),
+      TEST(a_slice_follows_the_memory_of_its_base),
+      TEST(a_slice_of_a_buffer_may_be_read_before_the_buffer),
       TEST(a_move_defines_its_destination),
       TEST(a_delegate_works_in_memory_order),
       TEST(the_payload_settles_an_ambiguous_dim_order),

@@ -4,6 +4,7 @@
 #include "memory/arena.h"
 #include "memory/placement.h"
 #include "memory/slabs.h"
+#include "memory/spans.h"
 #include "support/graphs.h"
 #include "support/heap.h"
 
@@ -145,10 +146,31 @@ static void blocks_in_slabs_keep_their_contents_while_others_come_and_go(void** 
   xgr_slabs_destroy(&slabs);
 }
 
+static void spans_overlap_exactly_where_a_byte_is_marked(void** state) {
+  (void)state;
+  uint64_t random = 5;
+  for (size_t count = 0; count < 40; count++) {
+    bool marked[256] = {false};
+    xgr_span room[40];
+    xgr_spans spans = {room, 0};
+    for (size_t i = 0; i < count; i++) {
+      const size_t size = xgr_test_random(&random, i % 8 == 7 ? 50 : 5);
+      xgr_spans_add(&spans, memset(marked + xgr_test_random(&random, 200), true, size), size);
+    }
+    xgr_spans_sort(&spans);
+    for (size_t at = 0; at < 250; at++) {
+      for (size_t size = 0; size < 6; size++) {
+        assert_int_equal(xgr_spans_overlap(&spans, marked + at, size), memchr(marked + at, true, size) != NULL);
+      }
+    }
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(live_buffers_never_overlap),
       cmocka_unit_test(buffers_that_are_all_live_together_are_stacked_without_quadratic_work),
+      cmocka_unit_test(spans_overlap_exactly_where_a_byte_is_marked),
       cmocka_unit_test(an_arena_grows_only_when_it_must_and_survives_failing_to),
       cmocka_unit_test(packed_weights_exist_once_and_go_with_their_last_holder),
       cmocka_unit_test(blocks_in_slabs_keep_their_contents_while_others_come_and_go),
