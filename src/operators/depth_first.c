@@ -111,8 +111,9 @@ static void run_bands(const void* context, size_t thread, size_t begin, size_t e
   for (size_t row = j->rows * begin / j->band_count; row < j->rows * end / j->band_count; row++) {
     const int64_t image_start = (int64_t)row / y->output * y->input;
     const int64_t top = (int64_t)row % y->output * y->stride - y->before;
+    const int64_t first = xgr_min_int(xgr_max_int(top, 0), y->input); /* The window may lie wholly on padding. */
     const int64_t bottom = xgr_min_int(top + (int64_t)j->ring_rows, y->input);
-    for (next = xgr_max_int(next, image_start + xgr_max_int(top, 0)); next < image_start + bottom; next++) {
+    for (next = xgr_max_int(next, image_start + first); next < image_start + bottom; next++) {
       expand_row(j, next, ring);
     }
     finish_row(j, row, ring);
