@@ -1,16 +1,16 @@
 /* Scans and orderings, which work on each line of a tensor along one axis. A line is loaded into scratch, replaced
  * there by its result, and stored. The orderings give only indices; gather turns those into values. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "core/loop.h"
+#include "kernels/order.h"
 #include "operators/indices.h"
 #include "operators/operators.h"
 #include "operators/widen.h"
 
 typedef struct line {
   xgr_number* numbers;
-  int64_t* spare; /* Room for `result_length` more. */
+  int64_t* spare; /* What a sort needs. */
   size_t length;
   size_t result_length;
   bool integers;
@@ -76,42 +76,8 @@ static void last_largest_so_far(const line* at) {
   }
 }
 
-static bool comes_first(const xgr_number* keys, int64_t a, int64_t b) {
-  return keys[a].integer > keys[b].integer || (keys[a].integer == keys[b].integer && a < b);
-}
-
-/* Puts `index` into the hole at `place` of a heap whose root is what comes last. */
-static void sift_down(const xgr_number* keys, int64_t* heap, size_t count, size_t place, int64_t index) {
-  for (size_t child = 2 * place + 1; child < count; child = 2 * place + 1) {
-    child += child + 1 < count && comes_first(keys, heap[child], heap[child + 1]);
-    if (!comes_first(keys, index, heap[child])) {
-      break;
-    }
-    heap[place] = heap[child];
-    place = child;
-  }
-  heap[place] = index;
-}
-
-/* A heap sort of the largest keys alone, in time length * log(result_length). */
 static void sort_largest(const line* at) {
-  const xgr_number* keys = at->numbers;
-  int64_t* heap = at->spare;
-  const size_t count = at->result_length;
-  for (size_t i = count; i-- > 0;) {
-    sift_down(keys, heap, count, i, (int64_t)i);
-  }
-  for (size_t i = count; i < at->length; i++) {
-    if (comes_first(keys, (int64_t)i, heap[0])) {
-      sift_down(keys, heap, count, 0, (int64_t)i);
-    }
-  }
-  for (size_t left = count; left-- > 1;) {
-    const int64_t last = heap[0];
-    sift_down(keys, heap, left, 0, heap[left]);
-    heap[left] = last;
-  }
-  memcpy(at->numbers, heap, count * sizeof *heap);
+  xgr_order_largest(&at->numbers->integer, at->length, at->result_length, at->spare);
 }
 
 /* Shapes. */
@@ -166,8 +132,9 @@ static bool sorts(const xgr_call* call) { return variant_of(call)->compute == so
 
 static xgr_widening line_widening(const xgr_call* call) {
   const uint32_t axis = xgr_call_axis(call);
-  const int64_t spare = sorts(call) ? call->outputs[0]->shape.dims[axis] : 0;
-  return (xgr_widening){.row_length = (size_t)(call->inputs[0]->shape.dims[axis] + spare)};
+  const size_t length = (size_t)call->inputs[0]->shape.dims[axis];
+  const size_t spare = sorts(call) ? xgr_order_room(length, (size_t)call->outputs[0]->shape.dims[axis]) : 0;
+  return (xgr_widening){.row_length = length + spare};
 }
 
 static xgr_status reshape_lines(xgr_invocation* step, xgr_error* error) {
