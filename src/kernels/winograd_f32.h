@@ -8,16 +8,25 @@
  * An output's rounding error depends on its whole square of inputs, not only on its own window. With d the largest
  * magnitude in that square and g the sum of the magnitudes of the output channel's weights, the error is within
  * (channels + 16) * 2^-24 * d * g times 16 for side 2, and times 400 for side 4. Errors seldom add up: on random data
- * it is under 2^-24 * d * g times 2 and 8. An infinity or NaN among the inputs can make NaN of all outputs of the
- * square. */
+ * it is under 2^-24 * d * g times 2 and 8.
+ *
+ * So an *uneven* square is convolved directly: one that holds an infinity or NaN, or whose inputs are over
+ * XGR_WINOGRAD_MOST_CONTRAST times those of one of its windows, by the root of the sum of their squares. */
 #ifndef XGR_KERNELS_WINOGRAD_F32_H
 #define XGR_KERNELS_WINOGRAD_F32_H
 
 #include "kernels/gemm_f32.h"
 
-enum { XGR_WINOGRAD_MOST_POSITIONS = 36, XGR_WINOGRAD_LEAST_CHANNELS = 16 };
+enum { XGR_WINOGRAD_MOST_POSITIONS = 36, XGR_WINOGRAD_LEAST_CHANNELS = 16, XGR_WINOGRAD_MOST_CONTRAST = 128 };
 
 static inline size_t xgr_winograd_positions(size_t side) { return (side + 2) * (side + 2); }
+
+/* The inputs of one square. */
+typedef struct xgr_winograd_patch {
+  const float* pixels[XGR_WINOGRAD_MOST_POSITIONS];
+  size_t channels;      /* XGR_WINOGRAD_LEAST_CHANNELS or more. */
+  size_t height, width; /* Of the outputs that are on the image. */
+} xgr_winograd_patch;
 
 /* One square of outputs. */
 typedef struct xgr_winograd_square {
@@ -34,10 +43,13 @@ typedef struct xgr_winograd_f32_kernels {
   void (*transform_filter)(size_t side, const float* filter, size_t outputs, size_t channels, float* panels,
                            size_t position_stride);
 
-  /* From a pixel for each position, writes a row of `channels` for each: XGR_WINOGRAD_LEAST_CHANNELS or more. */
-  void (*transform_input)(size_t side, const float* const* pixels, size_t channels, float* rows,
-                          size_t position_stride);
+  /* Writes a row of channels for each position. False if the square is uneven. */
+  bool (*transform_input)(size_t side, const xgr_winograd_patch* patch, float* rows, size_t position_stride);
   void (*transform_output)(size_t side, const xgr_winograd_square* square);
+
+  /* Makes a square without its `sums`, by the taps that it recovers from the panels of its channels. */
+  void (*convolve_directly)(size_t side, const xgr_winograd_patch* patch, const float* panels, size_t position_stride,
+                            const xgr_winograd_square* square);
 } xgr_winograd_f32_kernels;
 
 XGR_WIDE_VARIANTS(xgr_winograd_f32_kernels)

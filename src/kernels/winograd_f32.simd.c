@@ -29,6 +29,13 @@ XGR_INLINE void filter_line(size_t side, const xgr_floats* g, xgr_floats* u) {
   u[4] = add_scaled(far_even, -far_point, g[1]) * (1.0F / 6);
 }
 
+/* Undoes it, from the first three positions and the last. */
+XGR_INLINE void recover_line(size_t side, const xgr_floats* u, xgr_floats* g) {
+  g[0] = u[0];
+  g[1] = (u[1] - u[2]) * (side == 2 ? 1 : -0.75F * far_point);
+  g[2] = u[3];
+}
+
 /* Bt d */
 XGR_INLINE void input_line(size_t side, const xgr_floats* d, xgr_floats* v) {
   if (side == 2) {
@@ -110,12 +117,18 @@ static void transform_filter(size_t side, const float* filter, size_t outputs, s
   }
 }
 
-XGR_INLINE void input_square(size_t side, const float* const* pixels, size_t channels, float* rows, size_t stride) {
+/* A pixel's energy is the sum of the squares of its channels. This returns that of all the pixels, or a little more. */
+XGR_INLINE float input_square(size_t side, const xgr_winograd_patch* patch, float* rows, size_t stride) {
+  const size_t channels = patch->channels;
+  xgr_floats energy = {0};
   for (size_t c = 0; c < channels; c = xgr_next_vector(c, channels)) {
     xgr_floats columns[MOST][MOST];
     xgr_floats line[MOST];
     EACH(x, side + 2) {
-      EACH(y, side + 2) { line[y] = xgr_load(pixels[y * (side + 2) + x] + c); }
+      EACH(y, side + 2) { line[y] = xgr_load(patch->pixels[y * (side + 2) + x] + c); }
+      xgr_floats squares = {0};
+      EACH(y, side + 2) { squares = xgr_fma(line[y], line[y], squares); }
+      energy += squares;
       input_line(side, line, columns[x]);
     }
     EACH(y, side + 2) {
@@ -125,15 +138,49 @@ XGR_INLINE void input_square(size_t side, const float* const* pixels, size_t cha
       EACH(x, side + 2) { xgr_store(rows + (y * (side + 2) + x) * stride + c, row[x]); }
     }
   }
+  return xgr_sum_lanes(energy);
 }
 
-static void transform_input(size_t side, const float* const* pixels, size_t channels, float* rows,
-                            size_t position_stride) {
-  if (side == 2) {
-    input_square(2, pixels, channels, rows, position_stride);
-  } else {
-    input_square(4, pixels, channels, rows, position_stride);
+XGR_INLINE float pixel_energy(size_t side, const xgr_winograd_patch* patch, size_t y, size_t x) {
+  xgr_floats energy = {0};
+  for (size_t c = 0; c < patch->channels; c = xgr_next_vector(c, patch->channels)) {
+    const xgr_floats values = xgr_load(patch->pixels[y * (side + 2) + x] + c);
+    energy = xgr_fma(values, values, energy);
   }
+  return xgr_sum_lanes(energy);
+}
+
+/* Every window holds one of four pixels in the middle, and those alone nearly always have enough. */
+static bool middle_has_energy(size_t side, const xgr_winograd_patch* patch, float least) {
+  const size_t top = xgr_min_size(patch->height, 2);
+  const size_t left = xgr_min_size(patch->width, 2);
+  bool has = true;
+  for (size_t y = top; y <= top + (patch->height == 4); y++) {
+    for (size_t x = left; x <= left + (patch->width == 4); x++) {
+      has &= pixel_energy(side, patch, y, x) >= least;
+    }
+  }
+  return has;
+}
+
+static bool windows_have_energy(size_t side, const xgr_winograd_patch* patch, float least) {
+  for (size_t i = 0; i < patch->height * patch->width; i++) {
+    float energy = 0;
+    for (size_t tap = 0; tap < (size_t)TAPS * TAPS && energy < least; tap++) {
+      energy += pixel_energy(side, patch, i / patch->width + tap / TAPS, i % patch->width + tap % TAPS);
+    }
+    if (energy < least) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool transform_input(size_t side, const xgr_winograd_patch* patch, float* rows, size_t position_stride) {
+  const float energy =
+      side == 2 ? input_square(2, patch, rows, position_stride) : input_square(4, patch, rows, position_stride);
+  const float least = energy / (XGR_WINOGRAD_MOST_CONTRAST * XGR_WINOGRAD_MOST_CONTRAST);
+  return isfinite(energy) && (middle_has_energy(side, patch, least) || windows_have_energy(side, patch, least));
 }
 
 XGR_INLINE void output_vector(size_t side, const xgr_winograd_square* s, const float* bias_row, size_t c,
@@ -169,12 +216,7 @@ XGR_INLINE void output_square(size_t side, const xgr_winograd_square* square) {
   }
 }
 
-static void transform_output(size_t side, const xgr_winograd_square* square) {
-  if (side == 2) {
-    output_square(2, square);
-  } else {
-    output_square(4, square);
-  }
+static void activate(const xgr_winograd_square* square) {
   const xgr_output_f32* out = &square->out;
   for (size_t y = 0; out->activation != XGR_ACTIVATION_NONE && y < square->height; y++) {
     xgr_activate(out->activation, out->data + y * square->image_width * out->stride, square->width, out->stride,
@@ -182,5 +224,59 @@ static void transform_output(size_t side, const xgr_winograd_square* square) {
   }
 }
 
+static void transform_output(size_t side, const xgr_winograd_square* square) {
+  if (side == 2) {
+    output_square(2, square);
+  } else {
+    output_square(4, square);
+  }
+  activate(square);
+}
+
+static void recover_taps(size_t side, const float* weights, size_t position_stride, xgr_floats taps[TAPS][TAPS]) {
+  const size_t places[] = {0, 1, 2, side + 1};
+  xgr_floats columns[4][TAPS];
+  xgr_floats line[4];
+  EACH(x, 4) {
+    EACH(y, 4) { line[y] = xgr_load(weights + (places[y] * (side + 2) + places[x]) * position_stride); }
+    recover_line(side, line, columns[x]);
+  }
+  EACH(y, TAPS) {
+    EACH(x, 4) { line[x] = columns[x][y]; }
+    recover_line(side, line, taps[y]);
+  }
+}
+
+static void add_windows(size_t side, const xgr_winograd_patch* patch, size_t channel, xgr_floats taps[TAPS][TAPS],
+                        xgr_floats sums[MOST - 2][MOST - 2]) {
+  for (size_t y = 0; y < patch->height; y++) {
+    for (size_t x = 0; x < patch->width; x++) {
+      const float* const* window = patch->pixels + y * (side + 2) + x;
+      EACH(i, TAPS) {
+        EACH(j, TAPS) { sums[y][x] = add_scaled(sums[y][x], window[i * (side + 2) + j][channel], taps[i][j]); }
+      }
+    }
+  }
+}
+
+static void convolve_directly(size_t side, const xgr_winograd_patch* patch, const float* panels, size_t position_stride,
+                              const xgr_winograd_square* square) {
+  for (size_t c = 0; c < square->channels; c += XGR_LANES) {
+    const float* weights = panels + c / COLUMNS * COLUMNS * patch->channels + c % COLUMNS;
+    xgr_floats sums[MOST - 2][MOST - 2] = {0};
+    for (size_t channel = 0; channel < patch->channels; channel++) {
+      xgr_floats taps[TAPS][TAPS];
+      recover_taps(side, weights + channel * COLUMNS, position_stride, taps);
+      add_windows(side, patch, channel, taps, sums);
+    }
+    for (size_t y = 0; y < square->height; y++) {
+      for (size_t x = 0; x < square->width; x++) {
+        xgr_store_sums(&square->out, y * square->image_width + x, c, square->channels - c, sums[y][x]);
+      }
+    }
+  }
+  activate(square);
+}
+
 const xgr_winograd_f32_kernels XGR_VARIANT(xgr_winograd_f32_kernels) = {transform_filter, transform_input,
-                                                                        transform_output};
+                                                                        transform_output, convolve_directly};

@@ -91,8 +91,9 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
                           result->packed_inputs, count * sizeof(float), transform_filter, &weights->panels, error);
 }
 
-/* A thread's scratch holds the inputs [position][square][depth], the sums [position][square][BAND] and a pixel of
- * zeros. Positions are an odd number of cache lines apart, so that they fall into different sets. */
+/* A thread's scratch holds the inputs [position][square][depth], the sums [position][square][BAND], a pixel of
+ * zeros, and whether each square is even. Positions are an odd number of cache lines apart, so that they fall into
+ * different sets. */
 typedef struct winograd_job {
   const xgr_invocation* step;
   const xgr_winograd_f32_kernels* kernels;
@@ -131,7 +132,8 @@ static winograd_job plan_job(const xgr_invocation* step) {
   job.row_stride = xgr_round_up(job.depth, LINE_FLOATS);
   job.input_stride = odd_lines(job.split.block_rows * job.row_stride);
   job.sum_stride = odd_lines(job.split.block_rows * BAND);
-  job.thread_floats = xgr_winograd_positions(job.side) * (job.input_stride + job.sum_stride) + job.row_stride;
+  job.thread_floats = xgr_winograd_positions(job.side) * (job.input_stride + job.sum_stride) + job.row_stride +
+                      xgr_round_up(job.split.block_rows, LINE_FLOATS);
   return job;
 }
 
@@ -146,68 +148,99 @@ static corner corner_of(const winograd_job* job, size_t square) {
                   (int64_t)(square % job->squares_across * job->side)};
 }
 
-static void transform_square(const winograd_job* job, corner at, const float* zeros, float* rows) {
+typedef struct thread_scratch {
+  float *inputs, *sums, *zeros;
+  bool* is_even;
+} thread_scratch;
+
+static thread_scratch scratch_of(const winograd_job* job, size_t thread) {
+  thread_scratch own = {.inputs = (float*)job->step->scratch + thread * job->thread_floats};
+  own.sums = own.inputs + xgr_winograd_positions(job->side) * job->input_stride;
+  own.zeros = own.sums + xgr_winograd_positions(job->side) * job->sum_stride;
+  own.is_even = (bool*)(own.zeros + job->row_stride);
+  return own;
+}
+
+/* How many outputs of a square that starts at `first` are on the image. */
+static size_t extent_from(const winograd_job* job, const xgr_window_axis* axis, int64_t first) {
+  return xgr_min_size((size_t)(axis->output - first), job->side);
+}
+
+static void find_patch(const winograd_job* job, corner at, const float* zeros, xgr_winograd_patch* out_patch) {
   const float* image = job->step->call.inputs[0]->data;
-  const float* pixels[XGR_WINOGRAD_MOST_POSITIONS];
   const int64_t top = at.y - job->y.before;
   const int64_t left = at.x - job->x.before;
-  const float** pixel = pixels;
+  const float** pixel = out_patch->pixels;
   for (int64_t y = top; y < top + (int64_t)job->side + 2; y++) {
     for (int64_t x = left; x < left + (int64_t)job->side + 2; x++) {
       const bool is_inside = y >= 0 && y < job->y.input && x >= 0 && x < job->x.input;
       *pixel++ = is_inside ? image + (size_t)((at.image * job->y.input + y) * job->x.input + x) * job->depth : zeros;
     }
   }
-  job->kernels->transform_input(job->side, pixels, job->depth, rows, job->input_stride);
+  out_patch->channels = job->depth;
+  out_patch->height = extent_from(job, &job->y, at.y);
+  out_patch->width = extent_from(job, &job->x, at.x);
 }
 
-static void multiply_band(const winograd_job* job, xgr_piece band, const float* inputs, float* sums) {
-  const size_t positions = xgr_winograd_positions(job->side);
+static const float* panels_of(const winograd_job* job, xgr_piece band) {
   const float* panels = ((const winograd_weights*)job->step->shared)->panels;
+  return panels + band.column * xgr_winograd_positions(job->side) * job->depth;
+}
+
+static void multiply_band(const winograd_job* job, xgr_piece band, const thread_scratch* own) {
   xgr_gemm_f32 product = {.rows = band.rows,
                           .columns = xgr_round_up(band.columns, XGR_GEMM_COLUMNS),
                           .depth = job->depth,
                           .a_stride = job->row_stride,
                           .panel_stride = job->depth * XGR_GEMM_COLUMNS,
                           .out.stride = BAND};
-  for (size_t position = 0; position < positions; position++) {
-    product.a = inputs + position * job->input_stride;
-    product.b = panels + (band.column * positions + position * product.columns) * job->depth;
-    product.out.data = sums + position * job->sum_stride;
+  for (size_t position = 0; position < xgr_winograd_positions(job->side); position++) {
+    product.a = own->inputs + position * job->input_stride;
+    product.b = panels_of(job, band) + position * product.columns * job->depth;
+    product.out.data = own->sums + position * job->sum_stride;
     xgr_gemm_f32_kernels_for(job->step->context->cpu)->multiply(&product);
   }
 }
 
-static void finish_band(const winograd_job* job, xgr_piece band, const float* sums) {
+static void finish_band(const winograd_job* job, xgr_piece band, const thread_scratch* own) {
   const xgr_output_f32 whole = xgr_output_of(job->step);
   for (size_t row = 0; row < band.rows; row++) {
     const corner at = corner_of(job, band.row + row);
     const size_t pixel = (size_t)((at.image * job->y.output + at.y) * job->x.output + at.x);
-    job->kernels->transform_output(
-        job->side, &(xgr_winograd_square){.sums = sums + row * BAND,
-                                          .position_stride = job->sum_stride,
-                                          .height = xgr_min_size((size_t)(job->y.output - at.y), job->side),
-                                          .width = xgr_min_size((size_t)(job->x.output - at.x), job->side),
-                                          .channels = band.columns,
-                                          .out = xgr_output_from(&whole, pixel, band.column),
-                                          .image_width = (size_t)job->x.output});
+    const xgr_winograd_square square = {.sums = own->sums + row * BAND,
+                                        .position_stride = job->sum_stride,
+                                        .height = extent_from(job, &job->y, at.y),
+                                        .width = extent_from(job, &job->x, at.x),
+                                        .channels = band.columns,
+                                        .out = xgr_output_from(&whole, pixel, band.column),
+                                        .image_width = (size_t)job->x.output};
+    if (own->is_even[row]) {
+      job->kernels->transform_output(job->side, &square);
+    } else {
+      xgr_winograd_patch patch;
+      find_patch(job, at, own->zeros, &patch);
+      job->kernels->convolve_directly(job->side, &patch, panels_of(job, band),
+                                      xgr_gemm_packed_count(job->depth, band.columns), &square);
+    }
   }
 }
 
 static void convolve_piece(const void* context, const xgr_piece* piece) {
   const winograd_job* job = context;
-  float* inputs = (float*)job->step->scratch + piece->thread * job->thread_floats;
-  float* sums = inputs + xgr_winograd_positions(job->side) * job->input_stride;
-  float* zeros = memset(sums + xgr_winograd_positions(job->side) * job->sum_stride, 0, job->depth * sizeof *zeros);
+  const thread_scratch own = scratch_of(job, piece->thread);
+  memset(own.zeros, 0, job->depth * sizeof *own.zeros);
   for (size_t row = 0; piece->has_new_rows && row < piece->rows; row++) {
-    transform_square(job, corner_of(job, piece->row + row), zeros, inputs + row * job->row_stride);
+    xgr_winograd_patch patch;
+    find_patch(job, corner_of(job, piece->row + row), own.zeros, &patch);
+    own.is_even[row] =
+        job->kernels->transform_input(job->side, &patch, own.inputs + row * job->row_stride, job->input_stride);
   }
   for (size_t done = 0; done < piece->columns; done += BAND) {
     xgr_piece band = *piece;
     band.column += done;
     band.columns = xgr_min_size(piece->columns - done, BAND);
-    multiply_band(job, band, inputs, sums);
-    finish_band(job, band, sums);
+    multiply_band(job, band, &own);
+    finish_band(job, band, &own);
   }
 }
 

@@ -56,24 +56,30 @@ static float* multiply_positions(size_t positions, size_t channels, const float*
 }
 
 /* It holds Winograd's error to the figure that the header gives for random data. */
-static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, size_t channels, size_t outputs) {
+static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, size_t channels, size_t outputs,
+                         bool is_direct) {
   const size_t positions = xgr_winograd_positions(side);
   const float* image = xgr_guarded_floats(positions * channels);
   const float* filter = xgr_guarded_floats(outputs * 9 * channels);
   float* panels = xgr_guarded_floats(positions * channels * COLUMNS);
   float* rows = xgr_guarded_floats(positions * channels);
-  const float* pixels[XGR_WINOGRAD_MOST_POSITIONS];
+  const size_t height = side - outputs % 2;
+  const size_t width = side - outputs / 2 % 2;
+  xgr_winograd_patch patch = {.channels = channels, .height = height, .width = width};
+  const float** pixels = patch.pixels;
   for (size_t i = 0; i < positions; i++) {
     pixels[i] = image + i * channels;
   }
   kernels->transform_filter(side, filter, outputs, channels, panels, channels * COLUMNS);
-  kernels->transform_input(side, pixels, channels, rows, channels);
-  const size_t height = side - outputs % 2;
-  const size_t width = side - outputs / 2 % 2;
+  assert_true(kernels->transform_input(side, &patch, rows, channels));
   const xgr_winograd_square square = {
       multiply_positions(positions, channels, rows, panels),           COLUMNS, height, width, outputs,
       xgr_guarded_output(height * width, outputs, (uint32_t)channels), width};
-  kernels->transform_output(side, &square);
+  if (is_direct) {
+    kernels->convolve_directly(side, &patch, panels, channels * COLUMNS, &square);
+  } else {
+    kernels->transform_output(side, &square);
+  }
   for (size_t i = 0; i < height * width * outputs; i++) {
     const size_t pixel = i / outputs;
     double sum = 0;
@@ -92,9 +98,9 @@ static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, s
 static void winograd_squares_meet_their_bound_and_stay_in_bounds(void** state) {
   (void)state;
   XGR_FOR_EACH_VARIANT(cpu) {
-    for (size_t i = 0; i < 64; i++) {
+    for (size_t i = 0; i < 128; i++) {
       check_square(xgr_winograd_f32_kernels_for(*cpu), 2 + i % 2 * 2, XGR_WINOGRAD_LEAST_CHANNELS + i * 5 % 37,
-                   1 + i / 2 % COLUMNS);
+                   1 + i / 2 % COLUMNS, i >= 64);
     }
   }
 }

@@ -23,6 +23,12 @@ def depth_first():
     strided = Function(lambda a, b, c, x: c(hardswish(b(silu(a(x))))), *inverted(2, size=5, stem=3))
     yield Case("stem_and_stride", "depth_first -conv -hardswish", strided, [(randn(1, 2, 15, 49),)])
 
+    def pads_below(a, b, c, x):
+        return c(b(torch.nn.functional.pad(a(x), (1, 1, 0, 7))))
+
+    padded = Function(pads_below, nn.Conv2d(2, 92, 1), nn.Conv2d(92, 92, 3, 2, groups=92), nn.Conv2d(92, 2, 1))
+    yield Case("padding_exceeds_the_window", "depth_first", padded, [(image,)])
+
     def keeps_middle(a, b, c, x):
         middle = a(x)
         return c(b(middle)), middle.amax((2, 3))
@@ -41,6 +47,17 @@ def squeeze_excite():
     image = [(randn(3, 11, 3, 5).to(memory_format=torch.channels_last),)]
     yield Case("squeeze_excite", "squeeze_excite -mean", block(hardsigmoid), image)
     yield Case("one_gate_for_all_channels", "-squeeze_excite", block(torch.sigmoid, 1), image)
+
+
+def outliers():
+    """Outputs whose windows hold a huge pixel are clamped, so that the tolerance stays that of the others."""
+    calls = []
+    for number in (torch.nan, torch.inf, 1e20, -1e9):
+        image = randn(1, 16, 13, 14)
+        image[0, 3, 4, 5] = image[0, 15, 12, 0] = number
+        calls.append((image,))
+    layer = Function(lambda conv, x: conv(x).clamp(-4, 4), nn.Conv2d(16, 17, 3, padding=1))
+    yield Case("outliers_stay_in_their_windows", "winograd_f32", layer, calls)
 
 
 def others():
@@ -68,5 +85,5 @@ def others():
 
 
 def cases():
-    for group in (depth_first, squeeze_excite, others):
+    for group in (depth_first, squeeze_excite, outliers, others):
         yield from group()
