@@ -7,7 +7,7 @@ option(XGR_BUILD_TESTS "Build the tests, which need cmocka, flatc and the comman
 option(XGR_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(XGR_WERROR "Treat warnings as errors" OFF)
 set(XGR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-set(XGR_DEPS_PREFIX "" CACHE PATH "Prefix with your own XNNPACK, pthreadpool and cpuinfo; empty for the cached ones")
+set(XGR_DEPS_PREFIX "" CACHE PATH "Prefix with your own XNNPACK and cpuinfo; empty for the cached ones")
 set(XGR_EXECUTORCH_SDK "" CACHE PATH "Folder with ExecuTorch's include and lib; builds the plug-in against it")
 set(XGR_MLX_PREFIX "" CACHE PATH "Folder with MLX's include and lib; builds the bridge to it")
 

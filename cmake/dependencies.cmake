@@ -1,4 +1,4 @@
-# Finds XNNPACK, pthreadpool and cpuinfo. Defines the target xgr_dependencies, XGR_BUILD_ID, and these:
+# Finds XNNPACK and cpuinfo. Defines the target xgr_dependencies, XGR_BUILD_ID, and these:
 #
 #   xgr_prefix            where they are
 #   xgr_dependency_files  their libraries, in the order of linking
@@ -20,18 +20,13 @@ function(xgr_find_dependencies prefix)
   set(in_prefix PATHS "${prefix}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
   set(in_lib ${in_prefix} PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE})
   find_path(xgr_include xnnpack.h ${in_prefix} PATH_SUFFIXES include REQUIRED)
-  find_library(xgr_xnnpack XNNPACK ${in_lib} REQUIRED)
-  find_library(xgr_microkernels NAMES microkernels-prod xnnpack-microkernels-prod ${in_lib})
-  find_library(xgr_pthreadpool pthreadpool ${in_lib} REQUIRED)
+  # A shared XNNPACK would call pthreadpool's own functions with our pool.
+  find_library(xgr_xnnpack libXNNPACK.a ${in_lib} REQUIRED)
+  find_library(xgr_microkernels NAMES microkernels-prod xnnpack-microkernels-prod ${in_lib} REQUIRED)
   find_library(xgr_cpuinfo NAMES xgr_cpuinfo cpuinfo ${in_lib} REQUIRED)
 
-  # A shared XNNPACK holds its kernels itself.
-  set(xnnpack_files ${xgr_xnnpack})
-  if(xgr_microkernels)
-    list(APPEND xnnpack_files ${xgr_microkernels})
-  endif()
-
-  set(files ${xnnpack_files} ${xgr_pthreadpool} ${xgr_cpuinfo})
+  set(xnnpack_files ${xgr_xnnpack} ${xgr_microkernels})
+  set(files ${xnnpack_files} ${xgr_cpuinfo})
   # The cached XNNPACK is built without exceptions and needs no C++ runtime; another build may.
   set(system_libraries pthread m)
   if(XGR_DEPS_PREFIX)

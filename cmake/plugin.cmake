@@ -31,7 +31,7 @@ target_include_directories(xgr_bridge PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(xgr_bridge PRIVATE xgr_executorch)
 
 # Nothing refers to the bridge, so all of it is linked. xgr is the shared library here: in one static link, its
-# pthreadpool would clash with ExecuTorch's.
+# XNNPACK would clash with ExecuTorch's.
 set(xgr_whole_bridge "$<LINK_LIBRARY:WHOLE_ARCHIVE,xgr_bridge>")
 add_library(xgr_executorch_backend INTERFACE)
 target_link_libraries(xgr_executorch_backend INTERFACE ${xgr_whole_bridge} xgr_shared ${xgr_sdk_libraries})
@@ -41,8 +41,8 @@ if(NOT XGR_EXECUTORCH_SDK)
   return()
 endif()
 
-# Our pthreadpool must come before the SDK's in the link, or the calls bind to that. CMake keeps the order only of
-# libraries that are named directly.
+# Our dependencies must come before the SDK's in the link, or calls that have the usual names bind to those. CMake keeps
+# the order only of libraries that are named directly.
 set(xgr_plugin_exports ${PROJECT_SOURCE_DIR}/cmake/plugin_exports.map)
 add_library(xgr_plugin SHARED ${XGR_EMPTY_SOURCE})
 xgr_set_flags(xgr_plugin)
@@ -55,10 +55,6 @@ endif()
 set_target_properties(xgr_plugin PROPERTIES
   OUTPUT_NAME executorch_backend_xnnpack LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin
   LINK_DEPENDS ${xgr_plugin_exports} BUILD_RPATH $ORIGIN)
-if(NOT XGR_DEPS_PREFIX)
-  add_custom_command(TARGET xgr_plugin POST_BUILD VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E copy_if_different ${xgr_prefix}/lib/libxgr_cpuinfo.so.0 $<TARGET_FILE_DIR:xgr_plugin>)
-endif()
 
 if(NOT XGR_BUILD_TESTS)
   return()

@@ -3,8 +3,8 @@
  * It takes the payloads of MLXBackend too, which it knows by their header. Their ints are int64 arguments of rank 0,
  * and their mutable buffers belong to the delegate.
  *
- * Different delegates may be used from different threads; those that share an arena or a pool wait for each other.
- * One delegate serves one call at a time.
+ * Different delegates may be used from different threads; those that share an arena wait for each other, and
+ * one that finds a shared pool in use works alone meanwhile. One delegate serves one call at a time.
  */
 #ifndef XGR_BACKEND_H
 #define XGR_BACKEND_H

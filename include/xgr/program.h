@@ -92,8 +92,7 @@ XGR_API xgr_status xgr_method_output_info(const xgr_method* method, size_t index
 typedef struct xgr_instance_options {
   size_t struct_size;
   /* Includes the caller's thread. The most, and the default for 0, is what the affinity mask and the cgroup quota
-   * allow. A run that starts while other instances' runs fill those cores keeps xgr's kernels on the caller's thread.
-   */
+   * allow. It uses fewer if the system will not start them, and while other work keeps those cores busy. */
   size_t thread_count;
   size_t arena_limit; /* A run whose `arena_size` is larger fails with XGR_LIMIT_EXCEEDED. 0: no limit. */
   /* Memory of the caller's to use as the arena. A run needs XGR_ARENA_SLACK bytes more than its `arena_size`, or fails
@@ -121,9 +120,15 @@ XGR_API xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_metho
                                          size_t input_count, const xgr_buffer* outputs, size_t output_count,
                                          xgr_error* error);
 
-/* Makes the run in progress fail with XGR_CANCELLED before its next step. It has no effect on a later run. Any thread
- * may call it at any time while the instance lives, and so may an observer or a signal handler. */
+/* Makes the run in progress fail with XGR_CANCELLED, within tens of milliseconds, also inside a step. Its outputs then
+ * hold anything; see xgr_instance_state_is_partial for the state. It has no effect on a later run. Any thread may call
+ * it at any time while the instance lives, and so may an observer or a signal handler. */
 XGR_API void xgr_instance_cancel(xgr_instance* instance);
+
+/* From now on a run calls `condition` about every 20 ms, on the caller's thread, and is cancelled once that returns
+ * true. This gives a deadline without a second thread. A shorter run never calls it. NULL ends this. */
+XGR_API xgr_status xgr_instance_cancel_when(xgr_instance* instance, bool (*condition)(void* context), void* context,
+                                            xgr_error* error);
 
 /* An output of the method's last run, which must have succeeded. It stays valid until that method next runs or is
  * measured on this instance, and may be an input of that very run. Without a buffer, it is contiguous. */

@@ -15,6 +15,7 @@ from xgr._errors import InvalidArgumentError
 from xgr._native import check, library
 from xgr._program import Program
 from xgr._reports import Memory, Method, Port
+from xgr._signals import SignalWatch
 
 
 def _destroy(handle: ctypes.c_void_p, process: int, _kept_alive: Program) -> None:
@@ -50,6 +51,7 @@ class Instance:
         self.held: dict[tuple[str, int], tuple[object, _arrays.Input]] = {}  # As it was given, and as it is passed.
         check(library.xgr_instance_create, program.handle, ctypes.byref(options), ctypes.byref(self.handle))
         weakref.finalize(self, _destroy, self.handle, self.process, program).atexit = False
+        self._signals = SignalWatch(self.handle)
 
     def _input(self, method: Method, index: int, value: object) -> _arrays.Input:
         held = self.held.get((method.name, index))
@@ -76,14 +78,16 @@ class Instance:
         tensors, inputs = self._tensors(method, values)
         arrays = [_room_for(port) for port in method.outputs]
         buffers = (_native.Buffer * len(arrays))(*map(_buffer_of, arrays))
-        check(library.xgr_instance_run_into, self.handle, handle, tensors, len(inputs), buffers, len(arrays))
+        with self._signals:
+            check(library.xgr_instance_run_into, self.handle, handle, tensors, len(inputs), buffers, len(arrays))
         return tuple(self._result(handle, i, port, arrays[i]) for i, port in enumerate(method.outputs))
 
     def measure(self, name: str | None, values: Sequence[object]) -> Memory:
         method, handle = self.program.find(name)
         tensors, inputs = self._tensors(method, values)
         info = _native.MemoryInfo()
-        check(library.xgr_instance_measure, self.handle, handle, tensors, len(inputs), ctypes.byref(info))
+        with self._signals:
+            check(library.xgr_instance_measure, self.handle, handle, tensors, len(inputs), ctypes.byref(info))
         return Memory(**{field.name: getattr(info, field.name) for field in dataclasses.fields(Memory)})
 
     def _find_input(self, name: str | None, index: int) -> tuple[Method, int]:

@@ -100,6 +100,7 @@ class StepInfo(Sized):
 
 
 StepCallback = ctypes.CFUNCTYPE(None, c_void_p, POINTER(StepInfo))
+CancelCondition = ctypes.CFUNCTYPE(c_bool, c_void_p)
 
 
 class Observation(Sized):
@@ -140,6 +141,7 @@ _CHECKED: dict[str, tuple[Any, ...]] = {
     "method_output_info": (_P, _N, _P),
     "instance_create": (_P, _P, _P),
     "instance_run_into": (_P, _P, _P, _N, _P, _N),
+    "instance_cancel_when": (_P, _P, _P),
     "instance_output": (_P, _P, _N, _P),
     "instance_hold_input": (_P, _P, _N, _P),
     "instance_release_input": (_P, _P, _N),

@@ -141,7 +141,9 @@ static xgr_status execute(xgr_delegate* delegate, const xgr_argument* arguments,
   const xgr_status status = xgr_executor_run(delegate->executor, delegate->tensors, delegate->inputs.count,
                                              delegate->buffers, delegate->outputs.count, error);
   xgr_mutex_unlock(&delegate->workspace->turn);
-  if (!delegate->keeps_workers_spinning) {
+  if (delegate->keeps_workers_spinning) {
+    xgr_pool_stand_by(delegate->threads->pool);
+  } else {
     xgr_pool_rest(delegate->threads->pool);
   }
   XGR_TRY(status);

@@ -7,9 +7,27 @@ xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error*
   return has_room ? XGR_OK : xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for a tensor of %zu bytes", size);
 }
 
+static xgr_watch watch_for_cancel(xgr_executor* executor) {
+  return xgr_set_watch((xgr_watch){&executor->workspace->activity, .is_caller = true});
+}
+
+static bool updates_state_in_place(const xgr_executor* executor, uint32_t s) {
+  const xgr_step* step = &executor->plan->steps[s];
+  const xgr_home* home = &executor->homes[step->node->outputs[0]];
+  return step->timing == XGR_TIMING_RUN && home->kind == XGR_HOME_INPUT &&
+         executor->homes[home->root].kind == XGR_HOME_STATE;
+}
+
+/* A cancelled kernel stops anywhere, and whatever it then reports follows from that. One that fails by itself has
+ * written nothing. */
 static xgr_status execute_kernel(xgr_executor* executor, uint32_t step, xgr_error* error) {
   XGR_TRY(xgr_check_cancelled(executor->workspace, error));
-  return executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
+  const xgr_watch outer = watch_for_cancel(executor);
+  const xgr_status status = executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
+  (void)xgr_set_watch(outer);
+  const xgr_status stop = xgr_check_cancelled(executor->workspace, error);
+  executor->has_changed_state |= (status == XGR_OK || stop != XGR_OK) && updates_state_in_place(executor, step);
+  return stop != XGR_OK ? stop : status;
 }
 
 xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* error) {
@@ -75,9 +93,7 @@ static xgr_status run_step(xgr_executor* executor, uint32_t s, const xgr_interva
   const xgr_home* home = &executor->homes[step->node->outputs[0]];
   executor->steps[s].invocation.row_stride =
       home->kind == XGR_HOME_PART ? (size_t)xgr_shape_back(&executor->arrays[home->root].shape, 1) : 0;
-  XGR_TRY(xgr_execute_step(executor, s, error));
-  executor->has_changed_state |= home->kind == XGR_HOME_INPUT && executor->homes[home->root].kind == XGR_HOME_STATE;
-  return XGR_OK;
+  return xgr_execute_step(executor, s, error);
 }
 
 static xgr_status run_stage(xgr_executor* executor, uint32_t stage, xgr_error* error) {
@@ -108,7 +124,10 @@ static xgr_status run_stages(xgr_executor* executor, xgr_error* error) {
   for (uint32_t stage = 0; stage < executor->plan->stage_count; stage++) {
     XGR_TRY(run_stage(executor, stage, error));
   }
+  const xgr_watch outer = watch_for_cancel(executor);
   xgr_deliver_outputs(executor);
+  (void)xgr_set_watch(outer);
+  XGR_TRY(xgr_check_cancelled(executor->workspace, error)); /* The last chance: the state is stored whole. */
   return xgr_store_states(executor, error);
 }
 

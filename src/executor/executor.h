@@ -22,6 +22,9 @@ void xgr_workspace_give_back(xgr_workspace* workspace);
 /* Makes steps fail until it is given back. Does nothing unless it is taken. Lock-free. */
 void xgr_workspace_cancel(xgr_workspace* workspace);
 
+/* As xgr_instance_cancel_when, from the next time that it is taken. */
+void xgr_workspace_cancel_when(xgr_workspace* workspace, bool (*condition)(void* context), void* context);
+
 /* Frees the arena. XNNPACK's scratch goes once each executor has been trimmed after this. */
 xgr_status xgr_workspace_trim(xgr_workspace* workspace, xgr_error* error);
 

@@ -16,26 +16,22 @@
 #ifndef XGR_EXECUTOR_INTERNALS_H
 #define XGR_EXECUTOR_INTERNALS_H
 
-#include <stdatomic.h>
-
+#include "core/cancel.h"
 #include "executor/executor.h"
 #include "memory/spans.h"
 #include "planning/memory_plan.h"
 
-enum { XGR_IDLE, XGR_SERVING, XGR_CANCELLING };
-
 struct xgr_workspace {
-  atomic_int activity;
+  xgr_activity activity;
   xgr_arena arena;
   struct xnn_workspace* xnnpack;
   uint32_t depth;      /* Of the body that is running; 0 outside any. */
   uint32_t loop_turns; /* So far in this run. */
 };
 
-static inline xgr_status xgr_check_cancelled(const xgr_workspace* workspace, xgr_error* error) {
-  return atomic_load_explicit((atomic_int*)&workspace->activity, memory_order_relaxed) == XGR_CANCELLING
-             ? xgr_fail(error, XGR_CANCELLED, "the run was cancelled")
-             : XGR_OK;
+static inline xgr_status xgr_check_cancelled(xgr_workspace* workspace, xgr_error* error) {
+  return xgr_activity_is_cancelled(&workspace->activity) ? xgr_fail(error, XGR_CANCELLED, "the run was cancelled")
+                                                         : XGR_OK;
 }
 
 typedef struct xgr_value_times {

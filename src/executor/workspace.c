@@ -9,7 +9,6 @@ xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_wor
     return xgr_out_of_memory(error);
   }
   workspace->arena.allocator = allocator;
-  atomic_init(&workspace->activity, XGR_IDLE);
   const xgr_status status = xgr_xnn_check(xnn_create_workspace(&workspace->xnnpack), "create a workspace", error);
   if (status != XGR_OK) {
     xgr_free(allocator, workspace);
@@ -29,13 +28,14 @@ void xgr_workspace_destroy(xgr_workspace* workspace) {
 
 xgr_arena* xgr_workspace_arena(xgr_workspace* workspace) { return &workspace->arena; }
 
-static bool advance(xgr_workspace* workspace, int from, int to) {
-  return atomic_compare_exchange_strong(&workspace->activity, &from, to);
-}
+bool xgr_workspace_take(xgr_workspace* workspace) { return xgr_activity_begin(&workspace->activity); }
+void xgr_workspace_give_back(xgr_workspace* workspace) { xgr_activity_end(&workspace->activity); }
+void xgr_workspace_cancel(xgr_workspace* workspace) { xgr_activity_cancel(&workspace->activity); }
 
-bool xgr_workspace_take(xgr_workspace* workspace) { return advance(workspace, XGR_IDLE, XGR_SERVING); }
-void xgr_workspace_give_back(xgr_workspace* workspace) { atomic_store(&workspace->activity, XGR_IDLE); }
-void xgr_workspace_cancel(xgr_workspace* workspace) { (void)advance(workspace, XGR_SERVING, XGR_CANCELLING); }
+void xgr_workspace_cancel_when(xgr_workspace* workspace, bool (*condition)(void* context), void* context) {
+  workspace->activity.condition = condition;
+  workspace->activity.context = context;
+}
 
 /* XNNPACK's workspace never shrinks, so it is replaced. The old one lives until its last runtime is deleted. */
 xgr_status xgr_workspace_trim(xgr_workspace* workspace, xgr_error* error) {

@@ -189,7 +189,7 @@ static void attend_panels(const void* context, size_t thread, size_t begin, size
   const int64_t groups = j->attention.heads / j->attention.group_size;
   const size_t group_items = (size_t)j->attention.group_size * j->panel_count;
   float* scratch = j->scratch + thread * j->layout.total;
-  for (size_t item = begin; item < end;) {
+  for (size_t item = begin; item < end && !xgr_is_cancelled();) {
     const size_t count = xgr_min_size(xgr_min_size(end - item, group_items - item % group_items), MOST_PANELS);
     if (item == begin || item % group_items == 0) {
       copy_group(j, (int64_t)(item / group_items) / groups, (int64_t)(item / group_items) % groups, scratch);
@@ -212,8 +212,10 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   const xgr_attention* a = &j.attention;
   XGR_TRY(xgr_attention_resolve(&step->call, &j.attention, error));
   j.panel_count = xgr_divide_up((size_t)a->rows, QUERIES);
-  xgr_parallel_for_flushed(step->context->pool, (size_t)(a->batch * a->heads) * j.panel_count,
-                           (size_t)(a->key_count * (a->depth + a->width)), attend_panels, &j);
+  const size_t count = (size_t)(a->batch * a->heads) * j.panel_count;
+  xgr_parallel_for_flushed(step->context->pool, count,
+                           xgr_cost_for_long_ranges(count, (size_t)(a->key_count * (a->depth + a->width))),
+                           attend_panels, &j);
   return XGR_OK;
 }
 

@@ -108,7 +108,8 @@ static void run_bands(const void* context, size_t thread, size_t begin, size_t e
   const xgr_window_axis* y = &j->depthwise.y;
   float* ring = (float*)j->step->scratch + thread * j->thread_floats;
   int64_t next = 0; /* The first input row that has not been in the ring. */
-  for (size_t row = j->rows * begin / j->band_count; row < j->rows * end / j->band_count; row++) {
+  for (size_t row = j->rows * begin / j->band_count; row < j->rows * end / j->band_count && !xgr_is_cancelled();
+       row++) {
     const int64_t image_start = (int64_t)row / y->output * y->input;
     const int64_t top = (int64_t)row % y->output * y->stride - y->before;
     const int64_t first = xgr_min_int(xgr_max_int(top, 0), y->input); /* The window may lie wholly on padding. */

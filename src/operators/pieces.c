@@ -4,6 +4,7 @@
 #include "core/numbers.h"
 
 enum { UNITS_OF_AN_EVEN_BLOCK = 8, ITEMS_OF_AN_EVEN_SHARE = 8 };
+enum { LARGEST_PIECE_COST = 1 << 23 }; /* Some milliseconds, which a cancel must wait for. */
 
 /* Threads that share by rows each read all the weights. By columns, they read and write rows that were last in
  * another's cache, which costs about twice as much. */
@@ -53,7 +54,8 @@ void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
 /* An item of work is one unit of columns of one block. */
 typedef struct piece_job {
   const xgr_split* split;
-  size_t units; /* Of columns, in all the products. */
+  size_t units;      /* Of columns, in all the products. */
+  size_t most_units; /* Of one piece. */
   size_t* last_blocks;
   xgr_piece_task* task;
   const void* context;
@@ -68,7 +70,7 @@ static size_t block_start(const xgr_split* split, size_t block) {
 static void run_items(const void* context, size_t thread, size_t begin, size_t end) {
   const piece_job* job = context;
   const xgr_split* split = job->split;
-  while (begin < end) {
+  while (begin < end && !xgr_is_cancelled()) {
     const size_t block = begin / job->units;
     xgr_piece piece = {.row = block_start(split, block),
                        .column = begin % job->units * split->column_unit,
@@ -78,7 +80,8 @@ static void run_items(const void* context, size_t thread, size_t begin, size_t e
       piece.column -= xgr_round_up(split->columns[piece.product++], split->column_unit);
     }
     piece.rows = block_start(split, block + 1) - piece.row;
-    piece.columns = xgr_min_size((end - begin) * split->column_unit, split->columns[piece.product] - piece.column);
+    piece.columns = xgr_min_size(xgr_min_size(end - begin, job->most_units) * split->column_unit,
+                                 split->columns[piece.product] - piece.column);
     job->last_blocks[thread] = block;
     job->task(job->context, &piece);
     begin += xgr_divide_up(piece.columns, split->column_unit);
@@ -87,10 +90,13 @@ static void run_items(const void* context, size_t thread, size_t begin, size_t e
 
 void xgr_run_pieces(pthreadpool_t pool, const xgr_split* split, xgr_piece_task* task, const void* context) {
   size_t last_blocks[XGR_MAX_THREADS];
-  piece_job job = {split, count_column_units(split, split->column_unit), last_blocks, task, context};
+  const size_t cost = xgr_max_size(xgr_max_size(split->block_rows, split->row_unit) * split->cost, 1);
+  piece_job job = {
+      split,  count_column_units(split, split->column_unit), xgr_divide_up(LARGEST_PIECE_COST, cost), last_blocks, task,
+      context};
   for (size_t thread = xgr_pool_thread_count(pool); thread-- > 0;) {
     last_blocks[thread] = SIZE_MAX;
   }
-  xgr_parallel_for_flushed(pool, split->block_count * job.units,
-                           xgr_max_size(split->block_rows, split->row_unit) * split->cost, run_items, &job);
+  const size_t count = split->block_count * job.units;
+  xgr_parallel_for_flushed(pool, count, xgr_cost_for_long_ranges(count, cost), run_items, &job);
 }

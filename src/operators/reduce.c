@@ -180,31 +180,39 @@ static void store(const reduction* job, size_t offset, size_t count, const block
   }
 }
 
-/* These two fold `count` neighbouring outputs, whose inputs start at `origin`. */
+/* These two fold `count` neighbouring outputs, whose inputs start at `origin`. False: the run is cancelled. */
 
-static void fold_one_by_one(const reduction* job, int64_t origin, size_t count, block* totals) {
+static bool fold_one_by_one(const reduction* job, int64_t origin, size_t count, block* totals, xgr_pacer* pacer) {
   const int64_t stride = xgr_loop_inner_stride(&job->reduced, 0);
   block values;
   for (size_t index = 0; index < count; index++, origin += xgr_loop_inner_stride(&job->kept, 0)) {
     for (xgr_cursor at = job->reduced_start; at.count > 0; xgr_loop_advance(&job->reduced, &at)) {
       for (size_t done = 0; done < at.count; done += BLOCK) {
+        if (xgr_paced_is_cancelled(pacer)) {
+          return false;
+        }
         const size_t length = xgr_min_size(at.count - done, BLOCK);
         load(job, origin + at.offsets[0] + (int64_t)done * stride, stride, length, &values);
         job->steps->into_one(totals, index, &values, length);
       }
     }
   }
+  return true;
 }
 
-static void fold_side_by_side(const reduction* job, int64_t origin, size_t count, block* totals) {
+static bool fold_side_by_side(const reduction* job, int64_t origin, size_t count, block* totals, xgr_pacer* pacer) {
   const int64_t stride = xgr_loop_inner_stride(&job->reduced, 0);
   block values;
   for (xgr_cursor at = job->reduced_start; at.count > 0; xgr_loop_advance(&job->reduced, &at)) {
     for (size_t i = 0; i < at.count; i++) {
+      if (xgr_paced_is_cancelled(pacer)) {
+        return false;
+      }
       load(job, origin + at.offsets[0] + (int64_t)i * stride, xgr_loop_inner_stride(&job->kept, 0), count, &values);
       job->steps->into_each(totals, &values, count);
     }
   }
+  return true;
 }
 
 /* Whether the inputs of one output are closer together than those of neighbouring outputs. */
@@ -218,12 +226,15 @@ static void compute_outputs(const void* context, size_t thread, size_t begin, si
   const reduction* job = context;
   size_t next_output = begin;
   block totals;
+  xgr_pacer pacer = {0};
   for (xgr_cursor at = xgr_loop_start(&job->kept, begin, end); at.count > 0; xgr_loop_advance(&job->kept, &at)) {
     for (size_t done = 0; done < at.count; done += BLOCK) {
       const size_t count = xgr_min_size(at.count - done, BLOCK);
       const int64_t origin = at.offsets[0] + (int64_t)done * xgr_loop_inner_stride(&job->kept, 0);
       job->steps->start(&totals, count);
-      (reduces_innermost(job) ? fold_one_by_one : fold_side_by_side)(job, origin, count, &totals);
+      if (!(reduces_innermost(job) ? fold_one_by_one : fold_side_by_side)(job, origin, count, &totals, &pacer)) {
+        return;
+      }
       if (job->steps->finish != NULL) {
         job->steps->finish(&totals, count, job->reduced.count);
       }
@@ -245,7 +256,8 @@ static xgr_status execute_reduce(xgr_invocation* step, xgr_error* error) {
                    .kept = loop_over(call, false),
                    .reduced = loop_over(call, true)};
   job.reduced_start = xgr_loop_start(&job.reduced, 0, job.reduced.count);
-  xgr_parallel_for(step->context->pool, job.kept.count, job.reduced.count, compute_outputs, &job);
+  xgr_parallel_for(step->context->pool, job.kept.count, xgr_cost_for_long_ranges(job.kept.count, job.reduced.count),
+                   compute_outputs, &job);
   return XGR_OK;
 }
 

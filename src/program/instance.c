@@ -1,11 +1,10 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
-#include "core/threads.h"
+#include "core/cores.h"
 #include "executor/executor.h"
 #include "program/states.h"
 
 struct xgr_instance {
   xgr_program* program;
-  size_t core_count;
   pthreadpool_t pool;
   xgr_workspace* workspace;
   xgr_states states;
@@ -20,9 +19,9 @@ static xgr_status populate(xgr_instance* instance, const xgr_instance_options* o
   if (instance->executors == NULL) {
     return xgr_out_of_memory(error);
   }
-  const bool outnumbers_cores =
-      options->thread_count > instance->core_count && options->thread_count <= XGR_MAX_THREADS;
-  XGR_TRY(xgr_pool_create(outnumbers_cores ? 0 : options->thread_count, &instance->pool, error));
+  const size_t wanted = options->thread_count;
+  const bool outnumbers_cores = wanted > 1 && wanted <= XGR_MAX_THREADS && wanted > xgr_system_core_count();
+  XGR_TRY(xgr_pool_create(outnumbers_cores ? 0 : wanted, &instance->pool, error));
   XGR_TRY(xgr_workspace_create(program->allocator, &instance->workspace, error));
   xgr_arena* arena = xgr_workspace_arena(instance->workspace);
   arena->limit = options->arena_limit;
@@ -52,7 +51,6 @@ xgr_status xgr_instance_create(const xgr_program* program, const xgr_instance_op
     return xgr_out_of_memory(error);
   }
   instance->program = xgr_program_retain(program);
-  instance->core_count = xgr_system_core_count();
   atomic_init(&instance->state_is_partial, false);
   const xgr_status status = populate(instance, &ours, error);
   if (status != XGR_OK) {
@@ -125,10 +123,8 @@ xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* metho
     xgr_executor_distrust_states(executor);
     instance->last_writer = executor;
   }
-  const size_t claim = xgr_claim_cores(instance->pool, instance->core_count);
   const xgr_status status = xgr_executor_run(executor, inputs, input_count, outputs, output_count, error);
   xgr_pool_rest(instance->pool);
-  xgr_release_cores(claim);
   if (status != XGR_OK && xgr_executor_has_changed_state(executor)) {
     instance->state_is_partial = true;
   }
@@ -144,6 +140,13 @@ void xgr_instance_cancel(xgr_instance* instance) {
   if (instance != NULL) {
     xgr_workspace_cancel(instance->workspace);
   }
+}
+
+xgr_status xgr_instance_cancel_when(xgr_instance* instance, bool (*condition)(void* context), void* context,
+                                    xgr_error* error) {
+  XGR_TRY(take(instance, error));
+  xgr_workspace_cancel_when(instance->workspace, condition, context);
+  return give_back(instance, XGR_OK);
 }
 
 xgr_status xgr_instance_output(const xgr_instance* instance, const xgr_method* method, size_t index,

@@ -12,13 +12,7 @@
 
 static xgr_error error;
 
-/* The sanitizer cannot see how pthreadpool, which is not built with it, hands work over. */
-#ifdef __SANITIZE_THREAD__
-enum { THREADS_OF_A_CALLER = 1 };
-#else
-enum { THREADS_OF_A_CALLER = 2 };
-#endif
-enum { CALLERS = 4 };
+enum { CALLERS = 4, THREADS_OF_A_CALLER = 2 };
 
 static const xgr_instance_options threads = {.struct_size = sizeof threads, .thread_count = THREADS_OF_A_CALLER};
 
