@@ -1,7 +1,9 @@
-/* Runs `if` and `loop` through executors of their own. They run while shapes are worked out, when the arena is free. */
+/* Runs `if`, `loop` and `deferred` through executors of their own. They run while shapes are worked out, when the arena
+ * is free. */
 #include <string.h>
 
 #include "executor/internals.h"
+#include "executor/variants.h"
 #include "operators/control.h"
 
 typedef struct stack {
@@ -12,6 +14,7 @@ typedef struct stack {
 typedef struct control {
   xgr_allocator allocator;
   xgr_executor* bodies[2];
+  xgr_variants variants;
   xgr_tensor* tensors; /* One for each input. */
   stack* stacks;       /* One for each output. */
   uint32_t stack_count;
@@ -19,6 +22,7 @@ typedef struct control {
 
 static void release(void* object) {
   control* self = object;
+  xgr_variants_clear(&self->variants);
   xgr_executor_destroy(self->bodies[1]);
   xgr_executor_destroy(self->bodies[0]);
   for (uint32_t i = 0; i < self->stack_count; i++) {
@@ -41,6 +45,7 @@ xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error*
   self->allocator = executor->context.allocator;
   self->stack_count = invocation->call.output_count;
   const xgr_executor_options options = {.workspace = executor->workspace, .pool = executor->context.pool};
+  self->variants.options = options;
   for (size_t i = 0; i < 2 && plans[i] != NULL; i++) {
     XGR_TRY(xgr_executor_create(plans[i], &options, &self->bodies[i], error));
   }
@@ -49,6 +54,7 @@ xgr_status xgr_prepare_control(xgr_executor* executor, uint32_t step, xgr_error*
 
 void xgr_trim_control(xgr_executor* executor, uint32_t step) {
   control* self = executor->steps[step].invocation.state;
+  xgr_variants_clear(&self->variants);
   for (size_t i = 0; i < 2 && self->bodies[i] != NULL; i++) {
     xgr_executor_trim(self->bodies[i]);
   }
@@ -60,7 +66,10 @@ void xgr_trim_control(xgr_executor* executor, uint32_t step) {
 
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body) {
   const control* self = executor->steps[step].invocation.state;
-  return self->bodies[body];
+  if (self->bodies[0] == NULL) {
+    return body < XGR_KEPT_VARIANTS ? self->variants.items[body].executor : NULL;
+  }
+  return body < 2 ? self->bodies[body] : NULL;
 }
 
 static bool is_all_true(const xgr_tensor* condition) {
@@ -86,17 +95,26 @@ static xgr_status give_output(xgr_executor* executor, xgr_value_id value, const 
   return XGR_OK;
 }
 
-static xgr_status run_if(xgr_executor* executor, const xgr_node* node, control* self, xgr_error* error) {
-  const size_t first_count = self->bodies[0]->plan->graph->inputs.count;
-  const bool takes_first = is_all_true(&self->tensors[0]);
-  xgr_executor* body = self->bodies[!takes_first];
-  XGR_TRY(xgr_executor_run(body, self->tensors + 1 + (takes_first ? 0 : first_count), body->plan->graph->inputs.count,
-                           NULL, 0, error));
+static xgr_status run_once(xgr_executor* executor, const xgr_node* node, xgr_executor* body, const xgr_tensor* inputs,
+                           xgr_error* error) {
+  XGR_TRY(xgr_executor_run(body, inputs, body->plan->graph->inputs.count, NULL, 0, error));
   for (uint32_t i = 0; i < node->output_count; i++) {
     const xgr_tensor result = output_of(body, i);
     XGR_TRY(give_output(executor, node->outputs[i], &result, error));
   }
   return XGR_OK;
+}
+
+static xgr_status run_if(xgr_executor* executor, const xgr_node* node, control* self, xgr_error* error) {
+  const size_t first_count = self->bodies[0]->plan->graph->inputs.count;
+  const bool takes_first = is_all_true(&self->tensors[0]);
+  return run_once(executor, node, self->bodies[!takes_first], self->tensors + 1 + (takes_first ? 0 : first_count),
+                  error);
+}
+
+static xgr_status run_deferred(xgr_executor* executor, uint32_t step, control* self, xgr_error* error) {
+  XGR_TRY(xgr_variants_choose(&self->variants, &executor->steps[step].invocation, error));
+  return run_once(executor, executor->plan->steps[step].node, self->variants.items[0].executor, self->tensors, error);
 }
 
 static xgr_status push_row(control* self, stack* rows, const xgr_tensor* row, bool is_first, xgr_error* error) {
@@ -174,8 +192,9 @@ xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* err
         (xgr_tensor){input->dtype, input->shape.rank, input->shape.dims, NULL, input->data, xgr_array_size(input)};
   }
   executor->workspace->depth++;
-  const xgr_status status =
-      node->op == &xgr_op_if ? run_if(executor, node, self, error) : run_loop(executor, node, self, error);
+  const xgr_status status = node->op == &xgr_op_if     ? run_if(executor, node, self, error)
+                            : node->op == &xgr_op_loop ? run_loop(executor, node, self, error)
+                                                       : run_deferred(executor, step, self, error);
   executor->workspace->depth--;
   return status;
 }

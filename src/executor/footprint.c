@@ -44,7 +44,7 @@ xgr_memory_info xgr_executor_memory(const xgr_executor* executor) {
   }
   for (uint32_t s = 0; s < plan->step_count; s++) {
     info.buffer_size += kept_size(executor, s);
-    for (size_t i = 0; i < 2 && plan->steps[s].bodies[i] != NULL; i++) {
+    for (size_t i = 0; xgr_step_is_control(&plan->steps[s]) && xgr_control_body(executor, s, i) != NULL; i++) {
       const xgr_memory_info body = xgr_executor_memory(xgr_control_body(executor, s, i));
       info.arena_size = xgr_max_size(info.arena_size, body.arena_size);
       info.arena_lower_bound = xgr_max_size(info.arena_lower_bound, body.arena_lower_bound);

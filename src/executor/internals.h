@@ -4,7 +4,7 @@
  *   lifetime.c  creates, trims and destroys an executor
  *   ports.c     binds the inputs, and delivers the outputs
  *   resolve.c   works out shapes, and runs the early steps
- *   control.c   runs the bodies of `if` and `loop`
+ *   control.c   runs the bodies of `if`, `loop` and `deferred`
  *   states.c    binds the state, and writes it back
  *   holding.c   schedules anew around the inputs that are held
  *   observe.c   tells an observer or a visitor of each step
@@ -151,6 +151,7 @@ xgr_status xgr_run_control(xgr_executor* executor, uint32_t step, xgr_error* err
 
 void xgr_trim_control(xgr_executor* executor, uint32_t step);
 
+/* NULL past the last. A `deferred` has those that it has built and kept. */
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body);
 
 typedef xgr_status xgr_step_action(xgr_executor* executor, uint32_t step, xgr_error* error);

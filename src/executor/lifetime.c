@@ -35,7 +35,7 @@ static xgr_status prepare_step(xgr_executor* executor, uint32_t s, xgr_error* er
                                  .kernel = step->kernel,
                                  .context = &executor->context,
                                  .shared = step->shared};
-  if (step->bodies[0] != NULL) {
+  if (xgr_step_is_control(step)) {
     return xgr_prepare_control(executor, s, error);
   }
   return step->kernel->prepare != NULL ? step->kernel->prepare(invocation, error) : XGR_OK;
@@ -104,7 +104,7 @@ void xgr_executor_trim(xgr_executor* executor) {
   executor->has_outputs = false;
   executor->context.xnn_workspace = executor->workspace->xnnpack;
   for (uint32_t s = plan->step_count; s-- > 0;) {
-    if (plan->steps[s].bodies[0] != NULL) {
+    if (xgr_step_is_control(&plan->steps[s])) {
       xgr_trim_control(executor, s);
     } else if (plan->steps[s].kernel->trim != NULL) {
       plan->steps[s].kernel->trim(&executor->steps[s].invocation);

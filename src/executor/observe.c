@@ -70,7 +70,7 @@ xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_
   info.id = executor->first_step_id + step;
   info.depth = executor->workspace->depth;
   info.operands = line.text;
-  if (executor->observation.describes_work && executor->plan->steps[step].bodies[0] == NULL) {
+  if (executor->observation.describes_work && !xgr_step_is_control(&executor->plan->steps[step])) {
     describe_work(executor, step, &line, &info);
   }
   if (observer->before_step != NULL) {
@@ -88,7 +88,7 @@ static void visit_step(const xgr_executor* executor, uint32_t s, const xgr_plan_
   operand_text line = {0};
   xgr_step_info info = xgr_plan_step_info(executor->plan, s);
   info.operands = line.text;
-  if (executor->steps[s].resolved_at != 0 && step->bodies[0] == NULL) {
+  if (executor->steps[s].resolved_at != 0 && !xgr_step_is_control(step)) {
     describe_work(executor, s, &line, &info);
   }
   if (visitor->visit_step != NULL) {

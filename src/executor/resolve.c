@@ -198,8 +198,8 @@ xgr_status xgr_resolve_stage(xgr_executor* executor, uint32_t stage, xgr_error* 
   const xgr_plan* plan = executor->plan;
   for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
     bool* is_planned = &executor->stages[stage].is_planned;
-    XGR_TRY(plan->steps[s].bodies[0] != NULL ? resolve_control(executor, s, is_planned, error)
-                                             : resolve_step(executor, s, is_planned, error));
+    XGR_TRY(xgr_step_is_control(&plan->steps[s]) ? resolve_control(executor, s, is_planned, error)
+                                                 : resolve_step(executor, s, is_planned, error));
   }
   return XGR_OK;
 }

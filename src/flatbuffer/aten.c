@@ -5,6 +5,7 @@
 
 #include "core/elements.h"
 #include "core/numbers.h"
+#include "flatbuffer/aten_deferred.h"
 #include "flatbuffer/pte_fields.h"
 
 const xgr_aten_operator* xgr_aten_find(const char* name) {
@@ -26,11 +27,18 @@ const xgr_aten_operator* xgr_aten_find(const char* name) {
 
 xgr_status xgr_aten_translate(xgr_pte_slots* slots, const char* name, xgr_fb_vector arguments) {
   xgr_emitter* emitter = &slots->emitter;
-  xgr_aten call = {emitter, xgr_aten_find(name), slots, arguments, {.allocator = xgr_graph_allocator(emitter->graph)}};
+  xgr_aten call = {.emitter = emitter,
+                   .row = xgr_aten_find(name),
+                   .slots = slots,
+                   .arguments = arguments,
+                   .scratch.allocator = xgr_graph_allocator(emitter->graph)};
   if (call.row == NULL) {
     return xgr_fail(emitter->error, XGR_UNSUPPORTED, "xgr lacks the operator %s", name);
   }
   call.row->translate(&call);
+  if (call.must_be_deferred) {
+    xgr_aten_defer(&call);
+  }
   xgr_region_free(&call.scratch);
   XGR_TRY(xgr_pte_check(slots->file, emitter->error));
   XGR_TRY_IN(emitter->status, emitter->error, "%s", name);
@@ -51,6 +59,9 @@ static int64_t index_of(xgr_aten* call, uint32_t argument) {
 
 /* None after a failure. */
 static xgr_pte_slot slot_at(xgr_aten* call, int64_t index) {
+  if (call->replay != NULL && xgr_aten_is_ok(call)) {
+    return xgr_replay_slot(call->replay, index);
+  }
   const xgr_pte_slot* slot = NULL;
   return ATTEMPT(call, xgr_pte_slot_at(call->slots, index, &slot))
              ? *slot
@@ -74,7 +85,10 @@ bool xgr_aten_is_tensor(xgr_aten* call, uint32_t argument) {
 
 static xgr_value_id read_slot(xgr_aten* call, int64_t index) {
   xgr_value_id value = XGR_NO_VALUE;
-  return ATTEMPT(call, xgr_pte_slot_read(call->slots, index, &value)) ? value : XGR_NO_VALUE;
+  return ATTEMPT(call, call->replay != NULL ? xgr_replay_read(call->replay, index, &value, call->emitter->error)
+                                            : xgr_pte_slot_read(call->slots, index, &value))
+             ? value
+             : XGR_NO_VALUE;
 }
 
 static xgr_value_id tensor_in(xgr_aten* call, uint32_t argument, int64_t index) {
@@ -112,44 +126,55 @@ static xgr_size size_in(xgr_aten* call, uint32_t argument, int64_t index) {
 
 xgr_size xgr_aten_size(xgr_aten* call, uint32_t argument) { return size_in(call, argument, index_of(call, argument)); }
 
-static void require_at_load(xgr_aten* call, uint32_t argument, bool is_known) {
-  if (!is_known) {
-    (void)xgr_emit_failure(call->emitter, XGR_UNSUPPORTED,
-                           "argument %" PRIu32 " is computed by the program, but must be known at load", argument);
+/* The failure ends this attempt at the translation. In a replay every number is known. */
+static void defer_unless(xgr_aten* call, uint32_t argument, bool is_known) {
+  if (!is_known && xgr_aten_is_ok(call)) {
+    call->must_be_deferred = true;
+    (void)xgr_emit_failure(call->emitter, XGR_UNSUPPORTED, "argument %" PRIu32 " is computed by the program", argument);
   }
 }
 
 int64_t xgr_aten_int(xgr_aten* call, uint32_t argument) {
   const xgr_size size = xgr_aten_size(call, argument);
-  require_at_load(call, argument, xgr_size_is_literal(size));
+  defer_unless(call, argument, xgr_size_is_literal(size));
   return size.number;
 }
 
 double xgr_aten_real(xgr_aten* call, uint32_t argument) {
   const xgr_array number = xgr_emitted(call->emitter, xgr_aten_scalar(call, argument));
-  require_at_load(call, argument, number.is_constant);
+  defer_unless(call, argument, number.is_constant);
   return number.is_constant ? xgr_load_double(&number, 0) : 0;
+}
+
+/* Every kind of list has its items in the field where a string has its characters. */
+xgr_fb_vector xgr_aten_slot_items(const xgr_pte_slot* slot) {
+  const uint8_t kind = slot->kind;
+  const uint32_t size = kind == PTE_KernelTypes_BoolList || kind == PTE_KernelTypes_String      ? 1
+                        : kind == PTE_KernelTypes_IntList || kind == PTE_KernelTypes_DoubleList ? sizeof(int64_t)
+                                                                                                : sizeof(int32_t);
+  return xgr_fb_vector_field(slot->table, PTE_IntList_items, size);
+}
+
+static xgr_fb_vector items_in(xgr_aten* call, uint32_t argument, const xgr_pte_slot* slot) {
+  if (!xgr_aten_is_ok(call) || slot->kind == PTE_KernelTypes_Null) {
+    return (xgr_fb_vector){.reader = call->arguments.reader, .element_size = 1};
+  }
+  return call->replay != NULL ? xgr_replay_items(call->replay, index_of(call, argument)) : xgr_aten_slot_items(slot);
 }
 
 bool xgr_aten_string_is(xgr_aten* call, uint32_t argument, const char* text) {
   const xgr_pte_slot slot = slot_at(call, index_of(call, argument));
   expect(call, slot.kind == PTE_KernelTypes_String, argument, &slot, "a string");
-  return xgr_aten_is_ok(call) && xgr_fb_string_is(xgr_fb_string_field(slot.table, PTE_String_string_val), text);
+  const xgr_bytes given = xgr_fb_vector_bytes(items_in(call, argument, &slot));
+  return given.size > 0 && xgr_fb_string_is((xgr_fb_string){(const char*)given.data, given.size}, text);
 }
 
-/* Every kind of list has its items in the same field. */
 static xgr_fb_vector items_of(xgr_aten* call, uint32_t argument, uint8_t kind) {
   const xgr_pte_slot slot = slot_at(call, index_of(call, argument));
   const uint8_t found = slot.kind == PTE_KernelTypes_OptionalTensorList ? PTE_KernelTypes_TensorList : slot.kind;
   expect(call, found == PTE_KernelTypes_Null || (kind == 0 ? found >= PTE_KernelTypes_IntList : found == kind),
          argument, &slot, kind == 0 ? "a list" : xgr_pte_kind_name(kind));
-  const uint32_t size = found == PTE_KernelTypes_BoolList     ? 1
-                        : found == PTE_KernelTypes_TensorList ? sizeof(int32_t)
-                                                              : sizeof(int64_t);
-  if (!xgr_aten_is_ok(call) || found == PTE_KernelTypes_Null) {
-    return (xgr_fb_vector){.reader = call->arguments.reader, .element_size = size};
-  }
-  return xgr_fb_vector_field(slot.table, PTE_IntList_items, size);
+  return items_in(call, argument, &slot);
 }
 
 static bool has_item(xgr_aten* call, uint32_t argument, xgr_fb_vector items, uint32_t index) {
@@ -172,6 +197,11 @@ double xgr_aten_real_at(xgr_aten* call, uint32_t argument, uint32_t index) {
   return has_item(call, argument, items, index) ? xgr_fb_real_at(items, index) : 0;
 }
 
+bool xgr_aten_bool_at(xgr_aten* call, uint32_t argument, uint32_t index) {
+  const xgr_fb_vector items = items_of(call, argument, PTE_KernelTypes_BoolList);
+  return has_item(call, argument, items, index) && xgr_fb_uint_at(items, index) != 0;
+}
+
 xgr_value_id xgr_aten_tensor_at(xgr_aten* call, uint32_t argument, uint32_t index) {
   const xgr_fb_vector items = items_of(call, argument, PTE_KernelTypes_TensorList);
   const int64_t item = has_item(call, argument, items, index) ? xgr_fb_int_at(items, index) : -1;
@@ -192,7 +222,7 @@ xgr_ints xgr_aten_ints(xgr_aten* call, uint32_t argument) {
   const xgr_size_list list = xgr_aten_sizes(call, argument);
   xgr_ints ints = {.count = list.count};
   for (uint32_t i = 0; i < list.count; i++) {
-    require_at_load(call, argument, xgr_size_is_literal(list.items[i]));
+    defer_unless(call, argument, xgr_size_is_literal(list.items[i]));
     ints.values[i] = list.items[i].number;
   }
   return ints;
@@ -200,8 +230,10 @@ xgr_ints xgr_aten_ints(xgr_aten* call, uint32_t argument) {
 
 static xgr_pte_tensor declared_at(xgr_aten* call, int64_t index) {
   xgr_pte_tensor tensor;
-  return ATTEMPT(call, xgr_pte_slot_tensor(call->slots, index, &tensor)) ? tensor
-                                                                         : (xgr_pte_tensor){.dtype = XGR_FLOAT32};
+  return ATTEMPT(call, call->replay != NULL ? xgr_replay_declared(call->replay, index, &tensor, call->emitter->error)
+                                            : xgr_pte_slot_tensor(call->slots, index, &tensor))
+             ? tensor
+             : (xgr_pte_tensor){.dtype = XGR_FLOAT32};
 }
 
 xgr_pte_tensor xgr_aten_declared(xgr_aten* call, uint32_t argument) {
@@ -213,7 +245,8 @@ static void set_slot(xgr_aten* call, int64_t index, xgr_value_id value) {
     (void)xgr_emit_failure(call->emitter, XGR_INVALID_MODEL, "a tensor that it needs is None");
   }
   value = xgr_emit_convert(call->emitter, value, declared_at(call, index).dtype);
-  (void)ATTEMPT(call, xgr_pte_slot_write(call->slots, index, value));
+  (void)ATTEMPT(call, call->replay != NULL ? xgr_replay_write(call->replay, index, value, call->emitter->error)
+                                           : xgr_pte_slot_write(call->slots, index, value));
 }
 
 void xgr_aten_set(xgr_aten* call, uint32_t argument, xgr_value_id value) {
@@ -229,5 +262,6 @@ void xgr_aten_set_at(xgr_aten* call, uint32_t argument, uint32_t index, xgr_valu
 
 void xgr_aten_return_scalar(xgr_aten* call, xgr_value_id value) {
   const int64_t index = index_of(call, xgr_aten_last(call));
-  (void)ATTEMPT(call, xgr_pte_slot_write_scalar(call->slots, index, value));
+  (void)ATTEMPT(call, call->replay != NULL ? xgr_replay_write(call->replay, index, value, call->emitter->error)
+                                           : xgr_pte_slot_write_scalar(call->slots, index, value));
 }

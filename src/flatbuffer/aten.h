@@ -10,6 +10,7 @@
 #include "operators/compose.h"
 
 typedef struct xgr_aten xgr_aten;
+typedef struct xgr_aten_replay xgr_aten_replay;
 
 typedef struct xgr_aten_operator {
   const char* name; /* Such as "aten::add.out". NULL ends a table. */
@@ -21,10 +22,16 @@ typedef struct xgr_aten_operator {
 struct xgr_aten {
   xgr_emitter* emitter;
   const xgr_aten_operator* row;
-  xgr_pte_slots* slots;
+  xgr_pte_slots* slots;    /* At load. */
+  xgr_aten_replay* replay; /* In their place, in a run: see aten_deferred.h. */
   xgr_fb_vector arguments;
-  xgr_region scratch; /* Lasts for this call. */
+  xgr_region scratch;     /* Lasts for this call. */
+  uint32_t random_stream; /* The next that it may draw from. */
+  bool must_be_deferred;
 };
+
+/* The most that one translation draws from. */
+enum { XGR_ATEN_RANDOM_STREAMS = 4 };
 
 #define XGR_ATEN_FAMILY(name) extern const xgr_aten_operator xgr_aten_##name##_operators[];
 #include "flatbuffer/aten_families.inc"
@@ -38,6 +45,9 @@ const xgr_aten_operator* xgr_aten_find(const char* name);
 
 /* Appends one kernel call. A failure names the operator. */
 xgr_status xgr_aten_translate(xgr_pte_slots* slots, const char* name, xgr_fb_vector arguments);
+
+/* The items of a slot that is a list, or the characters of one that is a string. */
+xgr_fb_vector xgr_aten_slot_items(const xgr_pte_slot* slot);
 
 static inline bool xgr_aten_is_ok(const xgr_aten* call) { return call->emitter->status == XGR_OK; }
 
@@ -58,7 +68,8 @@ xgr_value_id xgr_aten_scalar(xgr_aten* call, uint32_t argument);
 /* A SymInt. */
 xgr_size xgr_aten_size(xgr_aten* call, uint32_t argument);
 
-/* These must be known at load. xgr_aten_real takes any kind of number. */
+/* If the program computes one of these, or an item of xgr_aten_ints, the whole translation is put off until a run has
+ * the number (aten_deferred.h). xgr_aten_real takes any kind of number. */
 int64_t xgr_aten_int(xgr_aten* call, uint32_t argument);
 double xgr_aten_real(xgr_aten* call, uint32_t argument);
 static inline bool xgr_aten_bool(xgr_aten* call, uint32_t argument) { return xgr_aten_int(call, argument) != 0; }
@@ -72,6 +83,7 @@ xgr_ints xgr_aten_ints(xgr_aten* call, uint32_t argument);
 uint32_t xgr_aten_length(xgr_aten* call, uint32_t argument);
 xgr_size xgr_aten_size_at(xgr_aten* call, uint32_t argument, uint32_t index);
 double xgr_aten_real_at(xgr_aten* call, uint32_t argument, uint32_t index);
+bool xgr_aten_bool_at(xgr_aten* call, uint32_t argument, uint32_t index);
 xgr_value_id xgr_aten_tensor_at(xgr_aten* call, uint32_t argument, uint32_t index);
 
 /* What the file declares for a tensor, which need not have contents. An out tensor has PyTorch's type and rank. */

@@ -40,10 +40,11 @@ static void translate_range(xgr_aten* call) {
 static xgr_value_id draw(xgr_aten* call, const xgr_size_list* shape, xgr_dtype dtype, bool is_normal) {
   xgr_value_id inputs[XGR_MAX_RANK];
   size_t count = 0;
-  const xgr_random_params params = {
-      .shape = xgr_size_list_split(shape, inputs, &count),
-      .seed = xgr_aten_is_ok(call) ? xgr_fb_int_at(call->arguments, xgr_aten_last(call)) : 0,
-      .normal = is_normal};
+  const xgr_random_params params = {.shape = xgr_size_list_split(shape, inputs, &count),
+                                    .seed = xgr_aten_is_ok(call) ? xgr_fb_int_at(call->arguments, xgr_aten_last(call)) ^
+                                                                       (int64_t)((uint64_t)call->random_stream++ << 32)
+                                                                 : 0,
+                                    .normal = is_normal};
   return xgr_emit_node(call->emitter, &(xgr_node_spec){.op = &xgr_op_random,
                                                        .params = &params,
                                                        .inputs = inputs,

@@ -48,14 +48,23 @@ static xgr_status infer_loop(const xgr_call* call, xgr_error* error) {
   return XGR_OK;
 }
 
+static xgr_status infer_deferred(const xgr_call* call, xgr_error* error) {
+  (void)error;
+  for (uint32_t i = 0; i < call->output_count; i++) {
+    call->outputs[i]->shape = ((const xgr_deferred_params*)call->params)->shapes[i];
+  }
+  return XGR_OK;
+}
+
 static const xgr_kernel kernel = {.name = "control"};
 
-#define CONTROL(name_, infer_)                                                                               \
-  {                                                                                                          \
-    .name = (name_), .min_inputs = 1, .max_inputs = XGR_MAX_NODE_ARITY,                                      \
-    .flags = XGR_OP_CONTROL | XGR_OP_OPAQUE | XGR_OP_READS_SIZES, .params_size = sizeof(xgr_control_params), \
-    .infer = (infer_), .plain = &kernel                                                                      \
+#define CONTROL(name_, params_type, infer_)                                                           \
+  {                                                                                                   \
+    .name = (name_), .min_inputs = 1, .max_inputs = XGR_MAX_NODE_ARITY,                               \
+    .flags = XGR_OP_CONTROL | XGR_OP_OPAQUE | XGR_OP_READS_SIZES, .params_size = sizeof(params_type), \
+    .infer = (infer_), .plain = &kernel                                                               \
   }
 
-const xgr_op xgr_op_if = CONTROL("if", infer_if);
-const xgr_op xgr_op_loop = CONTROL("loop", infer_loop);
+const xgr_op xgr_op_if = CONTROL("if", xgr_control_params, infer_if);
+const xgr_op xgr_op_loop = CONTROL("loop", xgr_control_params, infer_loop);
+const xgr_op xgr_op_deferred = CONTROL("deferred", xgr_deferred_params, infer_deferred);

@@ -66,6 +66,12 @@ static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_optio
 static void destroy_body(void* plan) { xgr_plan_destroy(plan); }
 
 static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_options* options, xgr_error* error) {
+  if (step->node->op == &xgr_op_deferred) {
+    const xgr_plan_options lasting = {
+        .weights = options->weights, .cpu = options->cpu, .prefer_in_tree_kernel = options->prefer_in_tree_kernel};
+    step->shared = xgr_region_copy(&plan->region, &lasting, sizeof lasting);
+    return step->shared != NULL ? XGR_OK : xgr_out_of_memory(error);
+  }
   const xgr_control_params* params = step->node->params;
   xgr_plan_options of_bodies = *options;
   of_bodies.snapshots.show = NULL; /* They are shown within their method. */
@@ -85,7 +91,7 @@ static xgr_status build(xgr_plan* plan, const xgr_plan_options* options, xgr_err
   XGR_TRY(xgr_rewrite(plan->graph, options, error));
   XGR_TRY(xgr_partition(plan, options, error));
   for (uint32_t s = 0; s < plan->step_count; s++) {
-    if ((plan->steps[s].node->op->flags & XGR_OP_CONTROL) != 0) {
+    if (xgr_step_is_control(&plan->steps[s])) {
       XGR_TRY(plan_bodies(plan, &plan->steps[s], options, error));
     }
   }

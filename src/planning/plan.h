@@ -37,7 +37,7 @@ typedef struct xgr_step {
   xgr_timing timing;
   uint32_t input_count;
   const xgr_value_id* inputs; /* The node's, and then the source of a convert that the kernel takes over. */
-  const void* shared;
+  const void* shared;         /* From the kernel's `set_up`. For a `deferred`, the xgr_plan_options of its bodies. */
   uint32_t packed_inputs;
   struct xgr_plan* bodies[2]; /* Of an `if` or a `loop`. */
 } xgr_step;
@@ -86,6 +86,8 @@ static inline uint32_t xgr_stage_start(const xgr_plan* plan, uint32_t stage) {
 static inline xgr_runner xgr_step_runner(const xgr_step* step) {
   return step->kernel->runner != 0 ? step->kernel->runner : XGR_RUNNER_IN_TREE;
 }
+
+static inline bool xgr_step_is_control(const xgr_step* step) { return (step->node->op->flags & XGR_OP_CONTROL) != 0; }
 
 /* Whether the step reads the contents of its input `index`, and not merely its shape. */
 static inline bool xgr_step_reads(const xgr_step* step, uint32_t index) {

@@ -39,10 +39,8 @@ static bool has_small_outputs(const xgr_plan* plan, const xgr_node* node) {
   return true;
 }
 
-static bool is_control(const xgr_step* step) { return (step->node->op->flags & XGR_OP_CONTROL) != 0; }
-
 static xgr_timing earliest_timing(const xgr_plan* plan, const xgr_step* step) {
-  if (is_control(step)) {
+  if (xgr_step_is_control(step)) {
     return XGR_TIMING_EARLY; /* Its shapes are known only once it has run. */
   }
   xgr_timing timing =
@@ -66,7 +64,7 @@ static xgr_status assign_timings(xgr_plan* plan, xgr_error* error) {
   }
   for (uint32_t s = plan->step_count; s-- > 0;) {
     xgr_step* step = &plan->steps[s];
-    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s] && !is_control(step)) {
+    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s] && !xgr_step_is_control(step)) {
       step->timing = XGR_TIMING_RUN;
     }
     for (uint32_t i = 0; i < step->input_count; i++) {

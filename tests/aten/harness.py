@@ -1,8 +1,9 @@
 """Writes .pte programs that call one operator each, with PyTorch's results beside them.
 
 The programs are built from ExecuTorch's schema rather than exported, so that each operator is called as it is named and
-is not decomposed. A case becomes three methods: NAME, with static shapes; NAME:dynamic, whose dims are all unknown at
-load; and NAME:data, which returns the inputs and then the expected outputs.
+is not decomposed. A case becomes these methods: NAME, with static shapes; NAME:dynamic, whose dims are all unknown at
+load; NAME:computed, in which the program computes every number, if the case has any; and NAME:data, which returns the
+inputs and then the expected outputs.
 """
 
 from dataclasses import dataclass, field
@@ -101,7 +102,8 @@ def _all_arguments(call, operator):
 
 
 class _Method:
-    def __init__(self, name, buffers, dynamic=False):
+    def __init__(self, name, buffers, dynamic=False, computes=False):
+        self.computes, self.number_count = computes, 0
         self.buffers, self.dynamic, self.instructions, self.tensors = buffers, dynamic, [], []
         chains = [schema.Chain([], [], self.instructions, None)]
         self.plan = schema.ExecutionPlan(name, schema.ContainerMetadata("", ""), [], [], [], chains, [], [], [0, 0])
@@ -114,9 +116,10 @@ class _Method:
         order = list(tensor.dim_order()) if keeps_order and tensor.numel() else list(range(tensor.dim()))
         if stored:
             dense = tensor.resolve_conj().permute(order).reshape(-1).clone(memory_format=torch.contiguous_format)
-            self.buffers.append(schema.Buffer(bytes(dense.untyped_storage())))
+            buffer = schema.Buffer(bytes(dense.untyped_storage()))
+            self.buffers += [] if buffer in self.buffers[1:] else [buffer]
         dynamism = schema.TensorShapeDynamism(int(self.dynamic and not stored))
-        kind, index = scalar_type_enum(tensor.dtype), len(self.buffers) - 1 if stored else 0
+        kind, index = scalar_type_enum(tensor.dtype), self.buffers.index(buffer, 1) if stored else 0
         return self.add(
             schema.Tensor(
                 kind,
@@ -133,15 +136,23 @@ class _Method:
 
     def call(self, operator, arguments):
         name, _, overload = operator.partition(".")
-        self.plan.operators.append(schema.Operator(name, overload))
-        self.instructions.append(schema.Instruction(schema.KernelCall(len(self.plan.operators) - 1, arguments)))
+        callee, known = schema.Operator(name, overload), self.plan.operators
+        known += [] if callee in known else [callee]
+        self.instructions.append(schema.Instruction(schema.KernelCall(known.index(callee), arguments)))
 
     def listed(self, values, kind):
         if "Tensor" in kind or any(torch.is_tensor(each) or isinstance(each, Const) for each in values):
             return self.add(schema.OptionalTensorList([self.argument(each) for each in values]))
+        if "bool" in kind:
+            return self.add(schema.BoolList(list(values)))
         if "float" in kind:
             return self.add(schema.DoubleList([float(each) for each in values]))
         return self.add(schema.IntList([self.argument(each) for each in values]))
+
+    def item(self, tensor):
+        source, result = self.argument(tensor), self.add(schema.Int(0))
+        self.call("aten::_local_scalar_dense", [source, result])
+        return result
 
     def argument(self, value, kind=""):
         if torch.is_tensor(value):
@@ -151,9 +162,10 @@ class _Method:
         if isinstance(value, Const):
             return self.tensor(value.tensor, stored=True)
         if isinstance(value, Computed):
-            source, result = self.argument(_as_tensor(value.number)), self.add(schema.Int(0))
-            self.call("aten::_local_scalar_dense", [source, result])
-            return result
+            return self.item(_as_tensor(value.number))
+        if self.computes and isinstance(value, (bool, int, float)):
+            self.number_count += 1
+            return self.item(Const(_as_tensor(value).reshape(1)))
         if isinstance(value, (list, tuple)):
             return self.listed(value, kind)
         if isinstance(value, torch.dtype):
@@ -187,10 +199,12 @@ def _methods(name, call, buffers):
     expected = call.expected if call.expected is not None else _reference(call, operator)
     methods = [_Method(name, buffers)] + ([] if call.static_only else [_Method(f"{name}:dynamic", buffers, True)])
     methods = methods[1:] if call.dynamic_only else methods
+    methods.append(_Method(f"{name}:computed", buffers, call.dynamic_only, computes=True))
     for method in methods:
         arguments = [method.argument(value, kind) for value, kind in _all_arguments(call, operator)]
         method.call(call.operator, arguments + method.results(expected, operator))
         method.plan.outputs.extend(arguments[position] for position in call.changes)
+    methods = methods if methods[-1].number_count else methods[:-1]
     data = _Method(f"{name}:data", buffers)
     results = list(expected) if isinstance(expected, (list, tuple)) else [expected]
     results += call.changes.values()
