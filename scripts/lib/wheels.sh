@@ -30,9 +30,19 @@ prepare_wheel() {
   } 8>"$wheel.lock"
 }
 
-prepare_executorch_sdk() {
+# prepare_executorch PART...
+prepare_executorch() {
   prepare_wheel executorch 1.6.0 b63361e9d0b4702f4ff9a4e01471595f3913aa40e05160ae164ad7594dccc72f \
-    manylinux_2_28_x86_64 executorch/{include,lib,share}
+    manylinux_2_28_x86_64 "$@"
+}
+
+prepare_executorch_sdk() {
+  prepare_executorch executorch/{include,lib,share}
+}
+
+# Every library that registers kernels. Those for language models are not in the SDK, so this has a folder of its own.
+prepare_executorch_kernels() {
+  cache=$cache/kernels prepare_executorch executorch/{lib,kernels/quantized,extension/llm/custom_ops}
 }
 
 prepare_mlx() {

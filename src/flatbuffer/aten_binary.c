@@ -5,8 +5,8 @@
 enum { IN_ORDER, REVERSED };
 
 static xgr_value_id compute(xgr_emitter* emitter, xgr_dtype dtype, const xgr_op* op, xgr_value_id a, xgr_value_id b) {
-  return xgr_dtype_is_complex(dtype) ? xgr_emit_complex_binary(emitter, op, a, b)
-                                     : xgr_emit_as(emitter, dtype, op, NULL, a, b);
+  return xgr_emitted_is_complex(emitter, a) ? xgr_emit_complex_binary(emitter, op, a, b)
+                                            : xgr_emit_as(emitter, dtype, op, NULL, a, b);
 }
 
 static xgr_value_id compute_in(xgr_aten* call, xgr_dtype operand_dtype) {
@@ -24,8 +24,18 @@ static void translate_comparison(xgr_aten* call) {
 }
 
 static void translate_logical(xgr_aten* call) {
-  const xgr_value_id a = xgr_aten_tensor(call, 0);
-  xgr_aten_return(call, xgr_emit(call->emitter, call->row->op, NULL, a, xgr_aten_tensor(call, 1)));
+  const xgr_value_id a = xgr_aten_truths(call, 0);
+  xgr_aten_return(call, xgr_emit(call->emitter, call->row->op, NULL, a, xgr_aten_truths(call, 1)));
+}
+
+/* fmax and fmin, to which NaN is a missing value. */
+static void translate_extreme_of_numbers(xgr_aten* call) {
+  xgr_emitter* emitter = call->emitter;
+  const xgr_value_id a = xgr_aten_operand_as(call, 0, xgr_aten_result_dtype(call));
+  const xgr_value_id b = xgr_aten_operand_as(call, 1, xgr_aten_result_dtype(call));
+  const xgr_value_id left = xgr_emit_choice(emitter, xgr_emit(emitter, &xgr_op_is_nan, NULL, a), b, a);
+  const xgr_value_id right = xgr_emit_choice(emitter, xgr_emit(emitter, &xgr_op_is_nan, NULL, b), a, b);
+  xgr_aten_return(call, xgr_emit(emitter, call->row->op, NULL, left, right));
 }
 
 /* a + alpha * b, or a - alpha * b. */
@@ -95,12 +105,14 @@ static const xgr_op* function_for_power(double exponent) {
 static void translate_power(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const xgr_dtype dtype = xgr_aten_result_dtype(call);
-  double exponent = 0;
-  const bool is_literal = xgr_dtype_is_float(dtype) && xgr_aten_literal(call, xgr_aten_scalar(call, 1), &exponent);
-  const xgr_op* function = is_literal ? function_for_power(exponent) : NULL;
+  const bool is_complex = xgr_dtype_is_complex(dtype);
+  const double exponent = is_complex || xgr_dtype_is_float(dtype) ? xgr_aten_real(call, 1) : NAN;
+  const xgr_op* function = function_for_power(exponent);
   if (function != NULL) {
-    xgr_aten_return(call, xgr_emit(emitter, function, NULL, xgr_aten_operand_as(call, 0, dtype)));
-  } else if (is_literal && exponent == 3) {
+    const xgr_value_id x = xgr_aten_operand_as(call, 0, dtype);
+    xgr_aten_return(call,
+                    is_complex ? xgr_emit_complex_unary(emitter, function, x) : xgr_emit(emitter, function, NULL, x));
+  } else if (!is_complex && exponent == 3) {
     const xgr_value_id x = xgr_aten_operand_as(call, 0, dtype);
     const xgr_value_id square = xgr_emit_as(emitter, xgr_aten_working_dtype(dtype), &xgr_op_square, NULL, x);
     xgr_aten_return(call, compute(emitter, dtype, &xgr_op_multiply, square, x));
@@ -113,7 +125,7 @@ static void return_choice(xgr_aten* call, uint32_t condition, uint32_t if_true, 
   const xgr_dtype dtype = xgr_aten_result_dtype(call);
   const xgr_value_id a = xgr_aten_operand_as(call, if_true, dtype);
   const xgr_value_id b = xgr_aten_operand_as(call, if_false, dtype);
-  xgr_aten_return(call, xgr_emit(call->emitter, &xgr_op_where, NULL, xgr_aten_tensor(call, condition), a, b));
+  xgr_aten_return(call, xgr_emit_choice(call->emitter, xgr_aten_tensor(call, condition), a, b));
 }
 
 static void translate_where(xgr_aten* call) { return_choice(call, 0, 1, 2); }
@@ -145,6 +157,10 @@ const xgr_aten_operator xgr_aten_binary_operators[] = {
     {"aten::hypot.out", translate_arithmetic, &xgr_op_hypot, 0},
     {"aten::maximum.out", translate_arithmetic, &xgr_op_maximum, 0},
     {"aten::minimum.out", translate_arithmetic, &xgr_op_minimum, 0},
+    {"aten::fmax.out", translate_extreme_of_numbers, &xgr_op_maximum, 0},
+    {"aten::fmin.out", translate_extreme_of_numbers, &xgr_op_minimum, 0},
+    {"aten::copysign.out", translate_arithmetic, &xgr_op_copy_sign, 0},
+    {"aten::copysign.Scalar_out", translate_arithmetic, &xgr_op_copy_sign, 0},
     {"aten::fmod.Scalar_out", translate_arithmetic, &xgr_op_fmod, 0},
     {"aten::fmod.Tensor_out", translate_arithmetic, &xgr_op_fmod, 0},
     {"aten::remainder.Scalar_out", translate_arithmetic, &xgr_op_remainder, 0},

@@ -37,7 +37,7 @@ static void translate_range(xgr_aten* call) {
 }
 
 /* The seed is the number of the call's result among the method's values, so that each call has a stream of its own. */
-static xgr_value_id draw(xgr_aten* call, const xgr_size_list* shape, xgr_dtype dtype, bool is_normal) {
+xgr_value_id xgr_aten_draw(xgr_aten* call, const xgr_size_list* shape, xgr_dtype dtype, bool is_normal) {
   xgr_value_id inputs[XGR_MAX_RANK];
   size_t count = 0;
   const xgr_random_params params = {.shape = xgr_size_list_split(shape, inputs, &count),
@@ -52,9 +52,23 @@ static xgr_value_id draw(xgr_aten* call, const xgr_size_list* shape, xgr_dtype d
                                                        .output_types = &(xgr_type){dtype, NULL}});
 }
 
+/* The parts of a complex normal number share its variance. */
+static xgr_value_id draw_complex(xgr_aten* call, xgr_size_list shape, bool is_normal) {
+  xgr_emitter* emitter = call->emitter;
+  xgr_size_list_add(emitter, &shape, xgr_size_of(2));
+  const xgr_value_id pairs =
+      xgr_aten_draw(call, &shape, xgr_complex_part_dtype(xgr_aten_result_dtype(call)), is_normal);
+  return xgr_emit_from_pairs(emitter,
+                             is_normal ? xgr_emit_with_number(emitter, &xgr_op_multiply, pairs, sqrt(0.5)) : pairs);
+}
+
 static void translate_random(xgr_aten* call) {
   const xgr_size_list shape = shape_of(call);
-  xgr_aten_return(call, draw(call, &shape, xgr_aten_result_dtype(call), call->row->variant == NORMAL));
+  if (xgr_dtype_is_complex(xgr_aten_result_dtype(call))) {
+    xgr_aten_return(call, draw_complex(call, shape, call->row->variant == NORMAL));
+    return;
+  }
+  xgr_aten_return(call, xgr_aten_draw(call, &shape, xgr_aten_result_dtype(call), call->row->variant == NORMAL));
 }
 
 static void translate_dropout(xgr_aten* call) {
@@ -71,8 +85,9 @@ static void translate_dropout(xgr_aten* call) {
   if (!(dropped >= 0 && dropped <= 1)) {
     (void)xgr_emit_failure(emitter, XGR_INVALID_MODEL, "a probability cannot be %g", dropped);
   }
-  const xgr_value_id mask = xgr_emit(emitter, &xgr_op_greater_equal, NULL, draw(call, &shape, XGR_FLOAT32, false),
-                                     xgr_emit_real(emitter, XGR_FLOAT32, dropped));
+  const xgr_value_id mask =
+      xgr_emit(emitter, &xgr_op_greater_equal, NULL, xgr_aten_draw(call, &shape, XGR_FLOAT32, false),
+               xgr_emit_real(emitter, XGR_FLOAT32, dropped));
   const xgr_value_id gain = xgr_emit_real(emitter, xgr_aten_working_dtype(xgr_emitted_dtype(emitter, x)),
                                           dropped < 1 ? 1 / (1 - dropped) : 0);
   const xgr_value_id kept = xgr_emit(emitter, &xgr_op_multiply, NULL, x, mask);

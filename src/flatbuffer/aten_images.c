@@ -185,7 +185,7 @@ static void translate_antialiased(xgr_aten* call) {
 
 static void translate_grid_sample(xgr_aten* call) {
   const xgr_grid_params params = {xgr_aten_int(call, 2), xgr_aten_int(call, 3), xgr_aten_bool(call, 4)};
-  const xgr_value_id image = xgr_aten_image(call, 2);
+  const xgr_value_id image = xgr_aten_image(call, (uint32_t)call->row->variant);
   xgr_aten_set_image(call, 5, xgr_emit(call->emitter, &xgr_op_grid_sample, &params, image, xgr_aten_tensor(call, 1)));
 }
 
@@ -198,7 +198,8 @@ const xgr_aten_operator xgr_aten_images_operators[] = {
     {"aten::adaptive_max_pool3d.out", translate_adaptive_pool, &xgr_op_adaptive_max_pool, 3},
     {"aten::avg_pool2d.out", translate_average_pool, NULL, 2},
     {"aten::avg_pool3d.out", translate_average_pool, NULL, 3},
-    {"aten::grid_sampler_2d.out", translate_grid_sample, NULL, 0},
+    {"aten::grid_sampler_2d.out", translate_grid_sample, NULL, 2},
+    {"aten::grid_sampler_3d.out", translate_grid_sample, NULL, 3},
     {"aten::max_pool2d_with_indices.out", translate_max_pool, NULL, 2},
     {"aten::max_pool3d_with_indices.out", translate_max_pool, NULL, 3},
     {"aten::upsample_bilinear2d.vec_out", translate_upsample, NULL, XGR_FILTER_LINEAR},

@@ -14,4 +14,10 @@ void xgr_aten_set_image(xgr_aten* call, uint32_t argument, xgr_value_id image);
 /* A list in which one entry stands for every spatial dim. */
 xgr_ints xgr_aten_spatial_list(xgr_aten* call, uint32_t argument, uint32_t spatial_dims);
 
+/* Those of a convolution. Its padding, dilation, transposed, output_padding and groups follow its stride. */
+xgr_conv_params xgr_aten_convolution_params(xgr_aten* call, uint32_t weight_argument, uint32_t stride_argument);
+
+/* From [C, O / groups, spatial...] to [O, spatial..., C / groups]. */
+xgr_value_id xgr_aten_transposed_filter(xgr_emitter* emitter, xgr_value_id weight, int64_t groups);
+
 #endif

@@ -54,15 +54,91 @@ static xgr_value_id scattered_values(xgr_aten* call, xgr_value_id indices) {
   return values;
 }
 
-/* The variant says whether it accumulates. */
+/* A put or a scatter, as far as it is the same whatever is written. */
+typedef struct writing {
+  const xgr_op* op;
+  uint32_t axis;
+  xgr_value_id indices;
+} writing;
+
+static xgr_value_id emit_replaced(xgr_emitter* emitter, const writing* where, xgr_value_id x, xgr_value_id values) {
+  return xgr_emit(emitter, where->op, &(xgr_put_params){.axis = where->axis}, x, where->indices, values);
+}
+
+static xgr_value_id emit_accumulated(xgr_emitter* emitter, const writing* where, int64_t reduction, xgr_value_id x,
+                                     xgr_value_id values) {
+  const xgr_put_params params = {where->axis, true, reduction};
+  if (!xgr_emitted_is_complex(emitter, x) || reduction != XGR_PUT_SUM) {
+    return xgr_emit(emitter, where->op, &params, x, where->indices, values);
+  }
+  xgr_value_id indices = where->indices;
+  if (where->op == &xgr_op_scatter) {
+    indices = xgr_emit_unsqueeze(emitter, indices, -1);
+    indices = xgr_emit(emitter, &xgr_op_concat, &(xgr_axis_params){-1}, indices, indices);
+  }
+  return xgr_emit_from_pairs(emitter, xgr_emit(emitter, where->op, &params, xgr_emit_to_pairs(emitter, x), indices,
+                                               xgr_emit_to_pairs(emitter, values)));
+}
+
+enum { MEAN = XGR_PUT_MIN + 1 };
+
+static int64_t named_reduction(xgr_aten* call, uint32_t argument) {
+  static const struct {
+    const char* name;
+    int64_t reduction;
+  } names[] = {{"sum", XGR_PUT_SUM},          {"add", XGR_PUT_SUM},  {"prod", XGR_PUT_PRODUCT},
+               {"multiply", XGR_PUT_PRODUCT}, {"amax", XGR_PUT_MAX}, {"max", XGR_PUT_MAX},
+               {"amin", XGR_PUT_MIN},         {"min", XGR_PUT_MIN},  {"mean", MEAN}};
+  for (size_t i = 0; i < XGR_COUNT_OF(names); i++) {
+    if (xgr_aten_string_is(call, argument, names[i].name)) {
+      return names[i].reduction;
+    }
+  }
+  (void)xgr_emit_failure(call->emitter, XGR_INVALID_MODEL, "reduce must be 'sum', 'prod', 'mean', 'amax' or 'amin'");
+  return XGR_PUT_SUM;
+}
+
+/* A mean of integers is rounded down. */
+static xgr_value_id emit_mean(xgr_emitter* emitter, const writing* where, xgr_value_id totals, bool includes_self) {
+  const xgr_value_id own = xgr_emit_expand_like(emitter, xgr_emit_int(emitter, XGR_INT64, includes_self), totals);
+  const xgr_value_id counts = emit_accumulated(emitter, where, XGR_PUT_SUM, own, xgr_emit_int(emitter, XGR_INT64, 1));
+  const bool is_float = xgr_dtype_is_float(xgr_emitted_dtype(emitter, totals));
+  return xgr_emit(emitter, is_float ? &xgr_op_divide : &xgr_op_floor_divide, NULL, totals,
+                  xgr_emit_clamp(emitter, counts, (xgr_range){1, INFINITY}));
+}
+
+/* What x has at a place that is written is left out by starting from 0 or 1, or from one of the values themselves. */
+static xgr_value_id emit_reduced(xgr_emitter* emitter, const writing* where, int64_t reduction, bool includes_self,
+                                 xgr_value_id x, xgr_value_id values) {
+  x = xgr_emit_convert(emitter, x, xgr_aten_working_dtype(xgr_emitted_dtype(emitter, x)));
+  values = emit_with_type_of(emitter, values, x);
+  if (!includes_self) {
+    const xgr_value_id neutral =
+        emit_with_type_of(emitter, xgr_emit_int(emitter, XGR_INT64, reduction == XGR_PUT_PRODUCT), x);
+    x = emit_replaced(emitter, where, x, reduction == XGR_PUT_MAX || reduction == XGR_PUT_MIN ? values : neutral);
+  }
+  x = emit_accumulated(emitter, where, reduction == MEAN ? XGR_PUT_SUM : reduction, x, values);
+  return reduction == MEAN ? emit_mean(emitter, where, x, includes_self) : x;
+}
+
+/* What follows the values among the arguments: nothing, or a reduction by name, and perhaps include_self. */
+enum { REPLACES, ADDS, REDUCES, MAY_LEAVE_OUT_SELF };
+
+/* The row's operator is scatter, or for index_reduce, put. */
 static void translate_scatter(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
+  const int form = call->row->variant;
   const xgr_value_id x = xgr_aten_tensor(call, 0);
   const xgr_value_id target = xgr_emit_with_a_dim(emitter, x);
-  const xgr_put_params params = {xgr_aten_int(call, 1), call->row->variant != 0};
-  const xgr_value_id indices = xgr_emit_with_a_dim(emitter, xgr_aten_tensor(call, 2));
-  const xgr_value_id values = emit_with_type_of(emitter, scattered_values(call, indices), x);
-  const xgr_value_id result = xgr_emit(emitter, &xgr_op_scatter, &params, target, indices, values);
+  const uint32_t axis = xgr_emit_axis(emitter, xgr_aten_int(call, 1), xgr_emitted_rank(emitter, target));
+  const writing where = {call->row->op, axis, xgr_emit_with_a_dim(emitter, xgr_aten_tensor(call, 2))};
+  const xgr_value_id values = emit_with_type_of(
+      emitter, where.op == &xgr_op_put ? xgr_aten_tensor(call, 3) : scattered_values(call, where.indices), x);
+  const int64_t reduction = form >= REDUCES ? named_reduction(call, 4) : XGR_PUT_SUM;
+  const xgr_value_id result = form == REPLACES ? emit_replaced(emitter, &where, target, values)
+                              : form == MAY_LEAVE_OUT_SELF
+                                  ? emit_reduced(emitter, &where, reduction, xgr_aten_bool(call, 5), target, values)
+                                  : emit_accumulated(emitter, &where, reduction, target, values);
   xgr_aten_return(call, target == x ? result : xgr_emit_squeeze(emitter, result, 0));
 }
 
@@ -220,8 +296,9 @@ static xgr_value_id emit_index_put(xgr_aten* call) {
     return emit_masked_fill(emitter, x, only, values);
   }
   const selection chosen = select_from(call, x, true);
-  const xgr_put_params params = {chosen.axis, accumulate};
-  xgr_value_id result = xgr_emit(emitter, &xgr_op_put, &params, chosen.merged, chosen.indices, values);
+  const writing where = {&xgr_op_put, chosen.axis, chosen.indices};
+  xgr_value_id result = accumulate ? emit_accumulated(emitter, &where, XGR_PUT_SUM, chosen.merged, values)
+                                   : emit_replaced(emitter, &where, chosen.merged, values);
   if (chosen.merged != chosen.grouped) {
     result = emit_reshape_like(emitter, result, chosen.grouped);
   }
@@ -315,7 +392,7 @@ static void translate_masked_scatter(xgr_aten* call) {
 }
 
 static void translate_nonzero(xgr_aten* call) {
-  xgr_aten_return(call, xgr_emit(call->emitter, &xgr_op_nonzero, NULL, xgr_aten_tensor(call, 0)));
+  xgr_aten_return(call, xgr_emit(call->emitter, &xgr_op_nonzero, NULL, xgr_aten_truths(call, 0)));
 }
 
 static void translate_repeat_interleave(xgr_aten* call) {
@@ -334,6 +411,25 @@ static void translate_bucketize(xgr_aten* call) {
   xgr_aten_return(call, xgr_emit(call->emitter, &xgr_op_bucketize, &params, x, boundaries));
 }
 
+static void translate_search(xgr_aten* call) {
+  enum { SEQUENCE, VALUES, RIGHT = 3, SIDE, SORTER };
+  xgr_emitter* emitter = call->emitter;
+  const xgr_dtype dtype = xgr_aten_common_dtype(call, SEQUENCE, VALUES);
+  const xgr_value_id sorter = xgr_aten_optional_tensor(call, SORTER);
+  xgr_value_id sequence = xgr_aten_operand_as(call, SEQUENCE, dtype);
+  if (sorter != XGR_NO_VALUE) {
+    sequence = xgr_emit(emitter, &xgr_op_gather, &(xgr_axis_params){-1}, sequence, sorter);
+  }
+  const bool has_side = !xgr_aten_is_none(call, SIDE);
+  const xgr_bucketize_params params = {xgr_aten_bool(call, RIGHT) ||
+                                       (has_side && xgr_aten_string_is(call, SIDE, "right"))};
+  if (has_side && !xgr_aten_string_is(call, SIDE, params.right ? "right" : "left")) {
+    (void)xgr_emit_failure(emitter, XGR_INVALID_MODEL, "side must be 'right', or unless right is set, 'left'");
+  }
+  xgr_aten_return(call,
+                  xgr_emit(emitter, &xgr_op_bucketize, &params, xgr_aten_operand_as(call, VALUES, dtype), sequence));
+}
+
 const xgr_aten_operator xgr_aten_indexing_operators[] = {
     {"aten::bucketize.Scalar_out", translate_bucketize, NULL, 0},
     {"aten::bucketize.Tensor_out", translate_bucketize, NULL, 0},
@@ -342,14 +438,20 @@ const xgr_aten_operator xgr_aten_indexing_operators[] = {
     {"aten::index.Tensor_out", translate_index, NULL, 0},
     {"aten::index_put.out", translate_index_put, NULL, false},
     {"aten::index_put_", translate_index_put, NULL, true},
+    {"aten::index_reduce.out", translate_scatter, &xgr_op_put, MAY_LEAVE_OUT_SELF},
     {"aten::index_select.out", translate_index_select, NULL, 0},
     {"aten::masked_scatter.out", translate_masked_scatter, NULL, 0},
     {"aten::masked_select.out", translate_masked_select, NULL, 0},
     {"aten::nonzero.out", translate_nonzero, NULL, 0},
     {"aten::repeat_interleave.Tensor_out", translate_repeat_interleave, NULL, 0},
-    {"aten::scatter.src_out", translate_scatter, NULL, false},
-    {"aten::scatter.value_out", translate_scatter, NULL, false},
-    {"aten::scatter_add.out", translate_scatter, NULL, true},
+    {"aten::scatter.reduce_out", translate_scatter, &xgr_op_scatter, REDUCES},
+    {"aten::scatter.src_out", translate_scatter, &xgr_op_scatter, REPLACES},
+    {"aten::scatter.value_out", translate_scatter, &xgr_op_scatter, REPLACES},
+    {"aten::scatter.value_reduce_out", translate_scatter, &xgr_op_scatter, REDUCES},
+    {"aten::scatter_add.out", translate_scatter, &xgr_op_scatter, ADDS},
+    {"aten::scatter_reduce.two_out", translate_scatter, &xgr_op_scatter, MAY_LEAVE_OUT_SELF},
+    {"aten::searchsorted.Scalar_out", translate_search, NULL, 0},
+    {"aten::searchsorted.Tensor_out", translate_search, NULL, 0},
     {"aten::select_scatter.out", translate_select_scatter, NULL, 0},
     {"aten::slice_scatter.out", translate_slice_scatter, NULL, 0},
     {0},

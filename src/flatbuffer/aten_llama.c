@@ -2,6 +2,7 @@
  */
 #include <float.h>
 
+#include "flatbuffer/aten_operands.h"
 #include "flatbuffer/aten_quantized.h"
 
 /* The three operands of attention. */
@@ -83,19 +84,9 @@ static void translate_cached_attention(xgr_aten* call) {
   xgr_aten_return(call, emit_attention(call, operands, false, start, 7));
 }
 
-/* The out of an update is a placeholder. */
-static void return_zeros(xgr_aten* call) {
-  const xgr_pte_tensor out = xgr_aten_declared(call, xgr_aten_last(call));
-  xgr_size_list shape = {0};
-  for (uint32_t i = 0; i < out.sizes.rank; i++) {
-    xgr_size_list_add(call->emitter, &shape, xgr_size_of(out.sizes.dims[i]));
-  }
-  xgr_aten_return(call, xgr_emit_expand(call->emitter, xgr_emit_int(call->emitter, XGR_INT64, 0), &shape));
-}
-
 static void translate_update(xgr_aten* call) {
   (void)update_cache(call, 0, 1, xgr_aten_size(call, 2));
-  return_zeros(call);
+  xgr_aten_set_placeholder(call, xgr_aten_last(call));
 }
 
 static void translate_indexed_update(xgr_aten* call) {
@@ -107,17 +98,33 @@ static void translate_indexed_update(xgr_aten* call) {
   xgr_aten_set(call, 1,
                xgr_emit(emitter, &xgr_op_scatter, &(xgr_put_params){.axis = 1}, cache,
                         xgr_emit_expand_like(emitter, places, rows), rows));
-  return_zeros(call);
+  xgr_aten_set_placeholder(call, xgr_aten_last(call));
 }
 
 static void translate_hadamard(xgr_aten* call) {
   xgr_aten_return(call, xgr_emit(call->emitter, &xgr_op_hadamard, NULL, xgr_aten_tensor(call, 0)));
 }
 
+static void translate_delta_rule(xgr_aten* call) {
+  enum { INPUT_COUNT = 6 };
+  xgr_value_id inputs[INPUT_COUNT];
+  for (uint32_t i = 0; i < INPUT_COUNT; i++) {
+    inputs[i] = xgr_aten_tensor(call, i);
+  }
+  xgr_value_id outputs[] = {XGR_NO_VALUE, XGR_NO_VALUE};
+  xgr_emit_outputs(call->emitter,
+                   &(xgr_node_spec){.op = &xgr_op_gated_delta_rule, .inputs = inputs, .input_count = INPUT_COUNT},
+                   outputs);
+  xgr_aten_set(call, INPUT_COUNT, outputs[0]);
+  xgr_aten_set(call, INPUT_COUNT + 1, outputs[1]);
+}
+
 const xgr_aten_operator xgr_aten_llama_operators[] = {
+    {"llama::channelwise_gated_delta_rule.out", translate_delta_rule, NULL, 0},
     {"llama::custom_quantized_sdpa.out", translate_quantized_attention, NULL, 0},
     {"llama::custom_sdpa.out", translate_attention, NULL, 0},
     {"llama::fast_hadamard_transform.out", translate_hadamard, NULL, 0},
+    {"llama::gated_delta_rule.out", translate_delta_rule, NULL, 0},
     {"llama::sdpa_with_kv_cache.out", translate_cached_attention, NULL, 0},
     {"llama::update_cache.out", translate_update, NULL, 0},
     {"llama::update_cache_with_indices.out", translate_indexed_update, NULL, 0},

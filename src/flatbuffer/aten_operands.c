@@ -84,3 +84,17 @@ int64_t xgr_aten_positive(xgr_aten* call, uint32_t argument, const char* name) {
   }
   return number;
 }
+
+xgr_value_id xgr_aten_truths(xgr_aten* call, uint32_t argument) {
+  const xgr_value_id x = xgr_aten_tensor(call, argument);
+  return xgr_emitted_is_complex(call->emitter, x) ? xgr_emit_cast(call->emitter, x, XGR_BOOL) : x;
+}
+
+void xgr_aten_set_placeholder(xgr_aten* call, uint32_t argument) {
+  const xgr_pte_tensor out = xgr_aten_declared(call, argument);
+  xgr_size_list shape = {0};
+  for (uint32_t i = 0; i < out.sizes.rank; i++) {
+    xgr_size_list_add(call->emitter, &shape, xgr_size_of(out.sizes.dims[i]));
+  }
+  xgr_aten_set(call, argument, xgr_emit_expand(call->emitter, xgr_emit_int(call->emitter, XGR_INT64, 0), &shape));
+}

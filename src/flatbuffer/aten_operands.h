@@ -36,6 +36,15 @@ static inline uint32_t xgr_aten_wrap_axis(xgr_aten* call, int64_t axis, uint32_t
   return xgr_emit_axis(call->emitter, axis, rank > 0 ? rank : 1);
 }
 
+/* A tensor whose elements count only as zero or not: bools if it is complex. */
+xgr_value_id xgr_aten_truths(xgr_aten* call, uint32_t argument);
+
+/* Sets an out that means nothing to zeros, in the shape that the file declares. */
+void xgr_aten_set_placeholder(xgr_aten* call, uint32_t argument);
+
+/* Uniform or normal numbers, from a stream that nothing else draws from. */
+xgr_value_id xgr_aten_draw(xgr_aten* call, const xgr_size_list* shape, xgr_dtype dtype, bool is_normal);
+
 /* An int that must be from 1 to XGR_MAX_DIM. Gives 1 after a failure. */
 int64_t xgr_aten_positive(xgr_aten* call, uint32_t argument, const char* name);
 

@@ -166,6 +166,20 @@ static void translate_pixel_shuffle(xgr_aten* call) {
   xgr_aten_return(call, xgr_emit_reshape(emitter, moved, &result));
 }
 
+/* From [C, H, W] to [tiles, C, size, size]. The first reshape refuses an image that is not whole tiles. */
+static void translate_tile_crop(xgr_aten* call) {
+  xgr_emitter* emitter = call->emitter;
+  const xgr_value_id x = xgr_aten_tensor(call, 0);
+  const xgr_size size = xgr_size_of(xgr_aten_positive(call, 1, "tile_size"));
+  const xgr_size channels = xgr_emit_dim(emitter, x, 0);
+  const xgr_size rows = xgr_size_apply(emitter, &xgr_op_floor_divide, xgr_emit_dim(emitter, x, 1), size);
+  const xgr_size columns = xgr_size_apply(emitter, &xgr_op_floor_divide, xgr_emit_dim(emitter, x, 2), size);
+  const xgr_value_id split = xgr_emit_reshape(emitter, x, &(xgr_size_list){5, {channels, rows, size, columns, size}});
+  const xgr_value_id tiles = xgr_emit(emitter, &xgr_op_transpose, (&(xgr_axes_params){{5, {1, 3, 0, 2, 4}}}), split);
+  const xgr_size count = xgr_size_apply(emitter, &xgr_op_multiply, rows, columns);
+  xgr_aten_return(call, xgr_emit_reshape(emitter, tiles, &(xgr_size_list){4, {count, channels, size, size}}));
+}
+
 /* Keeps the elements where the row's operator holds between column and row + diagonal. */
 static void translate_triangle(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
@@ -174,8 +188,8 @@ static void translate_triangle(xgr_aten* call) {
   const xgr_value_id rows = xgr_emit_unsqueeze(emitter, xgr_emit_places(emitter, x, -2), 1);
   const xgr_value_id edge = xgr_emit(emitter, &xgr_op_add, NULL, rows, xgr_emit_size(emitter, diagonal));
   const xgr_value_id is_kept = xgr_emit(emitter, call->row->op, NULL, xgr_emit_places(emitter, x, -1), edge);
-  const xgr_value_id zero = xgr_emit_int(emitter, xgr_emitted_dtype(emitter, x), 0);
-  xgr_aten_return(call, xgr_emit(emitter, &xgr_op_where, NULL, is_kept, x, zero));
+  const xgr_value_id zero = xgr_emit_cast(emitter, xgr_emit_int(emitter, XGR_INT64, 0), xgr_emitted_dtype(emitter, x));
+  xgr_aten_return(call, xgr_emit_choice(emitter, is_kept, x, zero));
 }
 
 const xgr_aten_operator xgr_aten_pieces_operators[] = {
@@ -190,5 +204,6 @@ const xgr_aten_operator xgr_aten_pieces_operators[] = {
     {"aten::pixel_unshuffle.out", translate_pixel_shuffle, NULL, UNSHUFFLE},
     {"aten::tril.out", translate_triangle, &xgr_op_less_equal, 0},
     {"aten::triu.out", translate_triangle, &xgr_op_greater_equal, 0},
+    {"preprocess::tile_crop.out", translate_tile_crop, NULL, 0},
     {0},
 };

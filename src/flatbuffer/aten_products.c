@@ -2,19 +2,38 @@
 #include <inttypes.h>
 
 #include "flatbuffer/aten_images.h"
+#include "operators/complex_numbers.h"
+
+/* These two take complex operands too. */
+
+static xgr_value_id emit_binary(xgr_emitter* emitter, const xgr_op* op, xgr_value_id a, xgr_value_id b) {
+  return xgr_emitted_is_complex(emitter, a) ? xgr_emit_complex_binary(emitter, op, a, b)
+                                            : xgr_emit(emitter, op, NULL, a, b);
+}
+
+static xgr_value_id emit_product(xgr_emitter* emitter, xgr_value_id x, xgr_value_id b, xgr_value_id bias) {
+  if (!xgr_emitted_is_complex(emitter, x)) {
+    return xgr_emit_product(emitter, x, b, bias);
+  }
+  const xgr_value_id product = emit_binary(emitter, &xgr_op_matmul, x, b);
+  return bias == XGR_NO_VALUE ? product : emit_binary(emitter, &xgr_op_add, product, bias);
+}
 
 static void translate_mm(xgr_aten* call) {
   const xgr_value_id x = xgr_aten_tensor(call, 0);
-  xgr_aten_return(call, xgr_emit_product(call->emitter, x, xgr_aten_tensor(call, 1), XGR_NO_VALUE));
+  xgr_aten_return(call, emit_product(call->emitter, x, xgr_aten_tensor(call, 1), XGR_NO_VALUE));
 }
 
 static void translate_bmm(xgr_aten* call) {
-  xgr_aten_return(call,
-                  xgr_emit(call->emitter, &xgr_op_matmul, NULL, xgr_aten_tensor(call, 0), xgr_aten_tensor(call, 1)));
+  xgr_aten_return(call, emit_binary(call->emitter, &xgr_op_matmul, xgr_aten_tensor(call, 0), xgr_aten_tensor(call, 1)));
 }
 
 static xgr_value_id emit_scaled(xgr_emitter* emitter, xgr_value_id x, double factor) {
-  return factor == 1 ? x : xgr_emit_with_number(emitter, &xgr_op_multiply, x, factor);
+  if (factor == 1) {
+    return x;
+  }
+  const xgr_value_id number = xgr_emit_real(emitter, XGR_FLOAT64, factor);
+  return emit_binary(emitter, &xgr_op_multiply, x, xgr_emit_cast(emitter, number, xgr_emitted_dtype(emitter, x)));
 }
 
 /* With a beta of 0 the addend is ignored, even if it is NaN. */
@@ -26,21 +45,20 @@ static void translate_addmm(xgr_aten* call) {
   const xgr_value_id x = xgr_aten_tensor(call, 1);
   const xgr_value_id b = xgr_aten_tensor(call, 2);
   const xgr_value_id product =
-      emit_scaled(emitter, xgr_emit_product(call->emitter, x, b, alpha == 1 ? addend : XGR_NO_VALUE), alpha);
-  xgr_aten_return(call, alpha == 1 || beta == 0 ? product : xgr_emit(emitter, &xgr_op_add, NULL, product, addend));
+      emit_scaled(emitter, emit_product(call->emitter, x, b, alpha == 1 ? addend : XGR_NO_VALUE), alpha);
+  xgr_aten_return(call, alpha == 1 || beta == 0 ? product : emit_binary(emitter, &xgr_op_add, product, addend));
 }
 
 static void translate_linear(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id x = xgr_aten_tensor(call, 0);
   const xgr_value_id b = xgr_emit_move_axis(emitter, xgr_aten_tensor(call, 1), 0, 1);
-  xgr_aten_return(call, xgr_emit_product(call->emitter, x, b, xgr_aten_optional_tensor(call, 2)));
+  xgr_aten_return(call, emit_product(call->emitter, x, b, xgr_aten_optional_tensor(call, 2)));
 }
 
 enum { INPUT, WEIGHT, BIAS, STRIDE, PADDING, DILATION, TRANSPOSED, OUTPUT_PADDING, GROUPS };
 
-/* From [C, O / groups, spatial...] to [O, spatial..., C / groups]. */
-static xgr_value_id emit_transposed_filter(xgr_emitter* emitter, xgr_value_id weight, int64_t groups) {
+xgr_value_id xgr_aten_transposed_filter(xgr_emitter* emitter, xgr_value_id weight, int64_t groups) {
   const xgr_size_list dims = xgr_emit_dims(emitter, weight);
   const xgr_size group_inputs = xgr_size_apply(emitter, &xgr_op_floor_divide, dims.items[0], xgr_size_of(groups));
   xgr_size_list grouped = {3, {xgr_size_of(groups), group_inputs, dims.items[1]}};
@@ -54,13 +72,21 @@ static xgr_value_id emit_transposed_filter(xgr_emitter* emitter, xgr_value_id we
                           &filter);
 }
 
-static xgr_conv_params convolution_params(xgr_aten* call, uint32_t spatial_dims) {
-  xgr_conv_params params = {.groups = xgr_aten_int(call, GROUPS)};
-  params.window.stride = xgr_aten_spatial_list(call, STRIDE, spatial_dims);
-  params.window.dilation = xgr_aten_spatial_list(call, DILATION, spatial_dims);
-  params.window.pad_before = params.window.pad_after = xgr_aten_spatial_list(call, PADDING, spatial_dims);
-  if (xgr_aten_bool(call, TRANSPOSED)) {
-    params.output_padding = xgr_aten_spatial_list(call, OUTPUT_PADDING, spatial_dims);
+xgr_conv_params xgr_aten_convolution_params(xgr_aten* call, uint32_t weight_argument, uint32_t stride_argument) {
+  const xgr_shape weight = xgr_emitted(call->emitter, xgr_aten_tensor(call, weight_argument)).shape;
+  if (weight.rank < 3) {
+    (void)xgr_emit_failure(call->emitter, XGR_INVALID_ARGUMENT, "the weight %s has no spatial dims",
+                           xgr_shape_text(&weight).text);
+    return (xgr_conv_params){.groups = 1};
+  }
+  const uint32_t spatial_dims = weight.rank - 2;
+  const uint32_t shift = stride_argument - STRIDE;
+  xgr_conv_params params = {.groups = xgr_aten_int(call, GROUPS + shift)};
+  params.window.stride = xgr_aten_spatial_list(call, STRIDE + shift, spatial_dims);
+  params.window.dilation = xgr_aten_spatial_list(call, DILATION + shift, spatial_dims);
+  params.window.pad_before = params.window.pad_after = xgr_aten_spatial_list(call, PADDING + shift, spatial_dims);
+  if (xgr_aten_bool(call, TRANSPOSED + shift)) {
+    params.output_padding = xgr_aten_spatial_list(call, OUTPUT_PADDING + shift, spatial_dims);
   }
   if (params.groups < 1) {
     (void)xgr_emit_failure(call->emitter, XGR_INVALID_ARGUMENT, "groups is %" PRId64 ", which is not positive",
@@ -71,19 +97,15 @@ static xgr_conv_params convolution_params(xgr_aten* call, uint32_t spatial_dims)
 
 static void translate_convolution(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
+  const xgr_conv_params params = xgr_aten_convolution_params(call, WEIGHT, STRIDE);
   const xgr_value_id weight = xgr_aten_tensor(call, WEIGHT);
-  const xgr_shape shape = xgr_emitted(emitter, weight).shape;
-  if (shape.rank < 3) {
-    (void)xgr_emit_failure(emitter, XGR_INVALID_ARGUMENT, "the weight %s has no spatial dims",
-                           xgr_shape_text(&shape).text);
+  if (!xgr_aten_is_ok(call)) {
     return;
   }
-  const uint32_t spatial_dims = shape.rank - 2;
-  const xgr_conv_params params = convolution_params(call, spatial_dims);
   const bool is_transposed = xgr_aten_bool(call, TRANSPOSED);
-  const xgr_value_id filter = is_transposed ? emit_transposed_filter(emitter, weight, params.groups)
+  const xgr_value_id filter = is_transposed ? xgr_aten_transposed_filter(emitter, weight, params.groups)
                                             : xgr_emit_move_axis(emitter, weight, 1, -1);
-  const xgr_value_id image = xgr_aten_image(call, spatial_dims);
+  const xgr_value_id image = xgr_aten_image(call, xgr_emitted_rank(emitter, weight) - 2);
   const xgr_value_id bias = xgr_aten_optional_tensor(call, BIAS);
   xgr_aten_set_image(call, xgr_aten_last(call),
                      xgr_emit_convolution(emitter, is_transposed ? &xgr_op_conv_transpose : &xgr_op_conv, params, image,

@@ -23,11 +23,16 @@ static xgr_ints reduced_axes(xgr_aten* call, int form, uint32_t rank) {
   return axes;
 }
 
+static xgr_value_id emit_reduction(xgr_aten* call, const void* params, xgr_value_id x) {
+  return xgr_emitted_is_complex(call->emitter, x) ? xgr_emit_complex_reduction(call->emitter, call->row->op, params, x)
+                                                  : xgr_emit(call->emitter, call->row->op, params, x);
+}
+
 static xgr_value_id emit_fold(xgr_aten* call, xgr_value_id x) {
   const int form = call->row->variant;
   xgr_reduce_params params = {.axes = reduced_axes(call, form, xgr_emitted_rank(call->emitter, x))};
   params.keep_dims = form != EVERY_DIM && xgr_aten_bool(call, 2);
-  return xgr_emit(call->emitter, call->row->op, &params, x);
+  return emit_reduction(call, &params, x);
 }
 
 /* PyTorch converts to the result's type first. */
@@ -37,7 +42,7 @@ static xgr_value_id converted_input(xgr_aten* call) {
 
 static void translate_fold(xgr_aten* call) { xgr_aten_return(call, emit_fold(call, converted_input(call))); }
 
-static void translate_test(xgr_aten* call) { xgr_aten_return(call, emit_fold(call, xgr_aten_tensor(call, 0))); }
+static void translate_test(xgr_aten* call) { xgr_aten_return(call, emit_fold(call, xgr_aten_truths(call, 0))); }
 
 /* Variances. */
 
@@ -65,17 +70,21 @@ static xgr_value_id emit_centred(xgr_emitter* emitter, xgr_value_id x, const xgr
 static void translate_variance(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id given = xgr_aten_tensor(call, 0);
-  const xgr_value_id x = xgr_emit_convert(emitter, given, xgr_aten_working_dtype(xgr_emitted_dtype(emitter, given)));
-  xgr_reduce_params params = {.axes = reduced_axes(call, LISTED_DIMS, xgr_emitted_rank(emitter, x))};
+  const bool is_complex = xgr_emitted_is_complex(emitter, given);
+  const xgr_value_id reals = is_complex ? xgr_emit_to_pairs(emitter, given) : given;
+  const xgr_value_id x = xgr_emit_convert(emitter, reals, xgr_aten_working_dtype(xgr_emitted_dtype(emitter, reals)));
+  xgr_reduce_params params = {.axes = reduced_axes(call, LISTED_DIMS, xgr_emitted_rank(emitter, given))};
   params.keep_dims = xgr_aten_bool(call, 3);
   /* The second centring removes the rounding error of the first mean, which matters when that is far from 0. */
   const xgr_value_id centred = emit_centred(emitter, emit_centred(emitter, x, &params.axes), &params.axes);
-  const xgr_value_id total = xgr_emit(emitter, &xgr_op_sum, &params, xgr_emit(emitter, &xgr_op_square, NULL, centred));
+  xgr_value_id total = xgr_emit(emitter, &xgr_op_sum, &params, xgr_emit(emitter, &xgr_op_square, NULL, centred));
+  total = is_complex ? xgr_emit(emitter, &xgr_op_sum, (&(xgr_reduce_params){{1, {-1}}, false}), total) : total;
   const xgr_value_id variance =
       xgr_emit(emitter, &xgr_op_divide, NULL, total, emit_degrees_of_freedom(call, x, &params.axes));
   xgr_aten_set(call, 4, call->row->op != NULL ? xgr_emit(emitter, call->row->op, NULL, variance) : variance);
   if (call->row->variant != 0) {
-    xgr_aten_set(call, 5, xgr_emit(emitter, &xgr_op_mean, &params, x));
+    const xgr_value_id mean = xgr_emit(emitter, &xgr_op_mean, &params, x);
+    xgr_aten_set(call, 5, is_complex ? xgr_emit_from_pairs(emitter, mean) : mean);
   }
 }
 
@@ -94,10 +103,10 @@ static lines lines_along(xgr_aten* call, xgr_value_id x, uint32_t dim_argument) 
   return result;
 }
 
-/* For the arguments (self, dim, keepdim). */
-static lines lines_to_reduce(xgr_aten* call) {
-  lines result = lines_along(call, xgr_aten_tensor(call, 0), 1);
-  result.drops_dim |= !xgr_aten_bool(call, 2);
+/* Of argument 0. `keepdim` follows the dim. */
+static lines lines_to_reduce(xgr_aten* call, uint32_t dim_argument) {
+  lines result = lines_along(call, xgr_aten_tensor(call, 0), dim_argument);
+  result.drops_dim |= !xgr_aten_bool(call, dim_argument + 1);
   return result;
 }
 
@@ -113,7 +122,7 @@ static void set_values_and_indices(xgr_aten* call, const lines* over, xgr_value_
 }
 
 static xgr_value_id emit_along(xgr_aten* call, const lines* over) {
-  return xgr_emit(call->emitter, call->row->op, &over->along, over->x);
+  return emit_reduction(call, &over->along, over->x);
 }
 
 static void translate_scan(xgr_aten* call) {
@@ -127,13 +136,13 @@ static void translate_running_extreme(xgr_aten* call) {
 }
 
 static void translate_extreme(xgr_aten* call) {
-  const lines over = lines_to_reduce(call);
+  const lines over = lines_to_reduce(call, 1);
   set_values_and_indices(call, &over, emit_along(call, &over));
 }
 
 static void translate_place_of_extreme(xgr_aten* call) {
   if (!xgr_aten_is_none(call, 1)) {
-    const lines over = lines_to_reduce(call);
+    const lines over = lines_to_reduce(call, 1);
     set_result(call, xgr_aten_last(call), &over, emit_along(call, &over));
     return;
   }
@@ -166,21 +175,65 @@ static void translate_sort(xgr_aten* call) {
   set_values_and_indices(call, &over, emit_order(call->emitter, &over, descending, count));
 }
 
+/* The place of the k-th smallest, counted from 1. */
+static xgr_value_id emit_place_by_rank(xgr_emitter* emitter, const lines* over, xgr_size k) {
+  return xgr_emit_narrow(emitter, emit_order(emitter, over, false, k), over->along.axis, xgr_size_of(-1),
+                         xgr_size_of(1));
+}
+
+static void translate_kth_value(xgr_aten* call) {
+  const lines over = lines_to_reduce(call, 2);
+  set_values_and_indices(call, &over, emit_place_by_rank(call->emitter, &over, xgr_aten_size(call, 1)));
+}
+
+static xgr_value_id emit_whole_order(xgr_emitter* emitter, const lines* over) {
+  return emit_order(emitter, over, false, xgr_emit_dim(emitter, over->x, over->along.axis));
+}
+
+/* The last of the smallest of the commonest values. Once sorted, that is the first to be farthest from its like. */
+static void translate_mode(xgr_aten* call) {
+  xgr_emitter* emitter = call->emitter;
+  const lines over = lines_to_reduce(call, 1);
+  const lines rows = {.x = xgr_emit_move_axis(emitter, over.x, over.along.axis, -1), .along = {-1}};
+  const xgr_value_id order = emit_whole_order(emitter, &rows);
+  const xgr_value_id sorted = xgr_emit(emitter, &xgr_op_gather, &rows.along, rows.x, order);
+  const xgr_value_id firsts = xgr_emit(emitter, &xgr_op_bucketize, NULL, sorted, sorted);
+  const xgr_value_id repeats = xgr_emit(emitter, &xgr_op_subtract, NULL, xgr_emit_places(emitter, sorted, -1), firsts);
+  const xgr_value_id places =
+      xgr_emit(emitter, &xgr_op_gather, &rows.along, order, xgr_emit(emitter, &xgr_op_argmax, &rows.along, repeats));
+  set_values_and_indices(call, &over, xgr_emit_move_axis(emitter, places, -1, over.along.axis));
+}
+
+enum { KEEPS_NAN, SKIPS_NAN };
+
+/* NaN sorts last, so the middle of the numbers is found by counting them. */
+static xgr_value_id emit_place_of_median_of_numbers(xgr_emitter* emitter, const lines* over) {
+  const xgr_value_id is_number = xgr_emit(emitter, &xgr_op_equal, NULL, over->x, over->x);
+  const xgr_reduce_params line = {{1, {over->along.axis}}, true};
+  const xgr_value_id count = xgr_emit(emitter, &xgr_op_sum, &line, xgr_emit_convert(emitter, is_number, XGR_INT64));
+  const xgr_value_id middle =
+      xgr_emit_with_number(emitter, &xgr_op_trunc_divide, xgr_emit_with_number(emitter, &xgr_op_subtract, count, 1), 2);
+  return xgr_emit(emitter, &xgr_op_gather, &over->along, emit_whole_order(emitter, over), middle);
+}
+
 /* The lower of two middles, or the first NaN, which is what argmax finds if there is one. */
-static xgr_value_id emit_place_of_median(xgr_emitter* emitter, const lines* over) {
+static xgr_value_id emit_place_of_median(xgr_aten* call, const lines* over) {
+  xgr_emitter* emitter = call->emitter;
+  if (call->row->variant == SKIPS_NAN) {
+    return emit_place_of_median_of_numbers(emitter, over);
+  }
   const xgr_size length = xgr_emit_dim(emitter, over->x, over->along.axis);
   const xgr_size rounded = xgr_size_apply(emitter, &xgr_op_add, length, xgr_size_of(1));
-  const xgr_value_id lower =
-      emit_order(emitter, over, false, xgr_size_apply(emitter, &xgr_op_floor_divide, rounded, xgr_size_of(2)));
-  const xgr_value_id middle = xgr_emit_narrow(emitter, lower, over->along.axis, xgr_size_of(-1), xgr_size_of(1));
+  const xgr_value_id middle =
+      emit_place_by_rank(emitter, over, xgr_size_apply(emitter, &xgr_op_floor_divide, rounded, xgr_size_of(2)));
   const xgr_value_id top = xgr_emit(emitter, &xgr_op_argmax, &over->along, over->x);
   const xgr_value_id largest = xgr_emit(emitter, &xgr_op_gather, &over->along, over->x, top);
   return xgr_emit(emitter, &xgr_op_where, NULL, xgr_emit(emitter, &xgr_op_is_nan, NULL, largest), top, middle);
 }
 
 static void translate_median_along(xgr_aten* call) {
-  const lines over = lines_to_reduce(call);
-  set_values_and_indices(call, &over, emit_place_of_median(call->emitter, &over));
+  const lines over = lines_to_reduce(call, 1);
+  set_values_and_indices(call, &over, emit_place_of_median(call, &over));
 }
 
 /* The median of nothing is NaN, so an empty tensor is given one. */
@@ -194,7 +247,7 @@ static void translate_median(xgr_aten* call) {
                       xgr_emit_expand(emitter, nan, &(xgr_size_list){1, {missing}}));
   }
   set_result(call, xgr_aten_last(call), &over,
-             xgr_emit(emitter, &xgr_op_gather, &over.along, over.x, emit_place_of_median(emitter, &over)));
+             xgr_emit(emitter, &xgr_op_gather, &over.along, over.x, emit_place_of_median(call, &over)));
 }
 
 static void translate_softmax(xgr_aten* call) {
@@ -222,14 +275,19 @@ const xgr_aten_operator xgr_aten_reductions_operators[] = {
     {"aten::cummin.out", translate_running_extreme, &xgr_op_running_argmin, 0},
     {"aten::cumprod.out", translate_scan, &xgr_op_running_product, 0},
     {"aten::cumsum.out", translate_scan, &xgr_op_running_sum, 0},
+    {"aten::kthvalue.values", translate_kth_value, NULL, 0},
+    {"aten::logcumsumexp.out", translate_scan, &xgr_op_running_log_sum_exp, 0},
     {"aten::max.dim_max", translate_extreme, &xgr_op_argmax, 0},
     {"aten::max.unary_out", translate_fold, &xgr_op_max, EVERY_DIM},
     {"aten::mean.dtype_out", translate_fold, &xgr_op_mean, EVERY_DIM},
     {"aten::mean.out", translate_fold, &xgr_op_mean, LISTED_DIMS},
-    {"aten::median.dim_values", translate_median_along, NULL, 0},
-    {"aten::median.out", translate_median, NULL, 0},
+    {"aten::median.dim_values", translate_median_along, NULL, KEEPS_NAN},
+    {"aten::median.out", translate_median, NULL, KEEPS_NAN},
     {"aten::min.dim_min", translate_extreme, &xgr_op_argmin, 0},
     {"aten::min.unary_out", translate_fold, &xgr_op_min, EVERY_DIM},
+    {"aten::mode.values", translate_mode, NULL, 0},
+    {"aten::nanmedian.dim_values", translate_median_along, NULL, SKIPS_NAN},
+    {"aten::nanmedian.out", translate_median, NULL, SKIPS_NAN},
     {"aten::prod.int_out", translate_fold, &xgr_op_product, ONE_DIM},
     {"aten::prod.out", translate_fold, &xgr_op_product, EVERY_DIM},
     {"aten::sort.values", translate_sort, NULL, 1},

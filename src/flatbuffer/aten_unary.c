@@ -10,7 +10,7 @@ static xgr_value_id working_input(xgr_aten* call) {
 
 static void return_function(xgr_aten* call, const xgr_op* op, const xgr_unary_params* params) {
   const xgr_value_id x = xgr_aten_tensor(call, 0);
-  xgr_aten_return(call, xgr_dtype_is_complex(xgr_emitted_dtype(call->emitter, x))
+  xgr_aten_return(call, xgr_emitted_is_complex(call->emitter, x)
                             ? xgr_emit_complex_unary(call->emitter, op, x)
                             : xgr_emit_as(call->emitter, xgr_aten_result_dtype(call), op, params, x));
 }
@@ -21,8 +21,11 @@ static void translate_bitwise_not(xgr_aten* call) {
   return_function(call, xgr_aten_result_dtype(call) == XGR_BOOL ? &xgr_op_logical_not : &xgr_op_bitwise_not, NULL);
 }
 
-static void translate_conjugate(xgr_aten* call) {
-  xgr_aten_return(call, xgr_emit_conjugate(call->emitter, xgr_aten_tensor(call, 0)));
+static void translate_sign_bit(xgr_aten* call) {
+  xgr_emitter* emitter = call->emitter;
+  const xgr_value_id one = xgr_emit_real(emitter, XGR_FLOAT64, 1);
+  const xgr_value_id signs = xgr_emit(emitter, &xgr_op_copy_sign, NULL, one, xgr_aten_tensor(call, 0));
+  xgr_aten_return(call, xgr_emit_with_number(emitter, &xgr_op_less, signs, 0));
 }
 
 static void translate_gelu(xgr_aten* call) {
@@ -166,7 +169,13 @@ const xgr_aten_operator xgr_aten_unary_operators[] = {
     {"aten::tan.out", translate_function, &xgr_op_tan, 0},
     {"aten::tanh.out", translate_function, &xgr_op_tanh, 0},
     {"aten::trunc.out", translate_function, &xgr_op_trunc, 0},
-    {"aten::_conj_physical.out", translate_conjugate, NULL, 0},
+    {"aten::_neg_view_copy.out", translate_function, &xgr_op_negate, 0},
+    {"aten::digamma.out", translate_function, &xgr_op_digamma, 0},
+    {"aten::erfc.out", translate_function, &xgr_op_erfc, 0},
+    {"aten::erfinv.out", translate_function, &xgr_op_erfinv, 0},
+    {"aten::exp2.out", translate_function, &xgr_op_exp2, 0},
+    {"aten::i0.out", translate_function, &xgr_op_bessel_i0, 0},
+    {"aten::lgamma.out", translate_function, &xgr_op_lgamma, 0},
     {"aten::bitwise_not.out", translate_bitwise_not, NULL, 0},
     {"aten::clamp.out", translate_clamp, NULL, 0},
     {"aten::clamp.Tensor_out", translate_clamp, NULL, 0},
@@ -178,5 +187,6 @@ const xgr_aten_operator xgr_aten_unary_operators[] = {
     {"aten::logit.out", translate_logit, NULL, 0},
     {"aten::relu.out", translate_relu, NULL, 0},
     {"aten::round.decimals_out", translate_round_decimals, NULL, 0},
+    {"aten::signbit.out", translate_sign_bit, NULL, 0},
     {0},
 };

@@ -35,7 +35,7 @@ xgr_value_id xgr_mlx_take_along_axis(xgr_mlx* m) {
 xgr_value_id xgr_mlx_scatter_add(xgr_mlx* m) {
   xgr_emitter* e = m->emitter;
   const xgr_value_id x = xgr_mlx_value(m, "x");
-  const xgr_put_params params = {xgr_mlx_axis(m, "axis", x), true};
+  const xgr_put_params params = {.axis = xgr_mlx_axis(m, "axis", x), .accumulate = true};
   const xgr_value_id updates = xgr_emit_convert(e, xgr_mlx_value(m, "updates"), xgr_emitted_dtype(e, x));
   const xgr_value_id indices = emit_wrapped(e, xgr_mlx_value(m, "indices"), x, params.axis);
   return xgr_emit(e, m->op, &params, x, emit_spread(e, indices, updates, (uint32_t)params.axis), updates);

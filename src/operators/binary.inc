@@ -13,6 +13,7 @@ XGR_BINARY(prelu,    0,                 XNN(prelu),    a > 0 ? a : a * b,       
 XGR_BINARY(pow,           INTEGERS,            NO_XNN, pow(a, b),                   integer_power(a, b))
 XGR_BINARY(atan2,         0,                   NO_XNN, atan2(a, b),                 0)
 XGR_BINARY(hypot,         0,                   NO_XNN, hypot(a, b),                 0)
+XGR_BINARY(copy_sign,     0,                   NO_XNN, copysign(a, b),              0)
 XGR_BINARY(floor_divide,  DIVIDES,             NO_XNN, FLOOR_DIVIDE(a, b),          floor_divide(a, b))
 XGR_BINARY(trunc_divide,  DIVIDES,             NO_XNN, trunc(a / b),                trunc_divide(a, b))
 XGR_BINARY(remainder,     DIVIDES,             NO_XNN, WITH_SIGN_OF(b, fmod(a, b)), WITH_SIGN_OF(b, trunc_remainder(a, b)))

@@ -20,6 +20,8 @@ static xgr_dtype counterpart(xgr_dtype dtype, int side) {
   return XGR_DTYPE_NONE;
 }
 
+xgr_dtype xgr_complex_part_dtype(xgr_dtype whole) { return counterpart(whole, WHOLE); }
+
 static xgr_status infer_to_pairs(const xgr_call* call, xgr_error* error) {
   const xgr_array* input = call->inputs[0];
   xgr_shape shape = input->shape;
@@ -83,7 +85,7 @@ static xgr_value_id apply(xgr_emitter* emitter, const xgr_op* op, xgr_value_id a
 }
 
 static parts split(xgr_emitter* emitter, xgr_value_id x) {
-  const xgr_value_id pairs = xgr_emit(emitter, &xgr_op_complex_to_pairs, NULL, x);
+  const xgr_value_id pairs = xgr_emit_to_pairs(emitter, x);
   return (parts){xgr_emit_element(emitter, pairs, -1, xgr_size_of(0)),
                  xgr_emit_element(emitter, pairs, -1, xgr_size_of(1))};
 }
@@ -92,7 +94,20 @@ static xgr_value_id join(xgr_emitter* emitter, parts x) {
   const xgr_value_id pairs =
       xgr_emit(emitter, &xgr_op_concat, &(xgr_axis_params){-1}, xgr_emit_unsqueeze(emitter, x.real, -1),
                xgr_emit_unsqueeze(emitter, x.imaginary, -1));
-  return xgr_emit(emitter, &xgr_op_complex_from_pairs, NULL, pairs);
+  return xgr_emit_from_pairs(emitter, pairs);
+}
+
+xgr_value_id xgr_emit_complex(xgr_emitter* emitter, xgr_value_id real, xgr_value_id imaginary) {
+  real = xgr_emit_broadcast(emitter, real, imaginary);
+  return join(emitter, (parts){real, xgr_emit_expand_like(emitter, imaginary, real)});
+}
+
+xgr_value_id xgr_emit_choice(xgr_emitter* emitter, xgr_value_id condition, xgr_value_id a, xgr_value_id b) {
+  if (!xgr_emitted_is_complex(emitter, a)) {
+    return xgr_emit(emitter, &xgr_op_where, NULL, condition, a, b);
+  }
+  return xgr_emit_from_pairs(emitter, xgr_emit(emitter, &xgr_op_where, NULL, xgr_emit_unsqueeze(emitter, condition, -1),
+                                               xgr_emit_to_pairs(emitter, a), xgr_emit_to_pairs(emitter, b)));
 }
 
 static xgr_value_id cast_real(xgr_emitter* emitter, xgr_value_id x, xgr_dtype dtype) {
@@ -120,8 +135,7 @@ xgr_value_id xgr_emit_cast(xgr_emitter* emitter, xgr_value_id x, xgr_dtype dtype
                            : cast_real(emitter, z.real, dtype);
 }
 
-static parts multiply(xgr_emitter* e, parts a, parts b) {
-  const xgr_op* times = &xgr_op_multiply;
+static parts multiply(xgr_emitter* e, const xgr_op* times, parts a, parts b) {
   return (parts){apply(e, &xgr_op_subtract, apply(e, times, a.real, b.real), apply(e, times, a.imaginary, b.imaginary)),
                  apply(e, &xgr_op_add, apply(e, times, a.real, b.imaginary), apply(e, times, a.imaginary, b.real))};
 }
@@ -138,33 +152,86 @@ static parts shrink(xgr_emitter* emitter, parts x, xgr_value_id divisor) {
  */
 static parts divide(xgr_emitter* emitter, parts a, parts b) {
   const xgr_value_id length = apply(emitter, &xgr_op_hypot, b.real, b.imaginary);
-  const parts turned = multiply(emitter, a, conjugate(emitter, shrink(emitter, b, length)));
+  const parts turned = multiply(emitter, &xgr_op_multiply, a, conjugate(emitter, shrink(emitter, b, length)));
   const parts chosen = {xgr_emit(emitter, &xgr_op_where, NULL, length, turned.real, a.real),
                         xgr_emit(emitter, &xgr_op_where, NULL, length, turned.imaginary, a.imaginary)};
   return shrink(emitter, chosen, length);
 }
 
+static xgr_value_id refuse(xgr_emitter* emitter, const xgr_op* op) {
+  return xgr_emit_failure(emitter, XGR_UNSUPPORTED, "%s does not take complex numbers", op->name);
+}
+
+/* Powers and products of many factors go through logarithms, in the widest type. */
+
+static xgr_value_id wide_logarithm(xgr_emitter* emitter, xgr_value_id x) {
+  return xgr_emit(emitter, xgr_complex_form(&xgr_op_log), NULL, xgr_emit_cast(emitter, x, XGR_COMPLEX128));
+}
+
+static xgr_value_id exponential_like(xgr_emitter* emitter, xgr_value_id logarithm, xgr_value_id like) {
+  return xgr_emit_cast(emitter, xgr_emit(emitter, xgr_complex_form(&xgr_op_exp), NULL, logarithm),
+                       xgr_emitted_dtype(emitter, like));
+}
+
+/* Anything to the power 0 is 1, even 0. */
+static xgr_value_id power(xgr_emitter* emitter, xgr_value_id base, xgr_value_id exponent) {
+  const xgr_value_id wide = xgr_emit_cast(emitter, exponent, XGR_COMPLEX128);
+  const xgr_value_id scaled = xgr_emit_complex_binary(emitter, &xgr_op_multiply, wide_logarithm(emitter, base), wide);
+  return exponential_like(emitter, xgr_emit_choice(emitter, xgr_emit_cast(emitter, wide, XGR_BOOL), scaled, wide),
+                          base);
+}
+
 xgr_value_id xgr_emit_complex_binary(xgr_emitter* emitter, const xgr_op* op, xgr_value_id a, xgr_value_id b) {
-  if (op == &xgr_op_multiply || op == &xgr_op_divide) {
-    return join(emitter, (op == &xgr_op_multiply ? multiply : divide)(emitter, split(emitter, a), split(emitter, b)));
+  if (op == &xgr_op_pow) {
+    return power(emitter, a, b);
   }
-  if (op != &xgr_op_add && op != &xgr_op_subtract) {
-    return xgr_emit_failure(emitter, XGR_UNSUPPORTED, "%s does not take complex numbers", op->name);
+  if (op == &xgr_op_add || op == &xgr_op_subtract) {
+    return xgr_emit_from_pairs(emitter,
+                               apply(emitter, op, xgr_emit_to_pairs(emitter, a), xgr_emit_to_pairs(emitter, b)));
   }
-  const xgr_value_id pairs = apply(emitter, op, xgr_emit(emitter, &xgr_op_complex_to_pairs, NULL, a),
-                                   xgr_emit(emitter, &xgr_op_complex_to_pairs, NULL, b));
-  return xgr_emit(emitter, &xgr_op_complex_from_pairs, NULL, pairs);
+  const parts left = split(emitter, a);
+  const parts right = split(emitter, b);
+  if (op == &xgr_op_equal || op == &xgr_op_not_equal) {
+    return apply(emitter, op == &xgr_op_equal ? &xgr_op_logical_and : &xgr_op_logical_or,
+                 apply(emitter, op, left.real, right.real), apply(emitter, op, left.imaginary, right.imaginary));
+  }
+  if (op == &xgr_op_multiply || op == &xgr_op_matmul) {
+    return join(emitter, multiply(emitter, op, left, right));
+  }
+  return op == &xgr_op_divide ? join(emitter, divide(emitter, left, right)) : refuse(emitter, op);
 }
 
 xgr_value_id xgr_emit_complex_unary(xgr_emitter* emitter, const xgr_op* op, xgr_value_id x) {
-  const parts z = split(emitter, x);
-  if (op == &xgr_op_negate) {
-    return join(emitter, (parts){xgr_emit(emitter, op, NULL, z.real), xgr_emit(emitter, op, NULL, z.imaginary)});
+  if (xgr_complex_form(op) != NULL) {
+    return xgr_emit(emitter, xgr_complex_form(op), NULL, x);
   }
-  return op == &xgr_op_abs ? apply(emitter, &xgr_op_hypot, z.real, z.imaginary)
-                           : xgr_emit_failure(emitter, XGR_UNSUPPORTED, "%s does not take complex numbers", op->name);
+  if (op == &xgr_op_negate || op == &xgr_op_copy) {
+    return xgr_emit_from_pairs(emitter, xgr_emit(emitter, op, NULL, xgr_emit_to_pairs(emitter, x)));
+  }
+  if (op == &xgr_op_logical_not) {
+    return xgr_emit(emitter, op, NULL, xgr_emit_cast(emitter, x, XGR_BOOL));
+  }
+  const parts z = split(emitter, x);
+  if (op == &xgr_op_is_nan || op == &xgr_op_is_inf) {
+    return apply(emitter, &xgr_op_logical_or, xgr_emit(emitter, op, NULL, z.real),
+                 xgr_emit(emitter, op, NULL, z.imaginary));
+  }
+  if (op == &xgr_op_abs || op == &xgr_op_atan2) {
+    return apply(emitter, op == &xgr_op_abs ? &xgr_op_hypot : op, z.imaginary, z.real);
+  }
+  return op == &xgr_op_square ? join(emitter, multiply(emitter, &xgr_op_multiply, z, z)) : refuse(emitter, op);
+}
+
+xgr_value_id xgr_emit_complex_reduction(xgr_emitter* emitter, const xgr_op* op, const void* params, xgr_value_id x) {
+  if (op == &xgr_op_product || op == &xgr_op_running_product) {
+    const xgr_op* sum = op == &xgr_op_product ? &xgr_op_sum : &xgr_op_running_sum;
+    return exponential_like(emitter, xgr_emit_complex_reduction(emitter, sum, params, wide_logarithm(emitter, x)), x);
+  }
+  return op == &xgr_op_sum || op == &xgr_op_mean || op == &xgr_op_running_sum
+             ? xgr_emit_from_pairs(emitter, xgr_emit(emitter, op, params, xgr_emit_to_pairs(emitter, x)))
+             : refuse(emitter, op);
 }
 
 xgr_value_id xgr_emit_conjugate(xgr_emitter* emitter, xgr_value_id x) {
-  return xgr_dtype_is_complex(xgr_emitted_dtype(emitter, x)) ? join(emitter, conjugate(emitter, split(emitter, x))) : x;
+  return xgr_emitted_is_complex(emitter, x) ? join(emitter, conjugate(emitter, split(emitter, x))) : x;
 }

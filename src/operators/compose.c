@@ -121,6 +121,14 @@ xgr_value_id xgr_emit_expand_like(xgr_emitter* emitter, xgr_value_id x, xgr_valu
   return xgr_emit_expand(emitter, x, &shape);
 }
 
+xgr_value_id xgr_emit_broadcast(xgr_emitter* emitter, xgr_value_id x, xgr_value_id other) {
+  const xgr_shape own = xgr_emitted(emitter, x).shape;
+  const xgr_shape others = xgr_emitted(emitter, other).shape;
+  return others.rank == 0 || (xgr_shape_is_known(&own) && xgr_shapes_equal(&own, &others))
+             ? x
+             : xgr_emit(emitter, &xgr_op_where, NULL, xgr_emit_int(emitter, XGR_BOOL, 1), x, other);
+}
+
 xgr_value_id xgr_emit_unsqueeze(xgr_emitter* emitter, xgr_value_id x, int64_t axis) {
   return xgr_emit(emitter, &xgr_op_unsqueeze, (&(xgr_axes_params){{1, {axis}}}), x);
 }

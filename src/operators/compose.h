@@ -57,6 +57,10 @@ xgr_value_id xgr_emit_convert(xgr_emitter* emitter, xgr_value_id x, xgr_dtype dt
 xgr_value_id xgr_emit_reshape(xgr_emitter* emitter, xgr_value_id x, const xgr_size_list* shape);
 xgr_value_id xgr_emit_expand(xgr_emitter* emitter, xgr_value_id x, const xgr_size_list* shape);
 xgr_value_id xgr_emit_expand_like(xgr_emitter* emitter, xgr_value_id x, xgr_value_id like);
+
+/* x, in the shape that it and `other` broadcast to. Both are real. */
+xgr_value_id xgr_emit_broadcast(xgr_emitter* emitter, xgr_value_id x, xgr_value_id other);
+
 xgr_value_id xgr_emit_unsqueeze(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
 xgr_value_id xgr_emit_squeeze(xgr_emitter* emitter, xgr_value_id x, int64_t axis);
 

@@ -7,6 +7,7 @@
 
 enum { BILINEAR, NEAREST, BICUBIC };
 enum { ZEROS, BORDER, REFLECTION };
+enum { X, Y, Z };
 enum { MOST_TAPS = 4 };
 
 static xgr_status infer_grid_sample(const xgr_call* call, xgr_error* error) {
@@ -18,13 +19,17 @@ static xgr_status infer_grid_sample(const xgr_call* call, xgr_error* error) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "interpolation is %" PRId64 " and padding %" PRId64 ", not 0, 1 or 2",
                     params->interpolation, params->padding);
   }
-  if (image->rank != 4 || grid->rank != 4 || !xgr_dims_may_match(image->dims[0], grid->dims[0]) ||
-      !xgr_dims_may_match(grid->dims[3], 2) || xgr_shape_product(image, 1, 3) == 0) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT,
-                    "the image %s and the grid %s are not [N, H, W, C] with some pixels and [N, P, Q, 2]",
-                    xgr_shape_text(image).text, xgr_shape_text(grid).text);
+  const uint32_t last = image->rank - 1;
+  if ((image->rank != 4 && image->rank != 5) || grid->rank != image->rank ||
+      !xgr_dims_may_match(image->dims[0], grid->dims[0]) || !xgr_dims_may_match(grid->dims[last], last - 1) ||
+      xgr_shape_product(image, 1, last) == 0) {
+    return xgr_fail(
+        error, XGR_INVALID_ARGUMENT,
+        "the image %s and the grid %s are not [N, H, W, C] with some pixels and [N, P, Q, 2], or the same in 3-D",
+        xgr_shape_text(image).text, xgr_shape_text(grid).text);
   }
-  call->outputs[0]->shape = (xgr_shape){4, {grid->dims[0], grid->dims[1], grid->dims[2], image->dims[3]}};
+  call->outputs[0]->shape = *grid;
+  call->outputs[0]->shape.dims[last] = image->dims[last];
   return xgr_infer_real_result(call, error);
 }
 
@@ -82,28 +87,37 @@ static taps taps_of(const xgr_grid_params* params, double coordinate, double siz
 static void compute_pixels(const void* context, size_t thread, size_t begin, size_t end) {
   const xgr_wide* wide = context;
   const xgr_call* call = wide->call;
-  const int64_t* image = call->inputs[0]->shape.dims;
-  const size_t channels = (size_t)image[3];
-  const int64_t samples_per_image = xgr_shape_product(&call->outputs[0]->shape, 1, 3);
+  const xgr_shape* image = &call->inputs[0]->shape;
+  const int64_t spatial_dims = image->rank - 2;
+  const int64_t channels = xgr_shape_back(image, 1);
+  const int64_t sizes[] = {xgr_shape_back(image, 2), xgr_shape_back(image, 3), spatial_dims == 3 ? image->dims[1] : 1};
+  const int64_t samples_per_image = xgr_shape_product(&call->outputs[0]->shape, 1, image->rank - 1);
   double* totals = xgr_wide_row(wide, thread);
   double* values = totals + channels;
+  taps along[] = {[Z] = {.count = 1, .weights = {1}}};
   for (int64_t sample = (int64_t)begin; sample < (int64_t)end; sample++) {
-    const taps x = taps_of(call->params, xgr_load_double(call->inputs[1], 2 * sample), (double)image[2]);
-    const taps y = taps_of(call->params, xgr_load_double(call->inputs[1], 2 * sample + 1), (double)image[1]);
-    xgr_wide_fill(totals, 0, channels);
-    for (size_t i = 0; i < y.count; i++) {
-      const int64_t row = sample / samples_per_image * image[1] + y.places[i];
-      for (size_t j = 0; j < x.count; j++) {
-        xgr_load_doubles(call->inputs[0], (row * image[2] + x.places[j]) * image[3], 1, channels, values);
-        xgr_wide_add_scaled(totals, values, y.weights[i] * x.weights[j], channels);
+    for (int64_t d = 0; d < spatial_dims; d++) {
+      along[d] = taps_of(call->params, xgr_load_double(call->inputs[1], spatial_dims * sample + d), (double)sizes[d]);
+    }
+    xgr_wide_fill(totals, 0, (size_t)channels);
+    for (size_t k = 0; k < along[Z].count; k++) {
+      const int64_t plane = sample / samples_per_image * sizes[Z] + along[Z].places[k];
+      for (size_t i = 0; i < along[Y].count; i++) {
+        const int64_t row = plane * sizes[Y] + along[Y].places[i];
+        for (size_t j = 0; j < along[X].count; j++) {
+          xgr_load_doubles(call->inputs[0], (row * sizes[X] + along[X].places[j]) * channels, 1, (size_t)channels,
+                           values);
+          xgr_wide_add_scaled(totals, values, along[Z].weights[k] * along[Y].weights[i] * along[X].weights[j],
+                              (size_t)channels);
+        }
       }
     }
-    xgr_store_doubles(call->outputs[0], sample * image[3], 1, channels, totals);
+    xgr_store_doubles(call->outputs[0], sample * channels, 1, (size_t)channels, totals);
   }
 }
 
 static xgr_widening widening_of(const xgr_call* call) {
-  return (xgr_widening){.row_length = 2 * (size_t)call->inputs[0]->shape.dims[3]};
+  return (xgr_widening){.row_length = 2 * (size_t)xgr_shape_back(&call->inputs[0]->shape, 1)};
 }
 
 static xgr_status reshape_grid_sample(xgr_invocation* step, xgr_error* error) {
@@ -113,7 +127,8 @@ static xgr_status reshape_grid_sample(xgr_invocation* step, xgr_error* error) {
 static xgr_status execute_grid_sample(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_wide wide = xgr_widen(step, widening_of(&step->call));
-  xgr_parallel_for(step->context->pool, (size_t)xgr_shape_product(&step->call.outputs[0]->shape, 0, 3),
+  const xgr_shape* result = &step->call.outputs[0]->shape;
+  xgr_parallel_for(step->context->pool, (size_t)xgr_shape_product(result, 0, result->rank - 1),
                    MOST_TAPS * (wide.widening.row_length + 16), compute_pixels, &wide);
   return XGR_OK;
 }

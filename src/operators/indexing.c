@@ -80,6 +80,8 @@ static bool may_broadcast_to(const xgr_shape* from, const xgr_shape* to) {
 
 static bool accumulates(const xgr_call* call) { return ((const xgr_put_params*)call->params)->accumulate; }
 
+static int64_t reduction_of(const xgr_call* call) { return ((const xgr_put_params*)call->params)->reduction; }
+
 static xgr_status infer_write(const xgr_call* call, xgr_error* error) {
   const xgr_array* values = call->inputs[VALUES];
   uint32_t axis = 0;
@@ -90,6 +92,10 @@ static xgr_status infer_write(const xgr_call* call, xgr_error* error) {
   if (!may_broadcast_to(&values->shape, &selected)) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "values of shape %s do not broadcast to the indexed shape %s",
                     xgr_shape_text(&values->shape).text, xgr_shape_text(&selected).text);
+  }
+  if (reduction_of(call) < XGR_PUT_SUM || reduction_of(call) > (accumulates(call) ? XGR_PUT_MIN : XGR_PUT_SUM)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "reduction is %" PRId64 ", not 0, or with accumulate 1, 2 or 3",
+                    reduction_of(call));
   }
   call->outputs[0]->shape = call->inputs[X]->shape;
   return accumulates(call) ? xgr_require_real(call, error) : XGR_OK;
@@ -107,6 +113,7 @@ typedef struct pairing {
   const int64_t* positions;
   int64_t axis_stride;
   int64_t element_size;
+  int64_t reduction;
 } pairing;
 
 /* Gives the two arrays the selected shape, with a stride of 0 in the dims that each does not move along. */
@@ -185,7 +192,18 @@ static void write_run(const pairing* job, int64_t indexed, int64_t plain, size_t
   move(job, count, element(job, job->plain, plain), PLAIN, element(job, job->indexed, indexed), INDEXED);
 }
 
-static void add_run(const pairing* job, int64_t indexed, int64_t plain, size_t count) {
+/* By any reduction but the sum. NaN wins over every number. */
+static xgr_number reduced(int64_t reduction, bool integers, xgr_number a, xgr_number b) {
+  if (reduction == XGR_PUT_PRODUCT) {
+    return integers ? (xgr_number){.bits = a.bits * b.bits} : (xgr_number){.real = a.real * b.real};
+  }
+  if (!integers && (isnan(a.real) || isnan(b.real))) {
+    return (xgr_number){.real = NAN};
+  }
+  return (integers ? a.integer < b.integer : a.real < b.real) == (reduction == XGR_PUT_MAX) ? b : a;
+}
+
+static void accumulate_run(const pairing* job, int64_t indexed, int64_t plain, size_t count) {
   const int64_t indexed_stride = xgr_loop_inner_stride(&job->loop, INDEXED);
   const int64_t plain_stride = xgr_loop_inner_stride(&job->loop, PLAIN);
   const bool integers = xgr_holds_integers(job->indexed);
@@ -196,8 +214,9 @@ static void add_run(const pairing* job, int64_t indexed, int64_t plain, size_t c
     xgr_load_numbers(job->indexed, integers, indexed, indexed_stride, length, totals);
     xgr_load_numbers(job->plain, integers, plain, plain_stride, length, values);
     for (size_t i = 0; i < length; i++) {
-      totals[i] = integers ? (xgr_number){.bits = totals[i].bits + values[i].bits}
-                           : (xgr_number){.real = totals[i].real + values[i].real};
+      totals[i] = job->reduction != XGR_PUT_SUM ? reduced(job->reduction, integers, totals[i], values[i])
+                  : integers                    ? (xgr_number){.bits = totals[i].bits + values[i].bits}
+                                                : (xgr_number){.real = totals[i].real + values[i].real};
     }
     xgr_store_numbers(job->indexed, integers, indexed, indexed_stride, length, totals);
   }
@@ -234,9 +253,10 @@ static xgr_status execute_write(xgr_invocation* step, xgr_error* error) {
   if (xgr_array_count(call->inputs[INDICES]) > 0) {
     XGR_TRY(pair_up(step, call->outputs[0], call->inputs[VALUES], &job, error));
   }
+  job.reduction = reduction_of(call);
   copy_unless_in_place(step);
   if (job.loop.count > 0) {
-    for_each_run(&job, 0, job.loop.count, accumulates(call) ? add_run : write_run);
+    for_each_run(&job, 0, job.loop.count, accumulates(call) ? accumulate_run : write_run);
   }
   return XGR_OK;
 }
@@ -245,6 +265,7 @@ static const xgr_field axis_fields[] = {XGR_FIELD(xgr_axis_params, axis, INT)};
 static const xgr_field put_fields[] = {
     XGR_FIELD(xgr_put_params, axis, INT),
     XGR_FIELD(xgr_put_params, accumulate, BOOL),
+    XGR_FIELD(xgr_put_params, reduction, INT),
 };
 
 static const xgr_kernel read_kernel = {

@@ -40,6 +40,15 @@ static void running_product(const line* at) {
   }
 }
 
+/* Equal terms are taken apart, as the difference of two infinities is NaN. */
+static void running_log_sum_exp(const line* at) {
+  xgr_number* x = at->numbers;
+  for (size_t i = 1; i < at->length; i++) {
+    const double gap = x[i - 1].real == x[i].real ? 0 : fabs(x[i - 1].real - x[i].real);
+    x[i].real = fmax(x[i - 1].real, x[i].real) + log1p(exp(-gap));
+  }
+}
+
 /* Orderings. */
 
 /* Replaces each number by an integer that compares as it does, or the other way if `flips`. The zeros are equal. */
@@ -92,6 +101,11 @@ static xgr_status infer_scan(const xgr_call* call, xgr_error* error) {
     XGR_TRY(xgr_require_type(call->outputs[0], (xgr_type){XGR_INT64, NULL}, error));
   }
   return xgr_infer_real_result(call, error);
+}
+
+static xgr_status infer_real_scan(const xgr_call* call, xgr_error* error) {
+  XGR_TRY(infer_scan(call, error));
+  return xgr_call_is_integral(call) ? xgr_fail(error, XGR_INVALID_ARGUMENT, "its result cannot be an integer") : XGR_OK;
 }
 
 static xgr_status keep_only(const xgr_call* call, int64_t count, bool is_known, xgr_error* error) {
@@ -204,6 +218,7 @@ static const xgr_kernel line_kernel = {
 
 ALONG_LINES(running_sum, infer_scan, 0, .compute = running_sum);
 ALONG_LINES(running_product, infer_scan, 0, .compute = running_product);
+ALONG_LINES(running_log_sum_exp, infer_real_scan, 0, .compute = running_log_sum_exp);
 ALONG_LINES(running_argmax, infer_scan, 0, .compute = last_largest_so_far, .gives_indices = true);
 ALONG_LINES(running_argmin, infer_scan, 0, .compute = last_largest_so_far, .gives_indices = true, .flips = true);
 ALONG_LINES(argmax, infer_choice, 0, .compute = first_largest, .gives_indices = true);

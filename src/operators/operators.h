@@ -50,6 +50,14 @@ typedef struct xgr_random_params {
   bool normal;
 } xgr_random_params;
 
+/* variates(seeds, a, b?): all of one shape. Each seed, a float64 from `random`, gives one draw: from the gamma
+ * distribution of shape a, Poisson's of rate a, or the binomial one of a trials with chance b. A negative a gives NaN.
+ */
+enum { XGR_VARIATE_GAMMA, XGR_VARIATE_POISSON, XGR_VARIATE_BINOMIAL };
+typedef struct xgr_variate_params {
+  int64_t distribution;
+} xgr_variate_params;
+
 /* reinterpret(x): the same bytes as the output's type, which has the same element size.
  * copy(x): the same tensor.
  * convert(x): the same numbers as the output's type. It alone can quantise per row. */
@@ -66,18 +74,21 @@ typedef struct xgr_axis_params {
  * not a size input, so a new one reshapes nothing.
  *
  * put(x, indices, values), scatter(x, indices, values): x, with the elements that take or gather would read replaced by
- * `values`, which broadcast to them; or, if `accumulate`, added to. Of equal indices the last wins.
- * Only put lets an index count from the end. */
+ * `values`, which broadcast to them; or, if `accumulate`, combined with them by `reduction`. Of equal indices the last
+ * wins. Only put lets an index count from the end. */
+enum { XGR_PUT_SUM, XGR_PUT_PRODUCT, XGR_PUT_MAX, XGR_PUT_MIN };
 typedef struct xgr_put_params {
   int64_t axis;
   bool accumulate;
+  int64_t reduction;
 } xgr_put_params;
 
 /* These give int64.
  * wrap_indices(indices, dim): checks them against the one integer `dim`, and counts the negative ones from its end.
  * nonzero(x): [count, rank], the coordinates of the elements that are not 0.
  * repeat_indices(counts): each i, counts[i] times over.
- * bucketize(x, boundaries [N]): how many of the ascending boundaries are below each x, or if `right`, not above it. */
+ * bucketize(x, boundaries [N]): how many of the ascending boundaries are below each x, or if `right`, not above it.
+ * Boundaries [..., N] have a row for each row of x [..., M]. */
 typedef struct xgr_bucketize_params {
   bool right;
 } xgr_bucketize_params;
@@ -174,14 +185,15 @@ typedef struct xgr_resample_params {
   bool align_corners;
 } xgr_resample_params;
 
-/* grid_sample(image [N, H, W, C], grid [N, P, Q, 2]): the modes are numbered as in PyTorch's grid_sampler_2d. */
+/* grid_sample(image [N, H, W, C], grid [N, P, Q, 2]), or (image [N, D, H, W, C], grid [N, P, Q, R, 3]): the modes are
+ * numbered as in PyTorch's grid_sampler_2d. */
 typedef struct xgr_grid_params {
   int64_t interpolation, padding;
   bool align_corners;
 } xgr_grid_params;
 
-/* Along one axis, with xgr_axis_params. All but the first two give int64 indices along it.
- * running_sum(x), running_product(x): of each element and those before it.
+/* Along one axis, with xgr_axis_params. All but the first three give int64 indices along it.
+ * running_sum(x), running_product(x), running_log_sum_exp(x): of each element and those before it.
  * running_argmax(x), running_argmin(x): of the last extreme so far. argmax(x), argmin(x): of the first extreme, with
  * the axis kept as 1. NaN is both extremes.
  * argsort(x, count), argsort_descending(x, count): the first `count` of a stable sort in which NaN is largest. */
@@ -233,5 +245,14 @@ typedef struct xgr_attention_params {
 typedef struct xgr_embedding_params {
   int64_t bits;
 } xgr_embedding_params;
+
+/* gated_delta_rule(q [B, H, T, K], k [B, G, T, K], v [B, G, T, V], decay [B, G, T] or [B, G, T, K], beta [B, G, T],
+ * state [B, G, K, V]) gives [B, H, T, V] and the next state. All are float32, and H is a multiple of G.
+ *
+ * expert_linear(x [M, K], experts [E, bytes], choices [M]): [M, outputs], each row of the float32 x times the matrix of
+ * the expert that it has chosen. The matrices are as torchao packs them, with 4 or 8 bits. */
+typedef struct xgr_expert_params {
+  int64_t outputs, group_size, bits;
+} xgr_expert_params;
 
 #endif

@@ -16,6 +16,9 @@ XGR_OP(complex_to_pairs)
 XGR_OP(complex_from_pairs)
 XGR_OP(random)
 
+/* variates.c */
+XGR_OP(variates)
+
 /* concat.c, pad.c */
 XGR_OP(concat)
 XGR_OP(chunk)
@@ -70,6 +73,7 @@ XGR_OP(grid_sample)
 /* lines.c, distances.c, fft.c */
 XGR_OP(running_sum)
 XGR_OP(running_product)
+XGR_OP(running_log_sum_exp)
 XGR_OP(running_argmax)
 XGR_OP(running_argmin)
 XGR_OP(argmax)
@@ -95,3 +99,7 @@ XGR_OP(layer_norm)
 XGR_OP(attention)
 XGR_OP(hadamard)
 XGR_OP(quantized_embedding)
+
+/* delta_rule.c, experts.c */
+XGR_OP(gated_delta_rule)
+XGR_OP(expert_linear)

@@ -128,9 +128,12 @@ const xgr_op xgr_op_repeat_indices = {
 enum { SEARCH_COST = 16 };
 
 static xgr_status infer_bucketize(const xgr_call* call, xgr_error* error) {
-  if (call->inputs[1]->shape.rank != 1) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the boundaries have shape %s, but must have one dim",
-                    xgr_shape_text(&call->inputs[1]->shape).text);
+  xgr_shape rows = call->inputs[1]->shape;
+  rows.dims[rows.rank > 0 ? rows.rank - 1 : 0] = XGR_UNKNOWN;
+  if (rows.rank != 1 && (rows.rank == 0 || !xgr_shapes_may_match(&rows, &call->inputs[0]->shape))) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT,
+                    "the boundaries have shape %s, but must have one dim, or a row for each of %s",
+                    xgr_shape_text(&call->inputs[1]->shape).text, xgr_shape_text(&call->inputs[0]->shape).text);
   }
   call->outputs[0]->shape = call->inputs[0]->shape;
   XGR_TRY(xgr_require_type(call->outputs[0], INDEX_TYPE, error));
@@ -157,11 +160,14 @@ static void find_buckets(const void* context, size_t thread, size_t begin, size_
   const bool right = ((const xgr_bucketize_params*)wide->call->params)->right;
   const xgr_number* values = wide->inputs[0];
   const xgr_number* boundaries = wide->inputs[1];
+  const xgr_shape* shape = &wide->call->inputs[1]->shape;
+  const int64_t length = xgr_shape_back(shape, 1);
   for (size_t i = begin; i < end; i++) {
+    const int64_t first = shape->rank > 1 ? (int64_t)i / xgr_shape_back(&wide->call->inputs[0]->shape, 1) * length : 0;
     int64_t low = 0;
-    for (int64_t high = wide->call->inputs[1]->shape.dims[0]; low < high;) {
+    for (int64_t high = length; low < high;) {
       const int64_t middle = (low + high) / 2;
-      if (is_below(values[i], boundaries[middle], wide->widening.integers, right)) {
+      if (is_below(values[i], boundaries[first + middle], wide->widening.integers, right)) {
         high = middle;
       } else {
         low = middle + 1;

@@ -4,6 +4,7 @@
 #include "operators/chain.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
+#include "operators/special.h"
 
 #define SQRT_HALF 0.70710678118654752440
 #define SQRT_2_OVER_PI 0.79788456080286535588

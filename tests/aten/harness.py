@@ -77,10 +77,12 @@ def _plain(value):
     return value.number if isinstance(value, Computed) else value.clone() if torch.is_tensor(value) else value
 
 
-def _reference(call, operator):
+def reference(call):
     """The result of the functional overload that takes the same arguments."""
+    operator = _overloads(call.operator)[call.operator]
     wanted = [str(argument.type) for argument in _inputs_of(operator)]
-    for other in _overloads(call.operator).values():
+    renamed = _overloads(call.operator.partition(".")[0] + "_functional")
+    for other in (_overloads(call.operator) | renamed).values():
         arguments = other._schema.arguments
         fits = [str(each.type) for each in arguments[: len(wanted)]] == wanted
         if (
@@ -196,7 +198,7 @@ def _as_tensor(value):
 
 def _methods(name, call, buffers):
     operator = _overloads(call.operator).get(call.operator)
-    expected = call.expected if call.expected is not None else _reference(call, operator)
+    expected = call.expected if call.expected is not None else reference(call)
     methods = [_Method(name, buffers)] + ([] if call.static_only else [_Method(f"{name}:dynamic", buffers, True)])
     methods = methods[1:] if call.dynamic_only else methods
     methods.append(_Method(f"{name}:computed", buffers, call.dynamic_only, computes=True))

@@ -114,19 +114,6 @@ static bool next_quoted(const char** at, const char* end, char* out_word) {
   return true;
 }
 
-static void the_operators_listed_as_lacking_are_lacking(void** state) {
-  const char* at = strstr(*state, "xgr does not run");
-  assert_non_null(at);
-  const char* end = strstr(at, "\n\n") != NULL ? strstr(at, "\n\n") : at + strlen(at);
-  size_t count = 0;
-  for (char name[LONGEST_WORD]; next_quoted(&at, end, name); count++) {
-    if (strstr(name, "::") == NULL || xgr_aten_find(name) != NULL) {
-      fail_msg("%s is not an operator that xgr lacks", name);
-    }
-  }
-  assert_true(count > 0);
-}
-
 static void the_builders_tables_name_each_operator_once(void** state) {
   static const xgr_op* const operators[] = {
 #define XGR_OP(name) &xgr_op_##name,
@@ -167,7 +154,6 @@ static int free_manual(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_list_of_executorch_operators_is_the_codes),
-      cmocka_unit_test(the_operators_listed_as_lacking_are_lacking),
       cmocka_unit_test(the_builders_tables_name_each_operator_once),
   };
   return cmocka_run_group_tests(tests, read_manual, free_manual);

@@ -89,8 +89,18 @@ def logic() -> Iterator[Case]:
     yield once("masked_fill.Tensor_out", ints(1, 2, 3, 4), OTHER_TRUTHS, torch.tensor(2.7))
 
 
+def signs_and_extremes() -> Iterator[Case]:
+    x = torch.tensor([math.nan, -0.0, 2.0, -math.inf])
+    for name in ["fmax", "fmin"]:
+        yield case(f"{name}.out", x, x[:, None].clone())
+        yield once(f"{name}.out", ints(2**60 + 1, -1), ints(2**60, 4))
+    yield case("copysign.out", reals(2, 1), x[1:].clone())
+    yield once("copysign.Scalar_out", ints(-3, 2), -1.5)
+
+
 def cases() -> Iterator[Case]:
     yield from arithmetic()
     yield from complex_arithmetic()
     yield from comparisons()
     yield from logic()
+    yield from signs_and_extremes()

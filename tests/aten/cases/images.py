@@ -54,3 +54,6 @@ def cases():
     for interpolation, padding, align_corners in itertools.product(range(3), range(3), (False, True)):
         yield case("grid_sampler_2d.out", image, grid, interpolation, padding, align_corners, static_only=align_corners)
     yield case("grid_sampler_2d.out", image, torch.full((2, 1, 1, 2), 1e30), 0, 1, False)
+    grid = randn(1, 2, 1, 3, 3)
+    for modes in itertools.product(range(2), range(3), (False, True)):
+        yield case("grid_sampler_3d.out", volume[..., :3].clone(), grid, *modes, static_only=modes[2])

@@ -118,6 +118,48 @@ def buckets():
     yield case("bucketize.Tensor_out", counted(2), torch.zeros(0))
 
 
+def reducing():
+    x, values = randn(3, 4), randn(3, 5)
+    values[1, 0] = NAN
+    places = tensor([[0, 0, 2, 0], [3, 1, 3, 3]])
+    integers = [(each * 9).long() for each in (x, randn(3, 5))]
+    for reduce in ("sum", "prod", "mean", "amax", "amin"):
+        for own in (False, True):
+            yield case("scatter_reduce.two_out", x, -1, places, values, reduce, include_self=own)
+            yield case(
+                "scatter_reduce.two_out",
+                integers[0],
+                1,
+                places,
+                integers[1],
+                reduce,
+                include_self=own,
+                static_only=True,
+            )
+            if reduce != "sum":
+                yield case(
+                    "index_reduce.out", x, 1, tensor([3, 0, 3, 3, 0]), values, reduce, include_self=own, static_only=own
+                )
+    yield case("scatter_reduce.two_out", x.half(), 0, places % 3, values.half(), "mean", include_self=False)
+    yield case("scatter_reduce.two_out", x > 0, 1, places, values > 0, "amin")
+    yield case("scatter_reduce.two_out", tensor(2.0), 0, tensor(0), tensor(3.0), "prod")
+    yield case("scatter_reduce.two_out", x, 1, places + 1, values, "amax", expected=x, refuses="index 4")
+    yield case("scatter.reduce_out", x, 1, places, values, reduce="multiply")
+    yield case("scatter.value_reduce_out", x, 1, places, 1.5, reduce="add")
+
+
+def searches():
+    rows, x = tensor([[1.0, 3, 3, 7], [0, 2, 4, 4]]), tensor([[3, 8, NAN], [4, -1, 2]])
+    for keywords in ({}, {"right": True}, {"side": "right", "out_int32": True}, {"side": "left"}):
+        yield case("searchsorted.Tensor_out", rows, x, **keywords)
+    yield case("searchsorted.Tensor_out", rows[0].long(), x)
+    yield case("searchsorted.Tensor_out", rows.flip(1), x, sorter=tensor([[3, 2, 1, 0], [3, 2, 1, 0]]))
+    yield case("searchsorted.Scalar_out", rows[0], 3, right=True)
+    yield case(
+        "searchsorted.Tensor_out", rows, x[:1], expected=counted(1, 3), refuses="a row for each", dynamic_only=True
+    )
+
+
 def cases():
-    for group in (along_one_dim, advanced, slices, masks, buckets):
+    for group in (along_one_dim, advanced, slices, masks, buckets, reducing, searches):
         yield from group()

@@ -73,6 +73,17 @@ def updates():
     yield case(name, rows, cache, 0, places - 1, expected=torch.zeros(1), changes={1: updated}, refuses="-1")
 
 
+def delta_rules():
+    """ExecuTorch's kernel gives the results. With 35 tokens it works in chunks."""
+    for name, tokens, decay_shape in (("gated", 1, ()), ("gated", 35, ()), ("channelwise_gated", 3, (3,))):
+        q, k, v = randn(2, 4, tokens, 3), randn(2, 2, tokens, 3) / 2, randn(2, 2, tokens, 5)
+        gates, state = (rand(2, 2, tokens, *decay_shape), rand(2, 2, tokens)), randn(2, 2, 3, 5)
+        yield case(f"llama::{name}_delta_rule.out", q, k, v, *gates, state)
+    name, outs = "llama::gated_delta_rule.out", [q, state]
+    yield case(name, q, k, v, *gates, q, expected=outs, refuses="the state is", dynamic_only=True)
+    yield case(name, q[:, :3].clone(), k, v, *gates, state, expected=outs, refuses="no multiple", dynamic_only=True)
+
+
 def cases():
     yield from attention()
     yield from updates()
@@ -81,3 +92,4 @@ def cases():
     yield case(name, x, expected=x @ pair.kron(pair).kron(pair) / 8**0.5)
     yield case(name, randn(2, 56))  # ExecuTorch's kernel defines the matrix of order 28.
     yield case(name, randn(2, 6), expected=randn(2, 6), refuses="power of two", dynamic_only=True)
+    yield from delta_rules()

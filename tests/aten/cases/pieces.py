@@ -39,3 +39,7 @@ def cases() -> Iterator[Case]:
         yield case(name, SPECIAL[1:].reshape(2, 2, 3))
         yield case(name, counting(4, 3, dtype=torch.bool), Computed(-1))
         yield case(name, X.long(), 2**40)
+    image = counting(2, 4, 6)
+    tiles = image.unfold(1, 2, 2).unfold(2, 2, 2).permute(1, 2, 0, 3, 4).reshape(6, 2, 2, 2)
+    yield case("preprocess::tile_crop.out", image, 2, expected=tiles)
+    yield case("preprocess::tile_crop.out", image, Computed(4), expected=tiles, refuses="cannot be viewed")

@@ -90,6 +90,25 @@ def softmaxes():
     yield case("_log_softmax.out", randn(2, 0), 1, False)
 
 
+def ranks():
+    x = randn(3, 6)
+    x[0, 1] = x[0, 4] = NAN
+    yield case("kthvalue.values", x, 3)
+    yield case("kthvalue.values", randn(4, 2).half(), Computed(4), 0, True)
+    yield case("kthvalue.values", tensor(2), 1)
+    yield case("kthvalue.values", x, Computed(7), expected=x.max(1), refuses="cannot choose 7")
+    repeated = tensor([[3, 1, 3, 1, 2], [5, 5, 0, 5, 0], [4, 3, 2, 1, 9]])
+    yield case("mode.values", repeated)
+    yield case("mode.values", repeated.float().t().contiguous(), 0, True)
+    yield case("nanmedian.dim_values", x, 1)
+    yield case("nanmedian.dim_values", tensor([[NAN, 2.0]]), 0, True)
+    for whole in (x, repeated, randn(0)):
+        yield case("nanmedian.out", whole)
+    yield case("logcumsumexp.out", tensor([[-INF, -INF, 1, 900, 901], [0, INF, INF, -INF, 1], [1, NAN, 2, 3, 4]]), 1)
+    yield case("logcumsumexp.out", randn(4, 2).double(), 0)
+    yield case("logcumsumexp.out", tensor(2.0).bfloat16(), -1)
+
+
 def cases():
-    for group in (folds, variances, scans, orderings, softmaxes):
+    for group in (folds, variances, scans, orderings, softmaxes, ranks):
         yield from group()

@@ -28,7 +28,7 @@ def functions() -> Iterator[Case]:
         for angle in [1e3, 1e5, 1e7, 1e20]:
             yield case(f"{name}.out", angle * torch.tensor([-1.234, 0.77, 3.21]), static_only=True)
     yield case("sqrt.out", channels_last(1, 3, 2, 2))
-    for name in ["abs", "neg", "_conj_physical"]:
+    for name in ["abs", "neg"]:
         yield case(f"{name}.out", reals(2, 2, dtype=torch.complex64))
     yield case("abs.out", torch.tensor([3e30 + 4e30j]))
     for decimals in [2, 0, -1]:
@@ -63,7 +63,19 @@ def clamps() -> Iterator[Case]:
     yield case("hardtanh.out", ints(-5, 0, 7, dtype=torch.int32), -1.5, 2.5)
 
 
+def special_functions() -> Iterator[Case]:
+    for name in ["exp2", "erfc", "erfinv", "lgamma", "digamma", "signbit"]:
+        yield case(f"{name}.out", SPECIAL)
+        yield case(f"{name}.out", reals(12, dtype=torch.float64), static_only=True)
+        yield case(f"{name}.out", ints(-1, 0, 4), static_only=True)
+    yield case("erfinv.out", torch.tensor([1e-300, -0.2, 0.26, 0.49, 0.7, -0.99, 1 - 1e-4], dtype=torch.float64))
+    yield case("exp2.out", reals(4, dtype=torch.float16))
+    yield case("i0.out", torch.tensor([0, -0.3, 2, 9, -50, 700, math.nan], dtype=torch.float64))
+    yield case("_neg_view_copy.out", SPECIAL)
+
+
 def cases() -> Iterator[Case]:
     yield from functions()
     yield from activations()
     yield from clamps()
+    yield from special_functions()

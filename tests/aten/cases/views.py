@@ -80,3 +80,5 @@ def cases() -> Iterator[Case]:
     yield from copies()
     yield from shapes()
     yield from parts()
+    for name in ["et_copy::_d2h_copy.out", "et_copy::_h2d_copy.out", "llama::fallback.out"]:
+        yield case(name, X, expected=X)
