@@ -10,6 +10,10 @@
  *                                weights up to four times as large, and rounds differently.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
  *                                with share_mutable_buffers.
+ *   seed                    int  0 or more: every instance draws the same sequence of random numbers, in any process.
+ *                                -1 (the default): each run draws its own, seeded by the system.
+ *   trust_files            bool  True: a program's files and the packed-weights file stay mapped, so that processes
+ *                                share their pages. Changing one then gives wrong results or SIGBUS. Off by default.
  *   workspace_sharing_mode  int  Which delegates of xgr/backend.h share an arena, and so take turns to run.
  *                                0: none. 1: those of one model. 2 (the default): all. Programs ignore it.
  *   weight_cache_enabled   bool  Share packed weights with every other load that has it on. Off by default.

@@ -38,7 +38,9 @@ typedef struct xgr_program_options {
   xgr_snapshot_observer snapshots;
 } xgr_program_options;
 
-/* Maps the file, which must not change while the program lives. `options` may be NULL. */
+/* Loads a .pte, or a bundled program (.bpte). Its files may then be changed or deleted. Only tables of 1 MiB or more,
+ * such as embeddings, are left in them: a run fails with XGR_IO_ERROR if it needs a row that has been overwritten
+ * before any run has read it. `options` may be NULL. */
 XGR_API xgr_status xgr_program_load_file(const char* path, const xgr_program_options* options,
                                          xgr_program** out_program, xgr_error* error);
 
@@ -155,10 +157,11 @@ XGR_API bool xgr_instance_state_is_partial(const xgr_instance* instance);
 /* The bytes that xgr_instance_save_state writes. */
 XGR_API size_t xgr_instance_saved_state_size(const xgr_instance* instance);
 
-/* Copies the state of all methods. It can be restored into any instance of the same .pte, also by a later xgr. */
+/* Copies the state of all methods. It can be restored into any instance of the same .pte and .ptd files, also by a
+ * later xgr. */
 XGR_API xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, size_t size, xgr_error* error);
 
-/* Refuses, changing nothing, what was not saved from a program with the same buffers, shared in the same way. */
+/* Refuses, changing nothing, what is damaged, or was saved from other files or with buffers shared in another way. */
 XGR_API xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error);
 
 /* Set `struct_size`; the library fills the rest. All are bytes. */
@@ -170,7 +173,7 @@ typedef struct xgr_memory_info {
   size_t state_size;          /* Mutable buffers, such as a KV cache. */
   size_t packed_weights_size; /* Of the whole program, or of the cache that it shares. Instances share them. */
   size_t constant_size;       /* The method's constants that are read as they are. Instances share them too. */
-  size_t table_size; /* Those that are only indexed, such as embeddings. A mapped file's stay on disk until read. */
+  size_t table_size; /* Those that are only indexed, such as embeddings. Large ones stay in their file until read. */
   size_t bookkeeping_size; /* The method's graph and plan, and this instance's tables for it. */
   size_t total_size;       /* All of these but the lower bound and the tables. */
 } xgr_memory_info;

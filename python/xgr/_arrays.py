@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xgr import _dlpack
+from xgr import _conversion, _dlpack
 from xgr._errors import InvalidArgumentError
 from xgr._native import Tensor, library
 from xgr._reports import Port
@@ -16,6 +16,9 @@ _CODES = dict(
     itertools.takewhile(
         lambda entry: entry[0] != "unknown", ((library.xgr_dtype_name(c).decode(), c) for c in itertools.count(1))
     )
+)
+_memcmp = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
+    ("memcmp", ctypes.CDLL(None))
 )
 _KINDS_THAT_FIT = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
@@ -77,6 +80,8 @@ class Input:
     def __init__(self, value: object, index: int, port: Port | None) -> None:
         try:
             array, name = _as_array(value, port)
+            if port and name != port.dtype and (converted := _conversion.exactly(array, name, port.dtype)) is not None:
+                array, name = converted, port.dtype
             if name not in _CODES:
                 raise InvalidArgumentError(f"xgr has no type for {type(value).__name__} of {name}")
         except InvalidArgumentError as refusal:
@@ -84,6 +89,30 @@ class Input:
         self.array, order = _make_dense(array)
         dims = (ctypes.c_int64 * array.ndim)(*array.shape)
         self.tensor = Tensor(_CODES[name], array.ndim, dims, order, self.array.ctypes.data, array.nbytes)
+
+
+def _layout_of(given: Input) -> tuple[object, ...]:
+    return given.tensor.dtype, given.array.shape, given.array.strides
+
+
+class Held:
+    """A held input. The library is given a copy, against which each run checks the caller's value for writes."""
+
+    def __init__(self, value: object, index: int, port: Port) -> None:
+        self.value = value
+        self.copy = Input(value, index, port)
+        self._original = self.copy.array  # Keeps the address from being given to another array.
+        self._address, self._layout = self.copy.tensor.data, _layout_of(self.copy)
+        self.copy.array = self.copy.array.copy(order="K")
+        self.copy.tensor.data = self.copy.array.ctypes.data
+
+    def is_given_as(self, value: object, given: Input) -> bool:
+        """Whether it is the held object, or the same view of its memory."""
+        return value is self.value or (given.tensor.data == self._address and _layout_of(given) == self._layout)
+
+    def is_still(self, given: Input) -> bool:
+        ours = self.copy.tensor
+        return _layout_of(given) == self._layout and _memcmp(given.tensor.data, ours.data, ours.size) == 0
 
 
 def copy_of(tensor: Tensor, port: Port) -> np.ndarray:
@@ -98,8 +127,4 @@ def as_result(array: np.ndarray, port: Port) -> Any:
         return array.item()
     if port.kind == "string":
         return array.tobytes().decode(errors="surrogateescape")
-    if port.dtype == "bfloat16":
-        wide = array.astype(np.uint32)
-        wide <<= 16
-        return wide.view(np.float32)
-    return array
+    return _conversion.from_bfloat16(array) if port.dtype == "bfloat16" else array

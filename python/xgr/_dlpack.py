@@ -71,6 +71,8 @@ def view(value: Any) -> tuple[np.ndarray, str]:
     """An array on the same memory, and PyTorch's name for its type."""
     if value.__dlpack_device__()[0] not in _HOST_DEVICES:
         raise InvalidArgumentError("it is not in the CPU's memory")
+    if hasattr(value, "resolve_neg"):  # Torch may only note a negation or a conjugation, which DLPack cannot pass on.
+        value = value.resolve_conj().resolve_neg()
     try:
         capsule = _export(value)
     except (BufferError, RuntimeError) as refusal:

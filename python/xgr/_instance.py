@@ -48,16 +48,19 @@ class Instance:
         self.process = os.getpid()
         self.inherits_partial_state = False  # From the instance of a parent process.
         self.handle = ctypes.c_void_p()
-        self.held: dict[tuple[str, int], tuple[object, _arrays.Input]] = {}  # As it was given, and as it is passed.
+        self.held: dict[tuple[str, int], _arrays.Held] = {}
         check(library.xgr_instance_create, program.handle, ctypes.byref(options), ctypes.byref(self.handle))
         weakref.finalize(self, _destroy, self.handle, self.process, program).atexit = False
         self._signals = SignalWatch(self.handle)
 
     def _input(self, method: Method, index: int, value: object) -> _arrays.Input:
+        given = _arrays.Input(value, index, method.inputs[index] if index < len(method.inputs) else None)
         held = self.held.get((method.name, index))
-        if held is not None and held[0] is value:
-            return held[1]
-        return _arrays.Input(value, index, method.inputs[index] if index < len(method.inputs) else None)
+        if held is None or not held.is_given_as(value, given):
+            return given
+        if not held.is_still(given):
+            self.hold(method.name, index, held.value)
+        return self.held[method.name, index].copy
 
     def _tensors(self, method: Method, values: Sequence[object]) -> tuple[Any, list[_arrays.Input]]:
         """The C array, and what must live as long as it is used."""
@@ -98,9 +101,9 @@ class Instance:
 
     def hold(self, name: str | None, index: int, value: object) -> None:
         method, handle = self._find_input(name, index)
-        held = _arrays.Input(value, index, method.inputs[index])
-        check(library.xgr_instance_hold_input, self.handle, handle, index, ctypes.byref(held.tensor))
-        self.held[method.name, index] = value, held
+        held = _arrays.Held(value, index, method.inputs[index])
+        check(library.xgr_instance_hold_input, self.handle, handle, index, ctypes.byref(held.copy.tensor))
+        self.held[method.name, index] = held
 
     def release(self, name: str | None, index: int) -> None:
         method, handle = self._find_input(name, index)

@@ -25,7 +25,7 @@ def load(
     options: Mapping[str, OptionValue] | None = None,
     arena_limit: int | None = None,
 ) -> "Model":
-    """Loads a .pte from its path or its bytes. A file is mapped, and must not change while the model lives.
+    """Loads a .pte from its path or its bytes.
 
     threads: the default, and the most, is the cores that the process may use.
     data: the .ptd files that hold its weights, if it has any.
@@ -92,7 +92,10 @@ class Model:
 
     @contextmanager
     def hold(self, index: int, value: object, *, method: str | None = None) -> Iterator[None]:
-        """Within the block, what depends only on this input is computed once. Pass `value` to each run, unchanged."""
+        """Within the block, what depends only on this input is computed once, and again after a write to it.
+
+        Pass `value` to each run.
+        """
         with self._lock:
             self._ready().hold(method, index, value)
         try:
@@ -108,7 +111,7 @@ class Model:
             self._ready().reset_state()
 
     def save_state(self) -> bytes:
-        """Bytes that `restore_state` takes, on any model of the same .pte, also in a later version of xgr."""
+        """Bytes that `restore_state` takes, on any model of the same files, also in a later version of xgr."""
         with self._lock:
             return self._ready().save_state()
 
@@ -180,8 +183,8 @@ class Model:
         self._instance = fresh = Instance(old.program, *self._settings)
         fresh.restore_state(saved)
         fresh.inherits_partial_state = old.state_is_partial
-        for (method, index), (value, _) in old.held.items():
-            fresh.hold(method, index, value)
+        for (method, index), held in old.held.items():
+            fresh.hold(method, index, held.value)
         return fresh
 
 

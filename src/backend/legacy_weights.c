@@ -133,6 +133,7 @@ static void report_constants(const xgr_legacy* legacy, const xgr_legacy_weights*
     for (uint32_t k = 0; k < payload->nodes[i].input_count; k++) {
       const bool is_spent = k == 1 && weights->sources[i] != NULL && is_never_reread(weights, weights->sources[i]);
       xgr_report_constant(listener, xgr_legacy_array(legacy, payload->nodes[i].inputs[k]), is_spent);
+      xgr_report_scales(listener, xgr_legacy_array(legacy, payload->nodes[i].inputs[k]));
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "backend/settings.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,27 +14,30 @@ typedef struct setting {
   const char* key;
   size_t offset;
   xgr_option_type type;
-  int64_t largest; /* Value, or length of a string. */
+  int64_t least, largest; /* Value, or length of a string. */
 } setting;
 
-#define SETTING(member, type, largest) \
-  { #member, offsetof(xgr_settings, member), XGR_OPTION_##type, largest }
+#define SETTING(member, type, least, largest) \
+  { #member, offsetof(xgr_settings, member), XGR_OPTION_##type, least, largest }
 static const setting table[] = {
-    SETTING(use_graph_runtime, BOOL, 1),
-    SETTING(prefer_in_tree_kernel, BOOL, 1),
-    SETTING(force_in_tree_kernel, BOOL, 1),
-    SETTING(use_winograd, BOOL, 1),
-    SETTING(share_state, BOOL, 1),
-    SETTING(workspace_sharing_mode, INT, XGR_SHARE_PER_PROCESS),
-    SETTING(weight_cache_enabled, BOOL, 1),
-    SETTING(packed_cache_path, STRING, XGR_MAX_PATH),
-    SETTING(save_weight_cache_on_disk, BOOL, 1),
+    SETTING(use_graph_runtime, BOOL, 0, 1),
+    SETTING(prefer_in_tree_kernel, BOOL, 0, 1),
+    SETTING(force_in_tree_kernel, BOOL, 0, 1),
+    SETTING(use_winograd, BOOL, 0, 1),
+    SETTING(share_state, BOOL, 0, 1),
+    SETTING(seed, INT, XGR_NO_SEED, INT64_MAX),
+    SETTING(trust_files, BOOL, 0, 1),
+    SETTING(workspace_sharing_mode, INT, 0, XGR_SHARE_PER_PROCESS),
+    SETTING(weight_cache_enabled, BOOL, 0, 1),
+    SETTING(packed_cache_path, STRING, 0, XGR_MAX_PATH),
+    SETTING(save_weight_cache_on_disk, BOOL, 0, 1),
 };
 
 static xgr_mutex process_mutex = XGR_MUTEX_INITIALIZER;
 static xgr_settings process_settings = {.prefer_in_tree_kernel = true,
                                         .use_winograd = true,
                                         .share_state = true,
+                                        .seed = XGR_NO_SEED,
                                         .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
 
 static xgr_status find_setting(const char* key, const setting** out_entry, xgr_error* error) {
@@ -57,9 +61,10 @@ static xgr_status check_value(const setting* entry, const xgr_option* option, xg
   }
   const bool is_string = entry->type == XGR_OPTION_STRING;
   const int64_t value = is_string ? (int64_t)strlen(option->string) : option->number;
-  if (value < 0 || value > entry->largest) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes 0 %s %" PRId64 "%s, not %" PRId64, entry->key,
-                    entry->largest == 1 ? "or" : "to", entry->largest, is_string ? " bytes" : "", value);
+  if (value < entry->least || value > entry->largest) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes %" PRId64 " %s %" PRId64 "%s, not %" PRId64,
+                    entry->key, entry->least, entry->largest == 1 ? "or" : "to", entry->largest,
+                    is_string ? " bytes" : "", value);
   }
   return XGR_OK;
 }
@@ -70,8 +75,9 @@ static bool parse_number(const setting* entry, const char* text, int64_t* out_nu
     return *out_number != 0 || strcmp(text, "false") == 0 || strcmp(text, "0") == 0;
   }
   char* end = NULL;
+  errno = 0;
   *out_number = strtoll(text, &end, 10);
-  return end != text && *end == 0;
+  return end != text && *end == 0 && errno == 0;
 }
 
 xgr_status xgr_option_parse(const char* key, const char* text, xgr_option* out_option, xgr_error* error) {
@@ -83,7 +89,7 @@ xgr_status xgr_option_parse(const char* key, const char* text, xgr_option* out_o
   xgr_option option = {.key = key, .type = entry->type, .string = entry->type == XGR_OPTION_STRING ? text : NULL};
   if (entry->type != XGR_OPTION_STRING && !parse_number(entry, text, &option.number)) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' takes %s, not '%s'", key,
-                    entry->type == XGR_OPTION_BOOL ? "true or false" : "a whole number", text);
+                    entry->type == XGR_OPTION_BOOL ? "true or false" : "a whole number that fits in int64", text);
   }
   XGR_TRY(check_value(entry, &option, error));
   *out_option = option;
@@ -104,7 +110,12 @@ xgr_settings xgr_settings_of_process(void) {
 }
 
 xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
-  return (xgr_plan_options){.cpu = xgr_cpu_detect() | (settings->force_in_tree_kernel ? XGR_CPU_OUR_PRODUCTS : 0U) |
+  xgr_digest seed = {0};
+  if (settings->seed != XGR_NO_SEED) {
+    xgr_digest_add_int(&seed, settings->seed);
+  }
+  return (xgr_plan_options){.seed = seed,
+                            .cpu = xgr_cpu_detect() | (settings->force_in_tree_kernel ? XGR_CPU_OUR_PRODUCTS : 0U) |
                                    (settings->use_winograd ? 0U : XGR_CPU_NO_WINOGRAD),
                             .prefer_in_tree_kernel = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel};
 }

@@ -8,6 +8,7 @@
 #include "xgr/options.h"
 
 enum { XGR_SHARE_NOTHING, XGR_SHARE_PER_MODEL, XGR_SHARE_PER_PROCESS };
+enum { XGR_NO_SEED = -1 };
 
 typedef struct xgr_settings {
   bool use_graph_runtime;
@@ -15,6 +16,8 @@ typedef struct xgr_settings {
   bool force_in_tree_kernel;
   bool use_winograd;
   bool share_state;
+  int64_t seed;
+  bool trust_files;
   int64_t workspace_sharing_mode;
   bool weight_cache_enabled;
   char packed_cache_path[XGR_MAX_PATH + 1];

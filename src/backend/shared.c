@@ -119,14 +119,16 @@ static xgr_status fill_weights(xgr_resource* resource, const void* argument, xgr
   const bool has_file = settings->packed_cache_path[0] != 0;
   XGR_TRY(xgr_weight_store_create(resource->allocator, settings->weight_cache_enabled || has_file, &resource->weights,
                                   error));
-  return has_file ? xgr_weight_store_attach(resource->weights, settings->packed_cache_path, build_and_cpu(), error)
+  return has_file ? xgr_weight_store_attach(resource->weights, settings->packed_cache_path, build_and_cpu(),
+                                            settings->trust_files, error)
                   : XGR_OK;
 }
 
 xgr_status xgr_hold_weights(const xgr_settings* settings, xgr_allocator allocator, xgr_resource** out_resource,
                             xgr_error* error) {
-  return hold(key_if(settings->weight_cache_enabled, "weights", 0, settings->packed_cache_path), allocator,
-              fill_weights, settings, out_resource, error);
+  return hold(key_if(settings->weight_cache_enabled, "weights",
+                     settings->trust_files && settings->packed_cache_path[0] != 0, settings->packed_cache_path),
+              allocator, fill_weights, settings, out_resource, error);
 }
 
 xgr_status xgr_save_shared_weights(xgr_error* error) {

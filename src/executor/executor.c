@@ -22,6 +22,7 @@ static bool updates_state_in_place(const xgr_executor* executor, uint32_t s) {
  * written nothing. */
 static xgr_status execute_kernel(xgr_executor* executor, uint32_t step, xgr_error* error) {
   XGR_TRY(xgr_check_cancelled(executor->workspace, error));
+  XGR_TRY(executor->plan->steps[step].fetched_inputs != 0 ? xgr_fetch_tables(executor, step, error) : XGR_OK);
   const xgr_watch outer = watch_for_cancel(executor);
   const xgr_status status = executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
   (void)xgr_set_watch(outer);

@@ -7,6 +7,7 @@
  *   control.c   runs the bodies of `if`, `loop` and `deferred`
  *   states.c    binds the state, and writes it back
  *   holding.c   schedules anew around the inputs that are held
+ *   tables.c    fetches the rows of tables that are left in their files
  *   observe.c   tells an observer or a visitor of each step
  *   footprint.c counts the memory
  *   executor.c  plans memory, and runs the other steps
@@ -138,6 +139,9 @@ xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error*
 
 /* Runs a step whose outputs and scratch have been given memory, or points its view at its input. */
 xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+/* For a step that has `fetched_inputs`, before it runs. */
+xgr_status xgr_fetch_tables(const xgr_executor* executor, uint32_t step, xgr_error* error);
 
 void xgr_bind_states(xgr_executor* executor);
 

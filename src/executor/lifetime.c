@@ -67,7 +67,7 @@ xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options*
   *executor = (xgr_executor){.plan = plan,
                              .workspace = options->workspace,
                              .states = options->states,
-                             .context = {allocator, options->pool, options->workspace->xnnpack, plan->cpu},
+                             .context = {allocator, options->pool, options->workspace->xnnpack, plan->cpu, plan->seed},
                              .region = {.allocator = allocator}};
   const xgr_status status = initialize(executor, error);
   if (status != XGR_OK) {

@@ -1,20 +1,27 @@
 #include "ir/kernel.h"
 
-void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent) {
+static xgr_bytes scales_of(const xgr_array* array) {
   const xgr_quantization* q = array->quantization;
-  const xgr_bytes scales =
-      q != NULL ? (xgr_bytes){(const uint8_t*)q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype)}
-                : (xgr_bytes){0};
-  if (scales.data != NULL && listener->is_needed != NULL) {
-    listener->is_needed(listener->context, scales);
-  }
-  if (scales.data != NULL && is_spent && listener->is_spent != NULL) {
-    listener->is_spent(listener->context, scales);
-  }
+  return q != NULL ? (xgr_bytes){(const uint8_t*)q->scales, q->scale_count * xgr_dtype_size(q->scales_dtype)}
+                   : (xgr_bytes){0};
+}
+
+static void report(const xgr_constant_listener* listener, xgr_bytes bytes, bool is_spent) {
   void (*tell)(void*, xgr_bytes) = is_spent ? listener->is_spent : listener->is_needed;
-  if (array->is_borrowed && tell != NULL) {
-    tell(listener->context, (xgr_bytes){array->data, xgr_array_size(array)});
+  if (bytes.data != NULL && tell != NULL) {
+    tell(listener->context, bytes);
   }
+}
+
+void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent) {
+  report(listener, scales_of(array), is_spent);
+  if (array->is_borrowed) {
+    report(listener, (xgr_bytes){array->data, xgr_array_size(array)}, is_spent);
+  }
+}
+
+void xgr_report_scales(const xgr_constant_listener* listener, const xgr_array* array) {
+  report(listener, scales_of(array), false);
 }
 
 const xgr_kernel* xgr_tuned_kernel_for(const xgr_call* call, xgr_cpu_features cpu) {

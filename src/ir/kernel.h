@@ -16,15 +16,23 @@
 #include "memory/weight_store.h"
 #include "xgr/inspect.h"
 
-/* Told which borrowed bytes (constants and scales) a plan goes on reading. Either function may be NULL. */
+/* Told which borrowed bytes (constants and scales) a plan goes on reading. Any function may be NULL. */
 typedef struct xgr_constant_listener {
   void* context;
   void (*is_spent)(void* context, xgr_bytes bytes);  /* By one user; another may still need them. */
   void (*is_needed)(void* context, xgr_bytes bytes); /* Whatever this is never told of is not read after loading. */
+
+  /* Both or neither. A large table of which a step reads only some rows is told to the first instead of `is_needed`.
+   * The second is then given each row before it is read, on the thread of the run. */
+  void (*is_indexed)(void* context, xgr_bytes bytes);
+  xgr_status (*fetch)(void* context, xgr_bytes row, xgr_error* error);
 } xgr_constant_listener;
 
-/* Tells the listener of a constant's bytes, and that its scales are needed. Ignores any other array. */
+/* Tells the listener of an array's scales, and of its bytes if it is a borrowed constant. */
 void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent);
+
+/* Tells it that the scales are needed, whatever becomes of the rest. */
+void xgr_report_scales(const xgr_constant_listener* listener, const xgr_array* array);
 
 /* What a kernel may use at load. */
 typedef struct xgr_load_context {
@@ -47,6 +55,7 @@ typedef struct xgr_run_context {
   pthreadpool_t pool;
   struct xnn_workspace* xnn_workspace;
   xgr_cpu_features cpu;
+  xgr_digest seed; /* Of random numbers. None: they come from the system. */
 } xgr_run_context;
 
 /* One step of one instance. */

@@ -12,8 +12,9 @@ enum { SAMPLE_SIZE = 64 };
 
 typedef struct entry {
   xgr_weight_store* store;
-  xgr_packed_entry packed; /* Its bytes are in the block, or in the file. */
+  xgr_packed_entry packed; /* Its bytes are in the block, or in the mapping. */
   xgr_block block;         /* Goes, with the bytes, once no region holds it. The entry stays, for its key's next use. */
+  const xgr_stored_weights* stored; /* NULL unless the file lists it, and has not been found wrong. */
   size_t holder_count;
   bool was_held;
 } entry;
@@ -30,7 +31,8 @@ struct xgr_weight_store {
 
   const char* path; /* NULL: it has no file. */
   xgr_digest build;
-  xgr_bytes mapping;
+  xgr_packed_file file;
+  xgr_bytes mapping; /* Of a file that is trusted. */
   bool file_is_behind;
 };
 
@@ -64,6 +66,7 @@ void xgr_weight_store_release(xgr_weight_store* store) {
     const xgr_allocator allocator = store->region.allocator;
     xgr_free(allocator, store->entries.items);
     xgr_file_unmap(store->mapping);
+    xgr_packed_file_close(&store->file, allocator);
     xgr_table_free(&store->index);
     xgr_region_free(&store->region);
     xgr_slabs_destroy(&store->slabs);
@@ -93,14 +96,41 @@ void xgr_weight_store_describe(const xgr_weight_store* store, const xgr_array* a
   }
 }
 
+static void free_block(entry* each) {
+  each->packed.bytes = each->block.data != NULL ? (xgr_bytes){0} : each->packed.bytes;
+  xgr_block_free(xgr_weight_store_allocator(each->store), &each->block);
+}
+
+/* Gives an entry its bytes if the file still has them. False when memory runs out. */
+static bool read_stored(entry* each) {
+  xgr_weight_store* store = each->store;
+  const xgr_stored_weights* stored = each->stored;
+  if (stored == NULL || each->packed.bytes.data != NULL) {
+    return true;
+  }
+  const size_t size = (size_t)stored->size;
+  const bool is_mapped = store->mapping.data != NULL;
+  if (!is_mapped && !xgr_block_reserve(xgr_weight_store_allocator(store), &each->block, size)) {
+    return false;
+  }
+  const uint8_t* data = is_mapped ? store->mapping.data + stored->offset : each->block.data;
+  if ((is_mapped || xgr_file_read(&store->file.file, (size_t)stored->offset, size, each->block.data)) &&
+      xgr_stored_weights_match(stored, data)) {
+    each->packed.bytes = (xgr_bytes){data, size};
+  } else {
+    each->stored = NULL;
+    free_block(each);
+  }
+  return true;
+}
+
 static void let_go(void* object) {
   entry* held = object;
   xgr_weight_store* store = held->store;
   xgr_mutex_lock(&store->mutex);
   if (--held->holder_count == 0) {
     store->size -= held->packed.bytes.size;
-    held->packed.bytes = held->block.data != NULL ? (xgr_bytes){0} : held->packed.bytes;
-    xgr_block_free(xgr_weight_store_allocator(store), &held->block);
+    free_block(held);
   }
   xgr_mutex_unlock(&store->mutex);
   xgr_weight_store_release(store);
@@ -142,7 +172,10 @@ static xgr_status hold(xgr_weight_store* store, entry* found, xgr_region* holder
 xgr_status xgr_weight_store_find(xgr_weight_store* store, xgr_digest key, xgr_region* holder, const void** out_data,
                                  xgr_error* error) {
   xgr_mutex_lock(&store->mutex);
-  return hold(store, find_entry(store, key), holder, out_data, error);
+  entry* found = find_entry(store, key);
+  const bool had_memory = found == NULL || read_stored(found);
+  XGR_TRY(hold(store, found, holder, out_data, error));
+  return had_memory ? XGR_OK : xgr_out_of_memory(error);
 }
 
 xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_block* block, xgr_region* holder,
@@ -168,18 +201,20 @@ size_t xgr_weight_store_size(xgr_weight_store* store) {
   return size;
 }
 
-xgr_status xgr_weight_store_attach(xgr_weight_store* store, const char* path, xgr_digest build, xgr_error* error) {
+xgr_status xgr_weight_store_attach(xgr_weight_store* store, const char* path, xgr_digest build, bool trusts_file,
+                                   xgr_error* error) {
   store->path = xgr_region_copy_string(&store->region, path, strlen(path));
   store->build = build;
-  (void)xgr_file_map(path, &store->mapping, NULL);
-  const size_t count = xgr_packed_file_count(store->mapping, build);
-  for (size_t i = 0; i < count; i++) {
-    const xgr_packed_entry stored = xgr_packed_file_entry(store->mapping, i);
-    entry* added = add_entry(store, stored.key);
+  XGR_TRY(xgr_packed_file_open(path, build, store->region.allocator, &store->file, error));
+  if (trusts_file) {
+    (void)xgr_file_map_open(&store->file.file, &store->mapping); /* Failing that, it is read. */
+  }
+  for (size_t i = 0; i < store->file.count; i++) {
+    entry* added = add_entry(store, store->file.entries[i].key);
     if (added == NULL) {
       return xgr_out_of_memory(error);
     }
-    added->packed = stored;
+    added->stored = &store->file.entries[i];
   }
   return store->path != NULL ? XGR_OK : xgr_out_of_memory(error);
 }
@@ -192,12 +227,17 @@ static xgr_status write_file(xgr_weight_store* store, xgr_error* error) {
   }
   size_t count = 0;
   for (size_t i = 0; i < store->entries.count; i++) {
-    const entry* each = store->entries.items[i];
-    if (each->was_held && each->packed.bytes.data != NULL) {
+    entry* each = store->entries.items[i];
+    if (each->was_held && read_stored(each) && each->packed.bytes.data != NULL) {
       wanted[count++] = each->packed;
     }
   }
   const xgr_status status = xgr_packed_file_write(store->path, store->build, wanted, count, allocator, error);
+  for (size_t i = 0; i < store->entries.count; i++) {
+    if (store->entries.items[i]->holder_count == 0) {
+      free_block(store->entries.items[i]);
+    }
+  }
   xgr_free(allocator, wanted);
   store->file_is_behind = status != XGR_OK;
   return status;

@@ -33,8 +33,9 @@ xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_
 size_t xgr_weight_store_size(xgr_weight_store* store);
 
 /* Backs a new, shared store with a packed-weights file. One that is missing, damaged or of another `build` adds
- * nothing. */
-xgr_status xgr_weight_store_attach(xgr_weight_store* store, const char* path, xgr_digest build, xgr_error* error);
+ * nothing. Weights are checked when they are asked for, and read into memory unless the store `trusts_file`. */
+xgr_status xgr_weight_store_attach(xgr_weight_store* store, const char* path, xgr_digest build, bool trusts_file,
+                                   xgr_error* error);
 
 /* If it has a file and has packed anything that the file lacks, writes the file anew with the weights that have been
  * asked for. So the file does not grow on reloads, and sheds the weights of a model that has changed. */

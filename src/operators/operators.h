@@ -43,7 +43,7 @@ typedef struct xgr_strided_params {
 /* complex_to_pairs(x): the real and imaginary parts, in a new last dim. complex_from_pairs(x [..., 2]) undoes it. */
 
 /* random(sizes...): floats from [0, 1), or from the standard normal distribution; float32 by default. Each run draws
- * new ones, and every instance draws the same sequence. */
+ * new ones. `seed` tells its sequence from those of the other nodes under one seed option. */
 typedef struct xgr_random_params {
   xgr_ints shape;
   int64_t seed;

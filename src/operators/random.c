@@ -1,16 +1,22 @@
-/* random: draws from SplitMix64. An element depends only on the seed and on how many the instance has drawn before it,
- * so results repeat whatever the number of threads. */
+/* random: draws from SplitMix64. With a seed, an element depends only on that and on how many the instance has drawn
+ * before it, so results repeat whatever the number of threads. Without, each run takes a new seed from the system, so
+ * that even a forked process draws numbers of its own. */
 #include <float.h>
 #include <inttypes.h>
 
 #include "core/elements.h"
 #include "core/numbers.h"
+#include "core/system.h"
 #include "ir/kernel.h"
 #include "operators/operators.h"
 
 #define TWO_PI 6.28318530717958647693
 
 enum { CHUNK = 256 };
+
+typedef struct generator {
+  uint64_t stream, drawn;
+} generator;
 
 /* Of the types that can be drawn; else 0. A uniform number with no more bits than this cannot round up to 1. */
 static int significand_bits(xgr_dtype dtype) {
@@ -60,8 +66,8 @@ static void draw(const void* context, size_t thread, size_t begin, size_t end) {
   const xgr_invocation* step = context;
   const xgr_random_params* params = step->call.params;
   const xgr_array* output = step->call.outputs[0];
-  const uint64_t stream = split_mix((uint64_t)params->seed, 0);
-  const uint64_t drawn = *(const uint64_t*)step->state;
+  const uint64_t stream = ((const generator*)step->state)->stream;
+  const uint64_t drawn = ((const generator*)step->state)->drawn;
   const int bits = significand_bits(output->dtype);
   for (size_t done = begin; done < end; done += CHUNK) {
     double values[CHUNK];
@@ -73,21 +79,20 @@ static void draw(const void* context, size_t thread, size_t begin, size_t end) {
   }
 }
 
-/* The state is the count of elements drawn so far. */
 static xgr_status prepare(xgr_invocation* step, xgr_error* error) {
-  step->state = xgr_allocate(step->context->allocator, 1, sizeof(uint64_t));
-  if (step->state == NULL) {
-    return xgr_out_of_memory(error);
-  }
-  *(uint64_t*)step->state = 0;
-  return XGR_OK;
+  step->state = xgr_allocate(step->context->allocator, 1, sizeof(generator));
+  return step->state != NULL ? XGR_OK : xgr_out_of_memory(error);
 }
 
 static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   (void)error;
+  generator* self = step->state;
+  const xgr_digest seed = step->context->seed;
   const size_t count = (size_t)xgr_array_count(step->call.outputs[0]);
+  self->stream = split_mix(xgr_digest_is_none(seed) ? xgr_system_entropy() : seed.low,
+                           (uint64_t)((const xgr_random_params*)step->call.params)->seed);
   xgr_parallel_for(step->context->pool, count, 16, draw, step);
-  *(uint64_t*)step->state += count;
+  self->drawn += count;
   return XGR_OK;
 }
 

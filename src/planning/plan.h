@@ -9,6 +9,7 @@ typedef struct xgr_plan_options {
   xgr_weight_store* weights;
   xgr_cpu_features cpu;
   bool prefer_in_tree_kernel;
+  xgr_digest seed; /* As in xgr_run_context. */
 
   /* Optional, for tests: true keeps that node of the rewritten graph away from XNNPACK. */
   bool (*keeps_in_tree)(void* context, size_t node);
@@ -28,6 +29,8 @@ typedef enum xgr_timing {
   XGR_TIMING_PER_SHAPE, /* The same, but only when something that it depends on has changed. */
 } xgr_timing;
 
+enum { XGR_TABLE_INDICES = 1 };
+
 typedef struct xgr_step {
   const xgr_node* node;
   const xgr_kernel* kernel;
@@ -39,6 +42,7 @@ typedef struct xgr_step {
   const xgr_value_id* inputs; /* The node's, and then the source of a convert that the kernel takes over. */
   const void* shared;         /* From the kernel's `set_up`. For a `deferred`, the xgr_plan_options of its bodies. */
   uint32_t packed_inputs;
+  uint32_t fetched_inputs; /* Bit i: the listener must fetch the rows of input i that input XGR_TABLE_INDICES names. */
   struct xgr_plan* bodies[2]; /* Of an `if` or a `loop`. */
 } xgr_step;
 
@@ -58,7 +62,9 @@ typedef struct xgr_value_use {
 typedef struct xgr_plan {
   xgr_graph* graph;
   xgr_cpu_features cpu;
-  bool owns_graph; /* False for a body. */
+  xgr_digest seed;
+  xgr_constant_listener listener; /* Runs use only its `fetch`. */
+  bool owns_graph;                /* False for a body. */
   xgr_region region;
   xgr_step* steps;
   uint32_t step_count;

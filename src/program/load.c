@@ -2,10 +2,9 @@
 #include "backend/mlx_call.h"
 #include "backend/xnnpack_call.h"
 #include "core/numbers.h"
-#include "core/system.h"
 #include "flatbuffer/pte_method.h"
 #include "flatbuffer/pte_support.h"
-#include "program/program.h"
+#include "program/files.h"
 
 static xgr_status note_delegate(xgr_method* method, xgr_method_delegate delegate, xgr_error* error) {
   return XGR_VECTOR_PUSH(method->program->allocator, &method->delegates, delegate) ? XGR_OK : xgr_out_of_memory(error);
@@ -29,27 +28,13 @@ static xgr_pte_backends backends_for(xgr_method* method) {
   return (xgr_pte_backends){backends, XGR_COUNT_OF(backends), method};
 }
 
-static xgr_status open_source(xgr_program* program, const xgr_data_source* source, xgr_bytes* out_bytes,
-                              xgr_error* error) {
-  if (source->path == NULL) {
-    *out_bytes = (xgr_bytes){source->data, source->size};
-    return source->data != NULL ? XGR_OK : xgr_fail(error, XGR_INVALID_ARGUMENT, "a file's path and data are NULL");
-  }
-  if (!XGR_VECTOR_RESERVE(program->allocator, &program->mappings, program->mappings.count + 1)) {
-    return xgr_out_of_memory(error);
-  }
-  XGR_TRY(xgr_file_map(source->path, out_bytes, error));
-  program->mappings.items[program->mappings.count++] = *out_bytes;
-  return XGR_OK;
-}
-
 /* The .ptd files come first, so that their keys win. */
 static xgr_status gather_named_data(xgr_program* program, const xgr_pte_file* file, const xgr_program_options* options,
                                     xgr_data_map* data, xgr_error* error) {
   for (size_t i = 0; i < options->data_count; i++) {
     const xgr_data_source* source = &options->data[i];
     xgr_bytes bytes;
-    XGR_TRY(open_source(program, source, &bytes, error));
+    XGR_TRY(xgr_program_open_file(program, source, options, &bytes, error));
     XGR_TRY_IN(xgr_data_map_add_ptd(data, bytes, error), error, "data file %zu (%s)", i,
                source->path != NULL ? source->path : "in memory");
   }
@@ -101,7 +86,7 @@ static xgr_status fill_from_pte(xgr_program* program, void* source, const xgr_pr
                                 xgr_error* error) {
   const xgr_data_source* pte = source;
   xgr_bytes bytes;
-  XGR_TRY(open_source(program, pte, &bytes, error));
+  XGR_TRY(xgr_program_open_file(program, pte, options, &bytes, error));
   xgr_data_map data = xgr_data_map_make(program->allocator);
   const xgr_status status = load_methods(program, bytes, options, &data, error);
   xgr_data_map_free(&data);

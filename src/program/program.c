@@ -4,16 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/system.h"
-
-enum { DROPPING_INTERVAL = 1 << 20 };
-
-static void drop_mapped_pages(xgr_program* program) {
-  for (size_t i = 0; i < program->mappings.count; i++) {
-    xgr_system_drop_pages(program->mappings.items[i]);
-  }
-  program->spent_size = 0;
-}
+#include "program/files.h"
 
 static xgr_status read_options(const xgr_program_options* theirs, xgr_program_options* options, xgr_error* error) {
   XGR_TRY(xgr_read_sized(theirs, options, sizeof *options, "xgr_program_options", error));
@@ -42,13 +33,13 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
   program->allocator = program->region.allocator = ours.allocator;
   program->snapshots = ours.snapshots;
   atomic_init(&program->references, 1);
-  const xgr_status status = fill(program, source, &ours, error);
+  xgr_status status = fill(program, source, &ours, error);
+  status = status == XGR_OK ? xgr_program_seal_files(program, error) : status;
   if (status != XGR_OK) {
     xgr_program_destroy(program);
     return status;
   }
   (void)xgr_weight_store_save(program->weights->weights, NULL); /* A cache that cannot be written fails no load. */
-  drop_mapped_pages(program);
   *out_program = program;
   return XGR_OK;
 }
@@ -68,10 +59,10 @@ void xgr_program_destroy(xgr_program* program) {
     xgr_free(program->allocator, program->methods[i].delegates.items);
   }
   xgr_resource_release(program->weights);
-  for (size_t i = 0; i < program->mappings.count; i++) {
-    xgr_file_unmap(program->mappings.items[i]);
+  for (size_t i = 0; i < program->files.count; i++) {
+    xgr_model_file_destroy(program->files.items[i]);
   }
-  xgr_free(program->allocator, program->mappings.items);
+  xgr_free(program->allocator, program->files.items);
   xgr_region_free(&program->region);
   xgr_free(program->allocator, program);
 }
@@ -88,14 +79,21 @@ xgr_status xgr_program_allocate_methods(xgr_program* program, size_t count, xgr_
   return XGR_OK;
 }
 
-xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_options* options, xgr_error* error) {
-  xgr_settings common = xgr_settings_of_process();
-  common.use_graph_runtime = true;
+xgr_status xgr_program_common_settings(const xgr_program_options* options, xgr_settings* out_settings,
+                                       xgr_error* error) {
+  *out_settings = xgr_settings_of_process();
+  out_settings->use_graph_runtime = true;
   for (size_t i = 0; i < options->option_count; i++) {
     if (options->options[i].method == NULL) {
-      XGR_TRY(xgr_settings_apply(&common, &options->options[i], error));
+      XGR_TRY(xgr_settings_apply(out_settings, &options->options[i], error));
     }
   }
+  return XGR_OK;
+}
+
+xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_options* options, xgr_error* error) {
+  xgr_settings common;
+  XGR_TRY(xgr_program_common_settings(options, &common, error));
   for (size_t i = 0; i < program->method_count; i++) {
     program->methods[i].settings = common;
   }
@@ -106,6 +104,7 @@ xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_opt
       XGR_TRY_IN(xgr_program_find_method(program, option->method, &method, error), error, "option %s", option->key);
       XGR_TRY(xgr_settings_apply(&program->methods[method - program->methods].settings, option, error));
       if (method->settings.weight_cache_enabled != common.weight_cache_enabled ||
+          method->settings.trust_files != common.trust_files ||
           strcmp(method->settings.packed_cache_path, common.packed_cache_path) != 0) {
         return xgr_fail(error, XGR_INVALID_ARGUMENT, "option '%s' applies to a whole program, not to one method",
                         option->key);
@@ -115,20 +114,13 @@ xgr_status xgr_program_apply_options(xgr_program* program, const xgr_program_opt
   return xgr_hold_weights(&common, program->allocator, &program->weights, error);
 }
 
-/* The system maps the neighbours of each page that is read, up to 2 MiB of them, so dropping only the spent bytes
- * would leave much of a file resident. Every so often all of it is dropped; what is still needed comes back. */
-static void drop_spent_pages(void* context, xgr_bytes bytes) {
-  xgr_program* program = context;
-  program->spent_size += bytes.size;
-  if (program->spent_size >= DROPPING_INTERVAL) {
-    drop_mapped_pages(program);
-  }
-}
-
 xgr_status xgr_program_plan_method(xgr_program* program, xgr_method* method, xgr_graph* graph, xgr_error* error) {
   xgr_plan_options options = xgr_settings_plan_options(&method->settings);
   options.weights = program->weights->weights;
-  options.listener = (xgr_constant_listener){.context = program, .is_spent = drop_spent_pages};
+  options.listener = xgr_program_file_listener(program);
+  if (!xgr_digest_is_none(options.seed)) {
+    xgr_digest_add_string(&options.seed, method->name);
+  }
   options.snapshots = program->snapshots;
   options.method_name = method->name;
   return xgr_plan_create(graph, &options, &method->plan, error);

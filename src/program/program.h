@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "backend/shared.h"
+#include "memory/model_file.h"
 #include "planning/plan.h"
 #include "xgr/inspect.h"
 
@@ -29,8 +30,8 @@ struct xgr_program {
   xgr_snapshot_observer snapshots; /* Used only while loading. */
   xgr_method* methods;
   size_t method_count;
-  XGR_VECTOR(xgr_bytes) mappings; /* Of the files that we opened. */
-  size_t spent_size; /* Of the constants that have been packed since the mappings' pages were last dropped. */
+  XGR_VECTOR(xgr_model_file*) files; /* The .pte, and then its .ptd files. */
+  size_t spent_size; /* Of the constants that have been packed since the files' pages were last dropped. */
 };
 
 /* Fails with XGR_INVALID_ARGUMENT, naming the parameter, if it is NULL. */
@@ -51,6 +52,10 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
 
 /* Makes room for the methods, which the filler then names. */
 xgr_status xgr_program_allocate_methods(xgr_program* program, size_t count, xgr_error* error);
+
+/* The settings of the options that name no method. */
+xgr_status xgr_program_common_settings(const xgr_program_options* options, xgr_settings* out_settings,
+                                       xgr_error* error);
 
 /* Works out the settings of every method, and gets the store of weights, which is one for them all. They must have
  * their names. */

@@ -11,6 +11,8 @@ typedef struct xgr_state_buffer {
 
 typedef struct xgr_states {
   xgr_region region;
+  const xgr_program* program;
+  xgr_digest* model; /* The program's digest, from when it is first needed. */
   xgr_state_buffer* buffers;
   size_t count;
   size_t size;

@@ -59,7 +59,9 @@ static void draws_have_pytorchs_quantiles(void** state) {
   xgr_error error;
   xgr_program* program = NULL;
   xgr_instance* instance = NULL;
-  xgr_expect_ok(xgr_program_load_file(XGR_FIXTURES_DIR "/aten/quantiles.pte", NULL, &program, &error), &error);
+  const xgr_program_options seeded = {
+      .struct_size = sizeof seeded, .options = &(xgr_option){.key = "seed", .type = XGR_OPTION_INT}, .option_count = 1};
+  xgr_expect_ok(xgr_program_load_file(XGR_FIXTURES_DIR "/aten/quantiles.pte", &seeded, &program, &error), &error);
   xgr_expect_ok(xgr_instance_create(program, NULL, &instance, &error), &error);
   const xgr_method* data = NULL;
   for (size_t i = xgr_program_method_count(program); i-- > 0;) {

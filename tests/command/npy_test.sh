@@ -34,8 +34,9 @@ printed err "from float64 to float32"
 expect 0 run "$scratch/identity.pte" --input <(cat $arrays/matrix.npy)
 printed out "forward output 0: float32[2,3] = -1, -0.75, -0.5, -0.25, 0, 0.25"
 
-refused $arrays/integers.npy int64
-printed err float32
+expect 0 run "$scratch/identity.pte" --input $arrays/integers.npy
+printed out "float32[2,3] = 0, 1, 2, 3, 4, 5"
+quiet
 refused $arrays/hard.npy "[14]"
 refused $arrays/text.npy "'<U1'"
 refused $arrays/records.npy structured
@@ -64,3 +65,21 @@ identity LONG "" ""
 becomes scalar scalar
 identity BOOL 3 0
 becomes mask mask
+
+# Other types are converted where no value changes.
+identity LONG 2,3 0,1
+becomes integers_int32 integers
+becomes integers_complex integers
+refused $arrays/matrix.npy "is float32 and must be int64, which cannot hold the -0.75 of element 1"
+identity INT 2,3 0,1
+becomes integers integers_int32
+identity COMPLEX64 2,3 0,1
+becomes integers integers_complex
+identity BOOL 2,3 0,1
+refused $arrays/integers.npy "the 2 of element 2"
+identity FLOAT 2 0
+refused $arrays/complex.npy "the imaginary part 2 of element 0"
+for type in INT UINT64 DOUBLE; do
+  identity $type "" ""
+  refused $arrays/scalar.npy "cannot hold the -4611686018427387905"
+done

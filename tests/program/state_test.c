@@ -115,6 +115,59 @@ static void foreign_or_cut_state_is_refused_and_changes_nothing(void** state) {
   unload(&model);
 }
 
+static void any_flipped_bit_is_refused(void** state) {
+  (void)state;
+  loaded model = load("state_carried", NULL);
+  run_calls(&model, 0, 1);
+  const xgr_bytes saved = xgr_saved_state(model.instance, &model.region);
+  for (size_t bit = 0; bit < 8 * saved.size; bit++) {
+    uint8_t* damaged = xgr_region_copy(&model.region, saved.data, saved.size);
+    damaged[bit / 8] ^= 1U << bit % 8;
+    EXPECT_REFUSAL(xgr_instance_restore_state(model.instance, damaged, saved.size, &error), XGR_INVALID_ARGUMENT,
+                   bit / 8 < 32 ? "saved state" : "is damaged");
+  }
+  run_calls(&model, 1, 3);
+  unload(&model);
+}
+
+static void state_belongs_to_the_bytes_of_its_model_however_they_are_loaded(void** state) {
+  (void)state;
+  loaded model = load("state_initial", NULL);
+  const xgr_bytes saved = xgr_saved_state(model.instance, &model.region);
+  const xgr_bytes file = xgr_fixture_file(model.fixture, "model.pte", &model.region);
+  for (int is_other = 0; is_other < 2; is_other++) {
+    loaded second = {0};
+    ((uint8_t*)file.data)[file.size - 1] ^= is_other; /* In its last constant. */
+    EXPECT_OK(xgr_program_load_memory(file.data, file.size, NULL, &second.program, &error));
+    EXPECT_OK(xgr_instance_create(second.program, NULL, &second.instance, &error));
+    const xgr_status status = xgr_instance_restore_state(second.instance, saved.data, saved.size, &error);
+    if (is_other) {
+      EXPECT_REFUSAL(status, XGR_INVALID_ARGUMENT, "saved from another model");
+    } else {
+      EXPECT_OK(status);
+    }
+    unload(&second);
+  }
+  unload(&model);
+}
+
+/* Each was saved after two calls of state_shared, whose program is kept beside them as it was then. */
+static void state_of_every_version_is_restored(void** state) {
+  (void)state;
+  static const char* const names[] = {"state_1.bin", "state_2.bin"};
+  for (size_t i = 0; i < XGR_COUNT_OF(names); i++) {
+    loaded model = load("../formats", NULL);
+    const xgr_bytes saved = xgr_fixture_file(model.fixture, names[i], &model.region);
+    EXPECT_REFUSAL(xgr_instance_restore_state(model.instance, saved.data, saved.size - 1, &error), XGR_INVALID_ARGUMENT,
+                   "not this program's saved state");
+    EXPECT_OK(xgr_instance_restore_state(model.instance, saved.data, saved.size, &error));
+    expect_state(&model, xgr_fixture_file(model.fixture, "state_2.bin", &model.region));
+    model.fixture = "state_shared";
+    run_calls(&model, 2, 4);
+    unload(&model);
+  }
+}
+
 static void without_share_state_each_method_has_its_own_buffer(void** state) {
   (void)state;
   loaded shared = load("state_shared", NULL);
@@ -204,6 +257,9 @@ int main(void) {
       cmocka_unit_test(instances_of_one_program_have_their_own_state),
       cmocka_unit_test(saved_state_goes_on_in_the_same_instance_or_another),
       cmocka_unit_test(foreign_or_cut_state_is_refused_and_changes_nothing),
+      cmocka_unit_test(any_flipped_bit_is_refused),
+      cmocka_unit_test(state_belongs_to_the_bytes_of_its_model_however_they_are_loaded),
+      cmocka_unit_test(state_of_every_version_is_restored),
       cmocka_unit_test(without_share_state_each_method_has_its_own_buffer),
       cmocka_unit_test(a_cache_is_updated_in_place),
       cmocka_unit_test(a_refused_call_changes_no_state),

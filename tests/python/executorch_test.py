@@ -77,8 +77,14 @@ class PluginTest(unittest.TestCase):
         model, x = xgr.load(folder / "model.pte"), torch.from_numpy(np.load(folder / "0_input_0.npy"))
         (y,) = model.run(x.contiguous(memory_format=torch.channels_last))
         torch.testing.assert_close(y, np.load(folder / "0_output_0.npy"))
-        self.assertRaisesRegex(xgr.InvalidArgumentError, "bfloat16", model.run, x.bfloat16())
+        np.testing.assert_array_equal(model.run(x.bfloat16())[0], model.run(x.bfloat16().float())[0])
         self.assertRaisesRegex(xgr.InvalidArgumentError, "detach", model.run, x.requires_grad_())
+
+    def test_a_negation_or_conjugation_that_torch_has_only_noted_is_applied(self) -> None:
+        z = torch.tensor([1 + 2j, -3 - 4j])
+        self.assertTrue(z.conj().is_conj() and z.conj().imag.is_neg())
+        np.testing.assert_array_equal(xgr.load(identity("COMPLEX64", [2])).run(z.conj())[0], [1 - 2j, -3 + 4j])
+        np.testing.assert_array_equal(xgr.load(identity("FLOAT", [2])).run(z.conj().imag)[0], [-2, 4])
 
     def test_bfloat16_goes_in_by_dlpack_and_comes_out_widened(self) -> None:
         x = torch.tensor([1.5, -3e38, 0.1], dtype=torch.bfloat16)

@@ -1,7 +1,9 @@
 """The installed package, against the results that PyTorch gave for tests/fixtures/programs."""
 
+import contextlib
 import copy
 import gc
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -12,6 +14,7 @@ import tempfile
 import threading
 import tracemalloc
 import unittest
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -118,9 +121,42 @@ class RunTest(unittest.TestCase):
     def test_numbers_take_the_type_of_the_input_only_if_they_fit(self):
         model = xgr.load(identity("BYTE", [2]))
         np.testing.assert_array_equal(model.run([0, 255])[0], np.array([0, 255], np.uint8), strict=True)
-        for wrong in ([0, 256], [-1, 0], [0.5, 1], [[1], [1, 2]], np.array([0, 1])):
+        for wrong in ([0, 256], [-1, 0], [0.5, 1], [[1], [1, 2]]):
             self.assertRaisesRegex(xgr.InvalidArgumentError, "input 0", model.run, wrong)
         self.assertRaisesRegex(xgr.InvalidArgumentError, "float64", xgr.load(identity("FLOAT", [1])).run, [1e300])
+
+    def test_any_type_is_taken_if_no_value_changes(self):
+        types = {"BOOL": "?", "CHAR": "i1", "INT": "i4", "LONG": "i8", "UINT64": "u8", "HALF": "f2", "FLOAT": "f4"}
+        types |= {"DOUBLE": "f8", "COMPLEX64": "c8"}
+        numbers = [0, 1, 2, -1, 0.5, 0.1, 2049, 2**31, 2**53 + 1, 2**63 - 1, 2**64 - 1, 1e300, 1j, np.inf]
+
+        def fits(number, dtype):
+            with warnings.catch_warnings(action="ignore"), contextlib.suppress(OverflowError, TypeError):
+                return np.array(number, dtype).item() == number  # Python compares ints and floats exactly.
+            return False
+
+        for scalar_type, wanted in types.items():
+            model = xgr.load(identity(scalar_type, [2]))
+            for number, given in itertools.product(numbers, types.values()):
+                if fits(number, given) and fits(number, wanted):
+                    (result,) = model.run(Foreign(np.array([0, number], given)))
+                    self.assertEqual((result.dtype, result[1].item()), (np.dtype(wanted), number))
+                elif fits(number, given):
+                    with self.assertRaisesRegex(xgr.InvalidArgumentError, r"input 0: .* cannot hold the .* at \[1\]"):
+                        model.run(np.array([0, number], given))
+
+    def test_bfloat16_takes_the_numbers_that_it_has(self):
+        model = xgr.load(identity("BFLOAT16", [3]))
+        np.testing.assert_array_equal(model.run(np.array([1.5, -256, np.nan]))[0], [1.5, -256, np.nan])
+        self.assertRaisesRegex(xgr.InvalidArgumentError, "257", model.run, [257])
+        np.testing.assert_array_equal(xgr.load(identity("BFLOAT16", [])).run(3)[0], 3)
+
+    def test_random_numbers_repeat_only_under_a_seed(self):
+        def draw(**options):
+            model = xgr.load(TESTS / "fixtures/aten/distributions.pte", options=options)
+            return model.run(method="0 aten::rand.out")[0].tobytes()
+
+        self.assertEqual(len({draw(), draw(), draw(seed=7), draw(seed=7), draw(seed=8)}), 4)
 
     def test_methods_and_metadata_are_described(self):
         model = load("several_methods")
@@ -188,6 +224,17 @@ class StateTest(unittest.TestCase):
             self.assertRaisesRegex(xgr.InvalidArgumentError, "held", model.run, x, encoded)
         self.call(model, 1, "held_encoding")
 
+    def test_a_write_to_a_held_input_is_seen(self):
+        model, (x, encoded) = load("held_encoding"), inputs("held_encoding")
+        for wrap in (np.asarray, Foreign, lambda memory: memory[::-1]):
+            for dtype in (np.float32, np.float64):
+                memory = np.zeros(encoded.shape, dtype)
+                held = wrap(memory)
+                with model.hold(1, held):
+                    model.run(x, held)
+                    (held if isinstance(held, np.ndarray) else memory)[...] = encoded
+                    check(model.run(x, held), "held_encoding")
+
 
 class ErrorTest(unittest.TestCase):
     def test_a_refused_load_names_its_cause(self):
@@ -200,7 +247,7 @@ class ErrorTest(unittest.TestCase):
 
     def test_a_refused_call_names_its_cause_and_leaves_the_model_usable(self):
         model, (x,) = load("dynamic_batch"), inputs("dynamic_batch")
-        cases = [((), "1 input"), ((x, x), "1 input"), ((x.astype(float),), "float64"), ((x[0],), "input 0")]
+        cases = [((), "1 input"), ((x, x), "1 input"), ((x.astype(float) / 3,), "float64"), ((x[0],), "input 0")]
         cases += [((None,), "NoneType"), (("text",), "str"), ((Foreign(x, device=2),), "CPU")]
         for values, words in cases:
             self.assertRaisesRegex(xgr.Error, words, model.run, *values)

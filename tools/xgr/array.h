@@ -34,11 +34,15 @@ size_t tensor_count(const xgr_tensor* tensor);
 /* Of float16, bfloat16, float32 and float64. */
 bool is_float(xgr_dtype dtype);
 
-/* Those, the integers of a byte or more, and bool: the types that the next two functions take. */
+/* Those, the integers of a byte or more, and bool: the types that the next functions take. */
 bool is_number(xgr_dtype dtype);
-double load_number(xgr_dtype dtype, const void* data, size_t index);
+long double load_exactly(xgr_dtype dtype, const void* data, size_t index);
+
+static inline double load_number(xgr_dtype dtype, const void* data, size_t index) {
+  return (double)load_exactly(dtype, data, index);
+}
 
 /* `value` must be within the range of an integer type. */
-void store_number(xgr_dtype dtype, void* data, size_t index, double value);
+void store_number(xgr_dtype dtype, void* data, size_t index, long double value);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "convert.h"
 #include "npy.h"
 #include "report.h"
 #include "session.h"
@@ -23,28 +24,13 @@ void inputs_free(input_set* inputs) {
   free(inputs->tensors);
 }
 
-static bool match_float_width(const char* path, xgr_dtype wanted, array* input) {
-  if (input->dtype == wanted || !is_float(input->dtype) || !is_float(wanted)) {
-    return true;
-  }
-  /* NumPy has no bfloat16, so float32 is that type's proper form. */
-  if (input->dtype != XGR_FLOAT32 || wanted != XGR_BFLOAT16) {
-    report("note: converting %s from %s to %s", path, xgr_dtype_name(input->dtype), xgr_dtype_name(wanted));
-  }
-  array original = *input;
-  const xgr_tensor source = array_tensor(&original);
-  const bool ok = array_from_floats(&source, wanted, input);
-  array_free(&original);
-  return ok;
-}
-
 bool inputs_read(const xgr_method* method, const call_arguments* call, input_set* out) {
   if (!allocate_set(call->input_count, out)) {
     return false;
   }
   for (size_t i = 0; i < out->count; i++) {
     const xgr_dtype wanted = i < xgr_method_input_count(method) ? input_info(method, i).dtype : XGR_DTYPE_NONE;
-    if (!npy_read(call->inputs[i], &out->arrays[i]) || !match_float_width(call->inputs[i], wanted, &out->arrays[i])) {
+    if (!npy_read(call->inputs[i], &out->arrays[i]) || !convert_input(call->inputs[i], wanted, &out->arrays[i])) {
       return false;
     }
     out->tensors[i] = array_tensor(&out->arrays[i]);
