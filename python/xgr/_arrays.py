@@ -42,6 +42,8 @@ def _from_numbers(value: object, name: str) -> np.ndarray:
         array, wanted = np.asarray(value), storage_of(name)
     except ValueError as refusal:
         raise InvalidArgumentError(str(refusal)) from refusal
+    if name == "bfloat16" and array.dtype.kind in "iu":
+        return array.astype(float)
     if _name_of(wanted) != name or (array.size > 0 and array.dtype.kind not in _KINDS_THAT_FIT[wanted.kind]):
         return array
     with np.errstate(over="ignore"):

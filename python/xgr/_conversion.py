@@ -30,12 +30,21 @@ def _changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.asarray((before != after) & ~(np.isnan(before) & np.isnan(after) & (before.imag == after.imag)))
 
 
+def _refusal(given: str, wanted: str, what: str) -> InvalidArgumentError:
+    return InvalidArgumentError(f"it is {given} and must be {wanted}, which cannot hold {what}; convert it yourself")
+
+
 def exactly(array: np.ndarray, given: str, wanted: str) -> np.ndarray | None:
     """The array, whose elements are `given`, as `wanted`. None unless both are plain numbers."""
     source, target = _numbers_type(given), _numbers_type(wanted)
     if (source is None and given != "bfloat16") or (target is None and wanted != "bfloat16"):
         return None
     numbers = from_bfloat16(array) if source is None else array.view(source)
+    float_size = 2 if target is None else np.finfo(target).bits // 8 if target.kind in "fc" else None
+    if (
+        float_size and numbers.dtype.kind in "iu" and numbers.itemsize >= float_size
+    ):  # Mostly tokens in the wrong place.
+        raise _refusal(given, wanted, f"every {given}")
     with np.errstate(all="ignore"):
         if target is None:
             converted = _to_bfloat16(numbers.real)
@@ -44,8 +53,5 @@ def exactly(array: np.ndarray, given: str, wanted: str) -> np.ndarray | None:
         changed = _changed(numbers, from_bfloat16(converted) if target is None else converted)
     if changed.any():
         index = tuple(map(int, np.unravel_index(changed.argmax(), changed.shape)))
-        raise InvalidArgumentError(
-            f"it is {given} and must be {wanted}, which cannot hold the {numbers[index].item()} at {list(index)}; "
-            "convert it yourself if that loss is meant"
-        )
+        raise _refusal(given, wanted, f"the {numbers[index].item()} at {list(index)}")
     return converted

@@ -34,9 +34,7 @@ printed err "from float64 to float32"
 expect 0 run "$scratch/identity.pte" --input <(cat $arrays/matrix.npy)
 printed out "forward output 0: float32[2,3] = -1, -0.75, -0.5, -0.25, 0, 0.25"
 
-expect 0 run "$scratch/identity.pte" --input $arrays/integers.npy
-printed out "float32[2,3] = 0, 1, 2, 3, 4, 5"
-quiet
+refused $arrays/integers.npy "is int64 and must be float32, which cannot hold every int64"
 refused $arrays/hard.npy "[14]"
 refused $arrays/text.npy "'<U1'"
 refused $arrays/records.npy structured
@@ -73,13 +71,17 @@ becomes integers_complex integers
 refused $arrays/matrix.npy "is float32 and must be int64, which cannot hold the -0.75 of element 1"
 identity INT 2,3 0,1
 becomes integers integers_int32
+identity DOUBLE 2,3 0,1
+expect 0 run "$scratch/identity.pte" --input $arrays/integers_int32.npy
+printed out "float64[2,3] = 0, 1, 2, 3, 4, 5"
+quiet
 identity COMPLEX64 2,3 0,1
-becomes integers integers_complex
+expect 0 run "$scratch/identity.pte" --input $arrays/matrix.npy
 identity BOOL 2,3 0,1
 refused $arrays/integers.npy "the 2 of element 2"
 identity FLOAT 2 0
 refused $arrays/complex.npy "the imaginary part 2 of element 0"
-for type in INT UINT64 DOUBLE; do
+for type in INT UINT64; do
   identity $type "" ""
   refused $arrays/scalar.npy "cannot hold the -4611686018427387905"
 done

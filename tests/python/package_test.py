@@ -129,6 +129,7 @@ class RunTest(unittest.TestCase):
         types = {"BOOL": "?", "CHAR": "i1", "INT": "i4", "LONG": "i8", "UINT64": "u8", "HALF": "f2", "FLOAT": "f4"}
         types |= {"DOUBLE": "f8", "COMPLEX64": "c8"}
         numbers = [0, 1, 2, -1, 0.5, 0.1, 2049, 2**31, 2**53 + 1, 2**63 - 1, 2**64 - 1, 1e300, 1j, np.inf]
+        too_wide = dict.fromkeys(["f2", "f4", "c8"], "i4 i8 u8") | {"f8": "i8 u8"}
 
         def fits(number, dtype):
             with warnings.catch_warnings(action="ignore"), contextlib.suppress(OverflowError, TypeError):
@@ -138,7 +139,9 @@ class RunTest(unittest.TestCase):
         for scalar_type, wanted in types.items():
             model = xgr.load(identity(scalar_type, [2]))
             for number, given in itertools.product(numbers, types.values()):
-                if fits(number, given) and fits(number, wanted):
+                if given in too_wide.get(wanted, ""):
+                    self.assertRaisesRegex(xgr.InvalidArgumentError, "cannot hold every", model.run, np.ones(2, given))
+                elif fits(number, given) and fits(number, wanted):
                     (result,) = model.run(Foreign(np.array([0, number], given)))
                     self.assertEqual((result.dtype, result[1].item()), (np.dtype(wanted), number))
                 elif fits(number, given):

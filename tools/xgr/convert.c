@@ -65,6 +65,11 @@ bool convert_input(const char* path, xgr_dtype wanted, array* input) {
   if (input->dtype == wanted || !is_number(part_of(input->dtype)) || !is_number(part_of(wanted))) {
     return true;
   }
+  if (!is_float(part_of(input->dtype)) && is_float(part_of(wanted)) &&
+      xgr_dtype_size(input->dtype) >= xgr_dtype_size(part_of(wanted))) {
+    return FAIL("%s is %s and must be %s, which cannot hold every %s; convert it yourself if it is the right input",
+                path, xgr_dtype_name(input->dtype), xgr_dtype_name(wanted), xgr_dtype_name(input->dtype));
+  }
   array original = *input;
   input->dtype = wanted;
   input->data = NULL;
