@@ -43,7 +43,9 @@ xgr_status xgr_variants_choose(xgr_variants* variants, const xgr_invocation* ste
   if (place == XGR_KEPT_VARIANTS) {
     /* The oldest goes only afterwards, so the weights that it has packed are found again. */
     xgr_variant built = {.numbers = numbers};
+    const xgr_watch watch = xgr_set_watch((xgr_watch){0}); /* A cancel would leave folded weights half made. */
     const xgr_status status = build(variants, step, &built, error);
+    (void)xgr_set_watch(watch);
     destroy(status == XGR_OK ? &items[--place] : &built);
     XGR_TRY(status);
     items[place] = built;

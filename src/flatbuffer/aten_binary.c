@@ -28,6 +28,14 @@ static void translate_logical(xgr_aten* call) {
   xgr_aten_return(call, xgr_emit(call->emitter, call->row->op, NULL, a, xgr_aten_truths(call, 1)));
 }
 
+/* In float64, as the power of 2 may be outside the range of the result's type. */
+static void translate_ldexp(xgr_aten* call) {
+  xgr_emitter* emitter = call->emitter;
+  const xgr_value_id x = xgr_aten_tensor(call, 0);
+  const xgr_value_id power = xgr_emit(emitter, &xgr_op_exp2, NULL, xgr_aten_operand_as(call, 1, XGR_FLOAT64));
+  xgr_aten_return(call, xgr_emit(emitter, &xgr_op_multiply, NULL, power, x));
+}
+
 /* fmax and fmin, to which NaN is a missing value. */
 static void translate_extreme_of_numbers(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
@@ -161,6 +169,7 @@ const xgr_aten_operator xgr_aten_binary_operators[] = {
     {"aten::fmin.out", translate_extreme_of_numbers, &xgr_op_minimum, 0},
     {"aten::copysign.out", translate_arithmetic, &xgr_op_copy_sign, 0},
     {"aten::copysign.Scalar_out", translate_arithmetic, &xgr_op_copy_sign, 0},
+    {"aten::ldexp.out", translate_ldexp, NULL, 0},
     {"aten::fmod.Scalar_out", translate_arithmetic, &xgr_op_fmod, 0},
     {"aten::fmod.Tensor_out", translate_arithmetic, &xgr_op_fmod, 0},
     {"aten::remainder.Scalar_out", translate_arithmetic, &xgr_op_remainder, 0},

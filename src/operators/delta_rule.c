@@ -112,7 +112,7 @@ static void run_heads(const void* context, size_t thread, size_t begin, size_t e
     if (count > 0) {
       memcpy(state, floats_at(call, STATE, head * count), count * sizeof *state);
     }
-    for (size_t t = 0; t < tokens; t++) {
+    for (size_t t = 0; t < tokens && !xgr_is_cancelled(); t++) {
       learn(call, head * tokens + t, state, (float*)step->scratch + thread * dim_of(call, VALUE, WIDTH));
       for (size_t query_head = head * group; query_head < (head + 1) * group; query_head++) {
         answer(call, query_head * tokens + t, state);

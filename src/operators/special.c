@@ -3,21 +3,41 @@
 
 #include <math.h>
 
-/* Halley's method, from Winitzki's approximation. Near 1 the residual comes from erfc, which keeps its precision. */
-double xgr_inverse_erf(double y) {
-  const double size = fabs(y);
-  if (!(size < 1)) {
-    return size == 1 ? y * INFINITY : NAN;
+/* From here on erfc nears its underflow, and the asymptotic series needs few terms. */
+#define FAR 25.0
+
+double xgr_scaled_erfc(double x) {
+  if (!(x >= FAR)) {
+    return exp(x * x) * erfc(x);
+  }
+  double sum = 1;
+  for (int k = 8; k > 0; k--) {
+    sum = 1 - sum * (2 * k - 1) / (2 * x * x);
+  }
+  return sum * M_2_SQRTPI / 2 / x;
+}
+
+/* Where erf is `size` and erfc is `rest`; the smaller of the two is exact. It is Newton's method from Winitzki's
+ * approximation, in the tail on the logarithm of erfc. */
+static double invert_erf(double size, double rest) {
+  if (!(rest > 0)) {
+    return rest == 0 ? INFINITY : NAN;
   }
   const double shape = 0.147;
-  const double logarithm = log1p(-size * size);
+  const double logarithm = log(rest * (1 + size));
   const double middle = 2 / (M_PI * shape) + logarithm / 2;
   double x = size < 0.25 ? size / M_2_SQRTPI : sqrt(sqrt(middle * middle - logarithm / shape) - middle);
-  for (int i = 0; i < 3; i++) {
-    const double step = (size < 0.5 ? erf(x) - size : 1 - size - erfc(x)) / (M_2_SQRTPI * exp(-x * x));
-    x -= step / (1 + x * step);
+  for (int i = 0; i < 4; i++) {
+    const double scaled = xgr_scaled_erfc(x);
+    x += (size < 0.5 ? (size - erf(x)) * exp(x * x) : (log(scaled) - x * x - log(rest)) * scaled) / M_2_SQRTPI;
   }
-  return copysign(x, y);
+  return x;
+}
+
+double xgr_inverse_erf(double y) { return copysign(invert_erf(fabs(y), 1 - fabs(y)), y); }
+
+double xgr_normal_quantile(double p) {
+  return copysign(M_SQRT2 * invert_erf(fabs(2 * p - 1), 2 * (p < 0.5 ? p : 1 - p)), p - 0.5);
 }
 
 double xgr_log_gamma(double x) {
@@ -39,13 +59,14 @@ double xgr_digamma(double x) {
   return result + log(x) - 0.5 / x - z * (1. / 12 - z * (1. / 120 - z * (1. / 252 - z * (1. / 240 - z / 132))));
 }
 
-/* The power series, whose terms are all positive. The sum stops changing within 500 terms, or overflows. */
-double xgr_bessel_i0(double x) {
-  double sum = 1;
-  double term = x * x / 4;
-  for (int k = 2; term > sum * 0x1p-54; k++) {
+/* The power series, whose terms are all positive, or far out the asymptotic one. */
+double xgr_scaled_bessel_i(int order, double x) {
+  const double size = fabs(x);
+  double sum = 0;
+  double term = size < FAR ? exp(-size) * (order > 0 ? size / 2 : 1) : 1 / sqrt(2 * M_PI * size);
+  for (int k = 1; fabs(term) > sum * 0x1p-54; k++) {
     sum += term;
-    term *= x * x / 4 / (k * k);
+    term *= size < FAR ? size * size / (4 * k * (k + order)) : ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
   }
-  return sum + term;
+  return order > 0 ? copysign(sum + term, x) : sum + term;
 }

@@ -95,10 +95,10 @@ static void destroy_body(void* plan) { xgr_plan_destroy(plan); }
 
 static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_options* options, xgr_error* error) {
   if (step->node->op == &xgr_op_deferred) {
-    const xgr_plan_options lasting = {.weights = options->weights,
-                                      .cpu = options->cpu,
-                                      .prefer_in_tree_kernel = options->prefer_in_tree_kernel,
-                                      .seed = options->seed};
+    xgr_plan_options lasting = *options; /* Less whatever lives only as long as the load. */
+    lasting.keeps_in_tree = NULL;
+    lasting.listener = (xgr_constant_listener){0};
+    lasting.snapshots.show = NULL;
     step->shared = xgr_region_copy(&plan->region, &lasting, sizeof lasting);
     return step->shared != NULL ? XGR_OK : xgr_out_of_memory(error);
   }

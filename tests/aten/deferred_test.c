@@ -10,17 +10,33 @@ enum { LENGTH = 12 };
 
 static const char CONVOLUTION[] = "0 aten::convolution.out:dynamic";
 static const char EXPONENTIAL[] = "1 aten::exponential.out:dynamic";
-static const float RAMP[LENGTH] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+static const float RAMP[2 * LENGTH] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}; /* The second channel is zeros. */
 
 typedef struct subject {
   xgr_program* program;
   xgr_instance* instance;
   xgr_error error;
   xgr_tensor output;
+  xgr_test_heap* heap;
+  size_t cancel_at; /* The count of allocations from which each one cancels the run. 0: none does. */
 } subject;
 
+static void* reallocate(void* context, void* block, size_t size) {
+  const subject* self = context;
+  if (self->cancel_at > 0 && self->heap->allocations >= self->cancel_at) {
+    xgr_instance_cancel(self->instance);
+  }
+  const xgr_allocator counted = xgr_test_allocator(self->heap);
+  return counted.reallocate(counted.context, block, size);
+}
+
 static xgr_status open_subject(subject* self, xgr_test_heap* heap) {
-  const xgr_program_options options = {.struct_size = sizeof options, .allocator = xgr_test_allocator(heap)};
+  const xgr_option seed = {"seed", XGR_OPTION_INT, 7, NULL, NULL};
+  const xgr_program_options options = {.struct_size = sizeof options,
+                                       .allocator = {.reallocate = reallocate, .context = self},
+                                       .options = &seed,
+                                       .option_count = 1};
+  self->heap = heap;
   XGR_TRY(xgr_program_load_file(XGR_FIXTURES_DIR "/aten/deferred.pte", &options, &self->program, &self->error));
   return xgr_instance_create(self->program, NULL, &self->instance, &self->error);
 }
@@ -33,7 +49,7 @@ static void close_subject(subject* self, const xgr_test_heap* heap) {
 
 static xgr_status run(subject* self, const char* name, int64_t number) {
   const xgr_tensor inputs[] = {
-      {.dtype = XGR_FLOAT32, .rank = 3, .dims = (const int64_t[]){1, 1, LENGTH}, .data = RAMP, .size = sizeof RAMP},
+      {.dtype = XGR_FLOAT32, .rank = 3, .dims = (const int64_t[]){1, 2, LENGTH}, .data = RAMP, .size = sizeof RAMP},
       {.dtype = XGR_INT64, .data = &number, .size = sizeof number}};
   const xgr_method* method = NULL;
   XGR_TRY(xgr_program_find_method(self->program, name, &method, &self->error));
@@ -93,7 +109,23 @@ static void every_failure_to_allocate_is_reported_and_leaks_nothing(void** state
   }
 }
 
-static void a_new_number_does_not_repeat_the_random_draws(void** state) {
+static void a_cancel_while_a_step_is_planned_spoils_no_later_run(void** state) {
+  (void)state;
+  xgr_status status = XGR_CANCELLED;
+  for (size_t n = 0; status != XGR_OK; n++) {
+    xgr_test_heap heap = {0};
+    subject self = {0};
+    xgr_expect_ok(open_subject(&self, &heap), &self.error);
+    self.cancel_at = heap.allocations + n;
+    status = convolve(&self, 2);
+    assert_true(status == XGR_CANCELLED || (status == XGR_OK && n > 0));
+    self.cancel_at = 0;
+    xgr_expect_ok(convolve(&self, 2), &self.error);
+    close_subject(&self, &heap);
+  }
+}
+
+static void draws_follow_the_seed_and_a_new_number_does_not_repeat_them(void** state) {
   (void)state;
   xgr_test_heap heap = {0};
   subject self = {0};
@@ -108,6 +140,10 @@ static void a_new_number_does_not_repeat_the_random_draws(void** state) {
   }
   assert_true(repeats < LENGTH / 2);
   close_subject(&self, &heap);
+  xgr_expect_ok(open_subject(&self, &heap), &self.error);
+  xgr_expect_ok(run(&self, EXPONENTIAL, 1), &self.error);
+  assert_memory_equal(first, self.output.data, sizeof first);
+  close_subject(&self, &heap);
 }
 
 int main(void) {
@@ -115,7 +151,8 @@ int main(void) {
       cmocka_unit_test(each_run_obeys_its_own_number_and_a_bad_one_does_no_harm),
       cmocka_unit_test(recent_numbers_allocate_nothing),
       cmocka_unit_test(every_failure_to_allocate_is_reported_and_leaks_nothing),
-      cmocka_unit_test(a_new_number_does_not_repeat_the_random_draws),
+      cmocka_unit_test(a_cancel_while_a_step_is_planned_spoils_no_later_run),
+      cmocka_unit_test(draws_follow_the_seed_and_a_new_number_does_not_repeat_them),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

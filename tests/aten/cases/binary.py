@@ -95,6 +95,7 @@ def signs_and_extremes() -> Iterator[Case]:
         yield case(f"{name}.out", x, x[:, None].clone())
         yield once(f"{name}.out", ints(2**60 + 1, -1), ints(2**60, 4))
     yield case("copysign.out", reals(2, 1), x[1:].clone())
+    yield case("ldexp.out", torch.tensor([[1.5], [-3e-9]]), ints(-3, 0, 20))
     yield once("copysign.Scalar_out", ints(-3, 2), -1.5)
 
 

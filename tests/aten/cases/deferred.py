@@ -7,6 +7,6 @@ from harness import Case, Computed, Const, case
 
 
 def cases() -> Iterator[Case]:
-    weight = Const(torch.tensor([[[1.0, 10.0]]]))
-    yield case("convolution.out", torch.zeros(1, 1, 12), weight, None, [1], [0], [Computed(1)], False, [0], 1)
-    yield case("exponential.out", torch.zeros(1, 1, 12), Computed(1))
+    weight = Const(torch.tensor([[[1.0, 10.0], [100.0, 1000.0]]]))
+    yield case("convolution.out", torch.zeros(1, 2, 12), weight, None, [1], [0], [Computed(1)], False, [0], 1)
+    yield case("exponential.out", torch.zeros(1, 2, 12), Computed(1))

@@ -64,13 +64,16 @@ def clamps() -> Iterator[Case]:
 
 
 def special_functions() -> Iterator[Case]:
-    for name in ["exp2", "erfc", "erfinv", "lgamma", "digamma", "signbit"]:
+    for name in ["exp2", "erfc", "erfinv", "lgamma", "digamma", "signbit", "special_erfcx", "special_ndtri"]:
         yield case(f"{name}.out", SPECIAL)
         yield case(f"{name}.out", reals(12, dtype=torch.float64), static_only=True)
         yield case(f"{name}.out", ints(-1, 0, 4), static_only=True)
     yield case("erfinv.out", torch.tensor([1e-300, -0.2, 0.26, 0.49, 0.7, -0.99, 1 - 1e-4], dtype=torch.float64))
     yield case("exp2.out", reals(4, dtype=torch.float16))
-    yield case("i0.out", torch.tensor([0, -0.3, 2, 9, -50, 700, math.nan], dtype=torch.float64))
+    spread = torch.tensor([0, -0.3, 2, 9, 24.9, 25, -26, 700, math.nan], dtype=torch.float64)
+    for name in ["i0", "special_i0e", "special_i1", "special_i1e", "special_erfcx"]:
+        yield case(f"{name}.out", spread)
+    yield case("special_ndtri.out", torch.tensor([1e-300, 1e-20, 0.01, 0.3, 0.4, 0.76, 1 - 1e-15], dtype=torch.float64))
     yield case("_neg_view_copy.out", SPECIAL)
 
 
