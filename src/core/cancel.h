@@ -44,8 +44,23 @@ bool xgr_watch_is_cancelled(xgr_watch watch);
  * item of a parallel loop, or outside any, asks this and returns early: its outputs are then never used. */
 bool xgr_is_cancelled(void);
 
-/* The same for a loop of like turns, however short: it finds how many take a few milliseconds, and in the others only
- * counts. It starts as all zeros. */
+enum { XGR_SPAN = 1 << 14 };
+
+static inline size_t xgr_span_end(size_t begin, size_t end) {
+  return end > begin && end - begin > XGR_SPAN ? begin + XGR_SPAN : end;
+}
+
+/* `for (size_t i = first; i < end; i++)` over elements, which may end early in a cancelled run. It asks only between
+ * spans, so it is as fast as the plain loop. Its body must not `break`. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define XGR_FOR_UNTIL_CANCELLED(i, first, end)                                 \
+  for (size_t i = (first), i##_stop = xgr_span_end(i, end); i < i##_stop;      \
+       i##_stop = i < (end) && !xgr_is_cancelled() ? xgr_span_end(i, end) : i) \
+    for (; i < i##_stop; i++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* xgr_is_cancelled for a loop of like turns, however short: it finds how many take a few milliseconds, and in the
+ * others only counts. It starts as all zeros. */
 typedef struct xgr_pacer {
   size_t turns_left, stride;
   xgr_nanoseconds asked_at;

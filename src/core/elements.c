@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/cancel.h"
 #include "core/floats.h"
 #include "core/numbers.h"
 
@@ -55,6 +56,8 @@ static int64_t quantize(const xgr_array* array, float value) {
   const double level = (double)rintf(value * (1.0F / array->quantization->scale)) + array->quantization->zero_point;
   return level >= (double)traits->max ? traits->max : level > (double)traits->min ? (int64_t)level : traits->min;
 }
+
+static inline bool goes_on(size_t done, size_t count) { return done < count && (done == 0 || !xgr_is_cancelled()); }
 
 #define WIDE float
 #define NAMED(verb) xgr_##verb##_floats

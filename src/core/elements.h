@@ -3,7 +3,7 @@
  * Each call moves `count` elements. The first is `offset` elements from the array's data, and each next one is `stride`
  * further. Reading a quantised array gives real numbers, and writing one rounds to nearest and saturates. Writing a
  * plain integer truncates and wraps, as PyTorch does, and writing a bool tests for non-zero. Arrays that are quantised
- * per axis, per row or per block, and uint4 arrays, can only be read. */
+ * per axis, per row or per block, and uint4 arrays, can only be read. In a cancelled run a long call may stop early. */
 #ifndef XGR_CORE_ELEMENTS_H
 #define XGR_CORE_ELEMENTS_H
 

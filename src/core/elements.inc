@@ -51,7 +51,7 @@ static void NAMED(load_stored)(const xgr_array* array, int64_t offset, int64_t s
   // clang-format on
 }
 
-void NAMED(load)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, WIDE* out) {
+static inline void NAMED(load_span)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, WIDE* out) {
   NAMED(load_stored)(array, offset, stride, count, out);
   for (size_t done = 0; WIDE_IS_REAL && array->quantization != NULL && done < count;) {
     const int64_t at = offset + (int64_t)done * stride;
@@ -62,7 +62,7 @@ void NAMED(load)(const xgr_array* array, int64_t offset, int64_t stride, size_t 
   }
 }
 
-void NAMED(store)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, const WIDE* values) {
+static void NAMED(store_span)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, const WIDE* values) {
   if (WIDE_IS_REAL && array->quantization != NULL) {
     for (size_t i = 0; i < count; i++) {
       const int64_t level = quantize(array, (float)values[i]);
@@ -88,6 +88,18 @@ void NAMED(store)(const xgr_array* array, int64_t offset, int64_t stride, size_t
     default:           EACH(uint8_t,  *at = xgr_to_float8(array->dtype, (float)values[i])); break;
   }
   // clang-format on
+}
+
+void NAMED(load)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, WIDE* out) {
+  for (size_t done = 0; goes_on(done, count); done += XGR_SPAN) {
+    NAMED(load_span)(array, offset + (int64_t)done * stride, stride, xgr_min_size(count - done, XGR_SPAN), out + done);
+  }
+}
+
+void NAMED(store)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, const WIDE* values) {
+  for (size_t done = 0; goes_on(done, count); done += XGR_SPAN) {
+    NAMED(store_span)(array, offset + (int64_t)done * stride, stride, xgr_min_size(count - done, XGR_SPAN), values + done);
+  }
 }
 
 #undef EACH

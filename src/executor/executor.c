@@ -7,10 +7,6 @@ xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error*
   return has_room ? XGR_OK : xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for a tensor of %zu bytes", size);
 }
 
-static xgr_watch watch_for_cancel(xgr_executor* executor) {
-  return xgr_set_watch((xgr_watch){&executor->workspace->activity, .is_caller = true});
-}
-
 static bool updates_state_in_place(const xgr_executor* executor, uint32_t s) {
   const xgr_step* step = &executor->plan->steps[s];
   const xgr_home* home = &executor->homes[step->node->outputs[0]];
@@ -23,7 +19,7 @@ static bool updates_state_in_place(const xgr_executor* executor, uint32_t s) {
 static xgr_status execute_kernel(xgr_executor* executor, uint32_t step, xgr_error* error) {
   XGR_TRY(xgr_check_cancelled(executor->workspace, error));
   XGR_TRY(executor->plan->steps[step].fetched_inputs != 0 ? xgr_fetch_tables(executor, step, error) : XGR_OK);
-  const xgr_watch outer = watch_for_cancel(executor);
+  const xgr_watch outer = xgr_watch_for_cancel(executor->workspace);
   const xgr_status status = executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
   (void)xgr_set_watch(outer);
   const xgr_status stop = xgr_check_cancelled(executor->workspace, error);
@@ -125,7 +121,7 @@ static xgr_status run_stages(xgr_executor* executor, xgr_error* error) {
   for (uint32_t stage = 0; stage < executor->plan->stage_count; stage++) {
     XGR_TRY(run_stage(executor, stage, error));
   }
-  const xgr_watch outer = watch_for_cancel(executor);
+  const xgr_watch outer = xgr_watch_for_cancel(executor->workspace);
   xgr_deliver_outputs(executor);
   (void)xgr_set_watch(outer);
   XGR_TRY(xgr_check_cancelled(executor->workspace, error)); /* The last chance: the state is stored whole. */

@@ -35,6 +35,11 @@ static inline xgr_status xgr_check_cancelled(xgr_workspace* workspace, xgr_error
                                                          : XGR_OK;
 }
 
+/* Lets kernels stop early, until the watch that it returns is set again. xgr_check_cancelled must follow that. */
+static inline xgr_watch xgr_watch_for_cancel(xgr_workspace* workspace) {
+  return xgr_set_watch((xgr_watch){&workspace->activity, .is_caller = true});
+}
+
 typedef struct xgr_value_times {
   uint64_t layout;   /* When its shape or strides last changed. */
   uint64_t contents; /* When its contents last did. Constants have 0. */

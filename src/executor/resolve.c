@@ -77,7 +77,11 @@ static xgr_status infer_shapes(const xgr_executor* executor, const xgr_step* ste
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its sizes depend on the data of an input, which is not given",
                     call->op->name);
   }
-  XGR_TRY(xgr_call_infer(call, error));
+  const xgr_watch outer = xgr_watch_for_cancel(executor->workspace); /* It may count a tensor's elements. */
+  const xgr_status status = xgr_call_infer(call, error);
+  (void)xgr_set_watch(outer);
+  XGR_TRY(xgr_check_cancelled(executor->workspace, error));
+  XGR_TRY(status);
   return check_declared_shapes(executor, step, call, error);
 }
 

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "core/cancel.h"
+
 #define PI 3.14159265358979323846
 
 /* A pass costs its radix for each number, so beyond this the convolution is cheaper. */
@@ -50,14 +52,15 @@ static size_t pass_length(size_t length) {
 static void run_pass(size_t length, size_t radix, size_t stride, const xgr_complex* roots, const xgr_complex* from,
                      xgr_complex* to) {
   const size_t span = length / radix;
-  for (size_t start = 0; start < span; start += stride) {
+  xgr_pacer pacer = {0};
+  for (size_t start = 0; start < span && !(length > XGR_SPAN && xgr_paced_is_cancelled(&pacer)); start += stride) {
     for (size_t k = 0; k < radix; k++, to += stride) {
       xgr_complex factors[LARGEST_RADIX];
       for (size_t j = 0, turn = k * start; j < radix; j++) {
         factors[j] = roots[turn];
         turn += k * span - (turn + k * span >= length ? length : 0);
       }
-      for (size_t i = 0; i < stride; i++) {
+      XGR_FOR_UNTIL_CANCELLED (i, 0, stride) {
         xgr_complex sum = {0, 0};
         for (size_t j = 0; j < radix; j++) {
           const xgr_complex term = times(from[start + i + j * span], factors[j]);
@@ -90,7 +93,7 @@ size_t xgr_fft_work_count(size_t length) { return 2 * pass_length(length); }
 
 void xgr_fft_fill_tables(size_t length, xgr_complex* tables, xgr_complex* work) {
   const size_t padded = pass_length(length);
-  for (size_t i = 0; i < padded; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, padded) {
     tables[i] = root(i, padded);
   }
   if (padded == length) {
@@ -98,7 +101,7 @@ void xgr_fft_fill_tables(size_t length, xgr_complex* tables, xgr_complex* work) 
   }
   xgr_complex* chirp = tables + 2 * padded;
   memset(work, 0, padded * sizeof *work);
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     chirp[i] = root((uint64_t)i * i % (2 * length), 2 * length);
     const xgr_complex tap = {chirp[i].real / (double)padded, -chirp[i].imaginary / (double)padded};
     work[i] = work[i > 0 ? padded - i : 0] = tap;
@@ -115,16 +118,16 @@ void xgr_fft(size_t length, const xgr_complex* tables, xgr_complex* work) {
   }
   const xgr_complex* filter = tables + padded;
   const xgr_complex* chirp = filter + padded;
-  for (size_t i = 0; i < padded; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, padded) {
     work[i] = i < length ? times(work[i], chirp[i]) : (xgr_complex){0, 0};
   }
   run_passes(padded, tables, work);
   /* Between two conjugations, the transform is its own inverse. */
-  for (size_t i = 0; i < padded; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, padded) {
     work[i] = conjugate(times(work[i], filter[i]));
   }
   run_passes(padded, tables, work);
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     work[i] = times(conjugate(work[i]), chirp[i]);
   }
 }

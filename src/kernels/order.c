@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "core/cancel.h"
 #include "core/numbers.h"
 
 enum { LEAST_SHARE_SORTED = 16, SHORTEST_RUN = 8, LEAST_FOR_RADIX = 128, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
@@ -31,15 +32,19 @@ static void sift_down(const int64_t* keys, int64_t* heap, size_t count, size_t p
 }
 
 static void choose_with_heap(int64_t* keys, size_t count, size_t wanted, int64_t* heap) {
-  for (size_t i = wanted; i-- > 0;) {
-    sift_down(keys, heap, wanted, i, (int64_t)i);
+  XGR_FOR_UNTIL_CANCELLED (i, 0, wanted) {
+    sift_down(keys, heap, wanted, wanted - 1 - i, (int64_t)(wanted - 1 - i));
   }
-  for (size_t i = wanted; i < count; i++) {
+  if (wanted > XGR_SPAN && xgr_is_cancelled()) {
+    return; /* The heap may have holes. */
+  }
+  XGR_FOR_UNTIL_CANCELLED (i, wanted, count) {
     if (comes_first(keys, (int64_t)i, heap[0])) {
       sift_down(keys, heap, wanted, 0, (int64_t)i);
     }
   }
-  for (size_t left = wanted; left-- > 1;) {
+  XGR_FOR_UNTIL_CANCELLED (i, 1, wanted) {
+    const size_t left = wanted - i;
     const int64_t last = heap[0];
     sift_down(keys, heap, left, 0, heap[left]);
     heap[left] = last;
@@ -94,15 +99,18 @@ static entry* sort_by_merging(entry* entries, entry* spare, size_t count) {
 
 static void scatter_by_digit(const entry* entries, size_t count, unsigned shift, entry* to) {
   size_t places[DIGITS] = {0};
-  for (size_t i = 0; i < count; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, count) {
     places[entries[i].rank >> shift & (DIGITS - 1)]++;
+  }
+  if (count > XGR_SPAN && xgr_is_cancelled()) {
+    return; /* The counts may be short. */
   }
   for (size_t digit = 0, total = 0; digit < DIGITS; digit++) {
     const size_t size = places[digit];
     places[digit] = total;
     total += size;
   }
-  for (size_t i = 0; i < count; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, count) {
     to[places[entries[i].rank >> shift & (DIGITS - 1)]++] = entries[i];
   }
 }
@@ -110,7 +118,7 @@ static void scatter_by_digit(const entry* entries, size_t count, unsigned shift,
 /* Bits that no two ranks differ in are skipped: half of them, if the keys come from float32. */
 static entry* sort_by_digits(entry* entries, entry* spare, size_t count) {
   uint64_t differing = 0;
-  for (size_t i = 1; i < count; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 1, count) {
     differing |= entries[i].rank ^ entries[0].rank;
   }
   while (differing != 0) {
@@ -131,14 +139,14 @@ void xgr_order_largest(int64_t* keys, size_t count, size_t wanted, int64_t* room
   }
   entry* entries = (entry*)room;
   bool is_sorted = true;
-  for (size_t i = 0; i < count; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, count) {
     entries[i] = (entry){(uint64_t)keys[i] ^ INT64_MAX, (int64_t)i};
     is_sorted &= i == 0 || keys[i] <= keys[i - 1];
   }
   if (!is_sorted) {
     entries = (count < LEAST_FOR_RADIX ? sort_by_merging : sort_by_digits)(entries, entries + count, count);
   }
-  for (size_t i = 0; i < wanted; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, wanted) {
     keys[i] = entries[i].index;
   }
 }

@@ -104,7 +104,7 @@ static int64_t combine_rows(const xgr_wide* wide, size_t bag, size_t width, doub
   const int64_t end_of_rows = skips_rows_past_last_offset(call) ? offsets[bag + 1] : end;
   double* row = totals + width;
   int64_t count = 0;
-  for (int64_t i = offsets[bag]; i < end_of_rows; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, (size_t)offsets[bag], (size_t)end_of_rows) {
     if (params->has_padding && indices[i] == params->padding) {
       continue;
     }
@@ -112,7 +112,7 @@ static int64_t combine_rows(const xgr_wide* wide, size_t bag, size_t width, doub
     if (params->mode == XGR_BAG_MAX && width > 0) {
       keep_larger(totals, (int64_t*)call->outputs[WINNERS]->data + bag * width, row, width, indices[i], count == 0);
     } else {
-      xgr_wide_add_scaled(totals, row, weights != NULL ? xgr_load_double(weights, i) : 1, width);
+      xgr_wide_add_scaled(totals, row, weights != NULL ? xgr_load_double(weights, (int64_t)i) : 1, width);
     }
     count++;
   }

@@ -98,16 +98,16 @@ static void load_line(const fft_job* job, int64_t offset, xgr_complex* line, dou
   const lines* from = &job->input;
   const size_t given = job->output.part_count == 2 ? job->length : job->length / 2 + 1;
   xgr_load_doubles(&from->parts, offset * from->part_count, from->stride, given, part);
-  for (size_t i = 0; i < given; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, given) {
     line[i] = (xgr_complex){part[i], 0};
   }
   if (from->part_count == 2) {
     xgr_load_doubles(&from->parts, offset * 2 + 1, from->stride, given, part);
-    for (size_t i = 0; i < given; i++) {
+    XGR_FOR_UNTIL_CANCELLED (i, 0, given) {
       line[i].imaginary = part[i] * job->sign;
     }
   }
-  for (size_t i = given; i < job->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, given, job->length) {
     line[i] = (xgr_complex){line[job->length - i].real, -line[job->length - i].imaginary};
   }
 }
@@ -115,7 +115,7 @@ static void load_line(const fft_job* job, int64_t offset, xgr_complex* line, dou
 static void store_line(const fft_job* job, int64_t offset, const xgr_complex* line, double* part) {
   const lines* to = &job->output;
   for (int64_t which = 0; which < to->part_count; which++) {
-    for (size_t i = 0; i < job->length; i++) {
+    XGR_FOR_UNTIL_CANCELLED (i, 0, job->length) {
       part[i] = (which == 0 ? line[i].real : line[i].imaginary * job->sign) * job->scale;
     }
     xgr_store_doubles(&to->parts, offset * to->part_count + which, to->stride, job->length, part);

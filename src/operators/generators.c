@@ -80,7 +80,8 @@ static xgr_status execute_arange(xgr_invocation* step, xgr_error* error) {
   const uint64_t whole[] = {(uint64_t)xgr_load_int(call->inputs[START], 0),
                             (uint64_t)xgr_load_int(call->inputs[STEP], 0)};
   const double real[] = {xgr_load_double(call->inputs[START], 0), xgr_load_double(call->inputs[STEP], 0)};
-  for (int64_t done = 0; done < output->shape.dims[0]; done += CHUNK) {
+  xgr_pacer pacer = {0};
+  for (int64_t done = 0; done < output->shape.dims[0] && !xgr_paced_is_cancelled(&pacer); done += CHUNK) {
     int64_t integers[CHUNK];
     double reals[CHUNK];
     const int64_t count = xgr_min_int(output->shape.dims[0] - done, CHUNK);

@@ -12,7 +12,7 @@
 #include "operators/operators.h"
 
 enum { X, INDICES, VALUES };
-enum { BLOCK = 256 };
+enum { BLOCK = 256, SCATTERED_WRITE_COST = 16 };
 
 /* Shapes. */
 
@@ -246,6 +246,16 @@ static void copy_unless_in_place(const xgr_invocation* step) {
   }
 }
 
+static void write_range(const void* context, size_t thread, size_t begin, size_t end) {
+  (void)thread;
+  for_each_run(context, begin, end, write_run);
+}
+
+static void accumulate_range(const void* context, size_t thread, size_t begin, size_t end) {
+  (void)thread;
+  for_each_run(context, begin, end, accumulate_run);
+}
+
 /* The writes are on one thread, as an index may repeat, and the last one must win. */
 static xgr_status execute_write(xgr_invocation* step, xgr_error* error) {
   const xgr_call* call = &step->call;
@@ -255,9 +265,8 @@ static xgr_status execute_write(xgr_invocation* step, xgr_error* error) {
   }
   job.reduction = reduction_of(call);
   copy_unless_in_place(step);
-  if (job.loop.count > 0) {
-    for_each_run(&job, 0, job.loop.count, accumulates(call) ? accumulate_run : write_run);
-  }
+  xgr_parallel_for(NULL, job.loop.count, SCATTERED_WRITE_COST, accumulates(call) ? accumulate_range : write_range,
+                   &job);
   return XGR_OK;
 }
 

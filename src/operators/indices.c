@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/cancel.h"
+
 xgr_status xgr_require_indices(const xgr_array* array, const char* role, xgr_error* error) {
   if (!xgr_dtype_is_integer(array->dtype) || array->quantization != NULL) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s must be integers, not %s", role,
@@ -25,7 +27,7 @@ xgr_status xgr_load_indices(const xgr_array* indices, int64_t dim, bool wraps, i
   if (count > 0) {
     xgr_load_ints(indices, 0, 1, count, out);
   }
-  for (size_t i = 0; i < count; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, count) {
     if (out[i] < lowest || out[i] >= dim) {
       return xgr_fail(error, XGR_INVALID_ARGUMENT,
                       "index %" PRId64 " (element %zu of the indices) is outside %" PRId64 " to %" PRId64, out[i], i,
@@ -33,7 +35,7 @@ xgr_status xgr_load_indices(const xgr_array* indices, int64_t dim, bool wraps, i
     }
     out[i] += out[i] < 0 ? dim : 0;
   }
-  return XGR_OK;
+  return count > XGR_SPAN && xgr_is_cancelled() ? xgr_fail(error, XGR_CANCELLED, "the run was cancelled") : XGR_OK;
 }
 
 void xgr_load_numbers(const xgr_array* array, bool integers, int64_t offset, int64_t stride, size_t count,

@@ -63,11 +63,11 @@ static xgr_status reshape_plain(xgr_invocation* step, xgr_error* error) {
 
 static void normalize_row(double* values, size_t length, const double* weight, const double* bias, double epsilon) {
   const double mean = xgr_wide_sum(values, length) / (double)length;
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     values[i] -= mean;
   }
   const double scale = 1 / sqrt(xgr_wide_dot(values, values, length) / (double)length + epsilon);
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     values[i] = values[i] * scale * (weight != NULL ? weight[i] : 1) + (bias != NULL ? bias[i] : 0);
   }
 }

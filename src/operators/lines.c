@@ -26,7 +26,7 @@ typedef struct line_variant {
 
 static void running_sum(const line* at) {
   xgr_number* x = at->numbers;
-  for (size_t i = 1; i < at->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 1, at->length) {
     x[i] = at->integers ? (xgr_number){.bits = x[i - 1].bits + x[i].bits}
                         : (xgr_number){.real = x[i - 1].real + x[i].real};
   }
@@ -34,7 +34,7 @@ static void running_sum(const line* at) {
 
 static void running_product(const line* at) {
   xgr_number* x = at->numbers;
-  for (size_t i = 1; i < at->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 1, at->length) {
     x[i] = at->integers ? (xgr_number){.bits = x[i - 1].bits * x[i].bits}
                         : (xgr_number){.real = x[i - 1].real * x[i].real};
   }
@@ -43,7 +43,7 @@ static void running_product(const line* at) {
 /* Equal terms are taken apart, as the difference of two infinities is NaN. */
 static void running_log_sum_exp(const line* at) {
   xgr_number* x = at->numbers;
-  for (size_t i = 1; i < at->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 1, at->length) {
     const double gap = x[i - 1].real == x[i].real ? 0 : fabs(x[i - 1].real - x[i].real);
     x[i].real = fmax(x[i - 1].real, x[i].real) + log1p(exp(-gap));
   }
@@ -54,7 +54,7 @@ static void running_log_sum_exp(const line* at) {
 /* Replaces each number by an integer that compares as it does, or the other way if `flips`. The zeros are equal. */
 static void make_keys(const line* at, bool flips, int64_t key_of_nan) {
   const int64_t flip = flips ? -1 : 0;
-  for (size_t i = 0; i < at->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, at->length) {
     const xgr_number x = at->numbers[i];
     const int64_t key = at->integers || x.integer >= 0 ? x.integer : -(x.integer & INT64_MAX);
     at->numbers[i].integer = !at->integers && isnan(x.real) ? key_of_nan : key ^ flip;
@@ -64,7 +64,7 @@ static void make_keys(const line* at, bool flips, int64_t key_of_nan) {
 static void first_largest(const line* at) {
   size_t best = 0;
   int64_t largest = INT64_MIN;
-  for (size_t i = 0; i < at->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, at->length) {
     if (at->numbers[i].integer > largest) {
       largest = at->numbers[i].integer;
       best = i;
@@ -76,7 +76,7 @@ static void first_largest(const line* at) {
 static void last_largest_so_far(const line* at) {
   size_t best = 0;
   int64_t largest = INT64_MIN;
-  for (size_t i = 0; i < at->length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, at->length) {
     if (at->numbers[i].integer >= largest) {
       largest = at->numbers[i].integer;
       best = i;

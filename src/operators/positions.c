@@ -42,7 +42,8 @@ const xgr_op xgr_op_wrap_indices = {
 static int64_t find_nonzero(const xgr_array* x, int64_t* out) {
   const int64_t total = xgr_array_count(x);
   int64_t found = 0;
-  for (int64_t done = 0; done < total; done += BLOCK) {
+  xgr_pacer pacer = {0};
+  for (int64_t done = 0; done < total && !xgr_paced_is_cancelled(&pacer); done += BLOCK) {
     double values[BLOCK];
     const int64_t length = xgr_min_int(total - done, BLOCK);
     xgr_load_doubles(x, done, 1, (size_t)length, values);
@@ -105,9 +106,10 @@ static xgr_status execute_repeat(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_array* counts = step->call.inputs[0];
   int64_t* next = step->call.outputs[0]->data;
-  for (int64_t i = 0; i < xgr_array_count(counts); i++) {
-    for (int64_t left = xgr_load_int(counts, i); left > 0; left--) {
-      *next++ = i;
+  const size_t length = (size_t)xgr_array_count(counts);
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
+    for (int64_t left = xgr_load_int(counts, (int64_t)i); left > 0; left--) {
+      *next++ = (int64_t)i;
     }
   }
   return XGR_OK;

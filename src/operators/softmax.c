@@ -23,7 +23,7 @@ static xgr_status reshape_softmax(xgr_invocation* step, xgr_error* error) {
 
 static double largest_of(const double* values, size_t length) {
   double largest = -INFINITY;
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     largest = values[i] > largest ? values[i] : largest;
   }
   return largest;
@@ -32,19 +32,19 @@ static double largest_of(const double* values, size_t length) {
 static void log_softmax_row(double* values, size_t length) {
   const double largest = largest_of(values, length);
   double total = 0;
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     values[i] -= largest;
     total += exp(values[i]);
   }
   const double shift = log(total);
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     values[i] -= shift;
   }
 }
 
 static void softmax_row(double* values, size_t length) {
   const double largest = largest_of(values, length);
-  for (size_t i = 0; i < length; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, length) {
     values[i] = exp(values[i] - largest);
   }
   xgr_wide_divide(values, xgr_wide_sum(values, length), length);

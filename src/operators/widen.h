@@ -58,7 +58,7 @@ static inline void xgr_wide_add_scaled(double* restrict totals, const double* re
 }
 
 static inline void xgr_wide_divide(double* values, double divisor, size_t count) {
-  for (size_t i = 0; i < count; i++) {
+  XGR_FOR_UNTIL_CANCELLED (i, 0, count) {
     values[i] /= divisor;
   }
 }
