@@ -21,25 +21,33 @@ def _catch_into(raised: list[BaseException]) -> Generator[bool, object, None]:
             raised.append(exception)
 
 
+def _condition_that_fills(raised: list[BaseException]) -> object:
+    catcher = _catch_into(raised)
+    next(catcher)
+    return _native.CancelCondition(catcher.send)
+
+
 class SignalWatch:
     """A context for one instance's calls. It leaves those of other threads alone, as they never run handlers."""
 
     def __init__(self, instance: ctypes.c_void_p) -> None:
         self._instance = instance
         self._raised: list[BaseException] = []
-        catcher = _catch_into(self._raised)
-        next(catcher)
-        self._condition = _native.CancelCondition(catcher.send)
-        self._is_set = False
+        self._condition: object = None
+        self._kept_alive: object = None
 
     def __enter__(self) -> None:
         is_main = threading.get_ident() == threading.main_thread().ident
-        if is_main != self._is_set:
-            check(library.xgr_instance_cancel_when, self._instance, self._condition if is_main else None, None)
-            self._is_set = is_main
+        if is_main != (self._condition is not None):
+            self._set_condition(_condition_that_fills(self._raised) if is_main else None)
 
     def __exit__(self, *_: object) -> None:
         if self._raised:
-            first = self._raised[0]
-            self._raised.clear()
-            raise first from None
+            self._set_condition(None)  # Whoever clears the traceback's frames ends the generator.
+            raised, self._raised = self._raised, []
+            raise raised[0] from None
+
+    def _set_condition(self, condition: object) -> None:
+        self._kept_alive = condition, self._condition  # The library has one of the two, wherever an exception strikes.
+        check(library.xgr_instance_cancel_when, self._instance, condition, None)
+        self._condition = condition

@@ -1,5 +1,6 @@
 // The plug-in inside real ExecuTorch. The same tests run with it linked, preloaded, and built into the program.
 #include <executorch/extension/threadpool/threadpool_guard.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -224,6 +225,23 @@ void no_thread_pool_guard_starts_no_thread(void** /*state*/) {
   assert_int_equal(process_thread_count(), before);
 }
 
+void forked_child_runs_with_workers_of_its_own(void** /*state*/) {
+  assert_error(set_options({option("prefer_in_tree_kernel", false)}), Ok);
+  for (const Path path : kPaths) {
+    assert_error(set_options({choose(path)}), Ok);
+    Model model("channels_last_image");
+    assert_true(model.call_is_right());
+    const pid_t child = fork();
+    if (child == 0) {
+      const bool is_right = model.call_is_right() && Model("dynamic_batch").call_is_right();
+      _exit(is_right && process_thread_count() > 1 ? 0 : 1);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+  }
+}
+
 bool loads_and_runs_right(Path path, int sharing_mode, bool caches) {
   Model model("dynamic_batch");
   const Options specs = {choose(path), option("workspace_sharing_mode", sharing_mode),
@@ -303,6 +321,7 @@ int main() {
       TEST(delegates_share_one_pool_of_the_hosts_size),
       TEST(mlx_payloads_run_where_the_host_has_no_such_backend),
       TEST(no_thread_pool_guard_starts_no_thread),
+      TEST(forked_child_runs_with_workers_of_its_own),
       TEST(threads_load_run_and_unload_at_once),
       TEST(packed_weights_file_is_written_once),
       TEST(foreign_file_is_not_overwritten),

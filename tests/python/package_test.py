@@ -7,6 +7,7 @@ import itertools
 import multiprocessing
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -46,15 +47,31 @@ def check(outputs, name, call=0):
     assert outputs
 
 
-def identity(scalar_type, sizes):
-    """The bytes of a program that returns its input, of up to those sizes."""
+def tensor_value(scalar_type, sizes):
     tensor = f"scalar_type: {scalar_type}, sizes: {sizes}, dim_order: {list(range(len(sizes)))}"
-    value = f"{{val_type: Tensor, val: {{{tensor}, shape_dynamism: DYNAMIC_BOUND}}}}"
+    return f"{{val_type: Tensor, val: {{{tensor}, shape_dynamism: DYNAMIC_BOUND}}}}"
+
+
+def compile_forward(fields):
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "identity.json")
-        source.write_text(f'{{execution_plan: [{{name: "forward", inputs: [0], outputs: [0], values: [{value}]}}]}}')
+        source = Path(folder, "model.json")
+        source.write_text(f'{{execution_plan: [{{name: "forward", {fields}}}]}}')
         subprocess.run(["flatc", "--binary", "-o", folder, TESTS.parent / "schema/program.fbs", source], check=True)
         return source.with_suffix(".pte").read_bytes()
+
+
+def identity(scalar_type, sizes):
+    """The bytes of a program that returns its input, of up to those sizes."""
+    return compile_forward(f"inputs: [0], outputs: [0], values: [{tensor_value(scalar_type, sizes)}]")
+
+
+def matrix_square(most_rows):
+    """The bytes of a program with one step, which multiplies a float64 matrix by itself."""
+    matrix = tensor_value("DOUBLE", [most_rows, most_rows])
+    return compile_forward(
+        f'inputs: [0], outputs: [1], values: [{matrix}, {matrix}], operators: [{{name: "aten::mm", overload: "out"}}],'
+        "chains: [{instructions: [{instr_args_type: KernelCall, instr_args: {op_index: 0, args: [0, 0, 1, 1]}}]}]"
+    )
 
 
 class Foreign:
@@ -307,6 +324,21 @@ class SharingTest(unittest.TestCase):
             results = list(pool.map(lambda call: model.run(*inputs("dynamic_batch", call)), calls))
         for call, outputs in zip(calls, results, strict=True):
             check(outputs, "dynamic_batch", call)
+
+    def test_signal_handlers_run_inside_a_step_and_one_that_raises_stops_it(self):
+        model, large, calls = xgr.load(matrix_square(3000)), np.ones((3000, 3000)), []
+
+        def interrupt_at_the_fifth(*_):
+            calls.append(None)
+            if len(calls) == 5:  # Signals that waited for the step's end would be handled as one.
+                raise KeyboardInterrupt
+
+        self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, interrupt_at_the_fifth))
+        self.addCleanup(signal.setitimer, signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+        with self.assertRaises(KeyboardInterrupt):
+            model.run(large)
+        np.testing.assert_array_equal(model.run(np.ones((500, 500)))[0], 500)
 
     def test_another_thread_runs_during_a_call_and_can_cancel_it(self):
         model, values, done = load("language_model", threads=1), inputs("language_model"), threading.Event()
