@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, chart, quality, report, tokens, top_five
+from bench import cache, chart, quality, report, sharing, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -41,13 +41,14 @@ def _thread_counts(text: str) -> list[int]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     for flag, table in (("--models", MODELS), ("--contenders", CONTENDERS)):
-        choices = f"of {', '.join(table)} (default: all)"
-        parser.add_argument(flag, type=_entries_of(table), default=",".join(table), metavar="A,B", help=choices)
+        choices = f"of {', '.join(table)} (default: all, or a few with --sharing)"
+        parser.add_argument(flag, type=_entries_of(table), metavar="A,B", help=choices)
     parser.add_argument("--threads", type=_thread_counts, default="1,2", metavar="N,M", help="(default: 1,2)")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="turns each; 0 only checks (default: 3)")
     parser.add_argument("--seconds", type=float, default=1, metavar="S", help="length of a turn (default: 1)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure to this file")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw xgr against the fastest peer, as SVG")
+    parser.add_argument("--sharing", action="store_true", help="instead, time all threads against one, on busy cores")
     parser.add_argument("--tokens", action="store_true", help="instead, time SmolLM2's prefill and decode")
     parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")
     parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: SmolLM2, all in Q4_0")
@@ -60,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
 def _parse_arguments() -> argparse.Namespace:
     parser = _parser()
     args = parser.parse_args()
+    args.models = args.models or [MODELS[name] for name in (sharing.MODELS if args.sharing else MODELS)]
+    args.contenders = args.contenders or [CONTENDERS[n] for n in (sharing.CONTENDERS if args.sharing else CONTENDERS)]
     if args.rounds < 0 or not 0 < args.seconds < math.inf:
         parser.error("--rounds must not be negative, and --seconds must be positive")
     if (args.llama_bench is None) != (args.gguf is None) or (args.llama_bench and not args.tokens):
@@ -81,8 +84,18 @@ def _compete(model: Model, args: argparse.Namespace, run: report.Run) -> None:
                 run.top_five += top_five.check(entrant)
 
 
+def _share_cores(args: argparse.Namespace) -> int:
+    if not all(cache.ensure_exported(model) for model in args.models):
+        return 1
+    pairs = [(model, contender) for model in args.models for contender in args.contenders if contender.takes(model)]
+    entrants = [Entrant(*pair, sharing.core_count(), args.xgr.resolve()) for pair in pairs]
+    return sharing.main(entrants, max(args.rounds, 1), args.seconds)
+
+
 def main() -> int:
     args = _parse_arguments()
+    if args.sharing:
+        return _share_cores(args)
     if args.tokens:
         llama = [str(args.llama_bench), "-m", str(args.gguf)] if args.llama_bench else None
         return tokens.main(args.xgr.resolve(), llama, args.threads, max(args.rounds, 1))

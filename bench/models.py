@@ -69,6 +69,7 @@ _TABLE = (
     Model("smollm2_int4", "SmolLM2-135M, 4-bit, prefill of 128", "language.smollm2", quantised=True, llm_kernels=True),
     Model("resnet18_mlx", "ResNet-18, for MLX", "vision.resnet18", for_mlx=True),
     Model("minilm_mlx", "MiniLM-L6, 128 tokens, for MLX", "text.minilm", for_mlx=True),
+    Model("small_layers", "30 small linear layers", "synthetic.small_layers"),
     # These show whether the gains carry over to other architectures, sizes and batches.
     Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", (PTE, ONNX)),
     Model("dinov2", "DINOv2-small, 257 tokens", "vision.dinov2", (PTE, ONNX)),
