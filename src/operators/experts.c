@@ -87,7 +87,7 @@ static const uint8_t* add_group(const xgr_expert_params* params, const uint8_t* 
     unpack_tile(bytes, params->bits, levels);
     for (size_t n = 0; n < PANEL; n++) {
       for (size_t i = 0; i < RUN; i++) {
-        sums[n][i] += (float)levels[n * RUN + i] * x[k + i] + (float)levels[TILE / 2 + n * RUN + i] * x[k + RUN + i];
+        sums[n][i] += (float)levels[n * RUN + i] * x[k + i] + (float)levels[(PANEL + n) * RUN + i] * x[k + RUN + i];
       }
     }
   }

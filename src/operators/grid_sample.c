@@ -88,7 +88,7 @@ static void compute_pixels(const void* context, size_t thread, size_t begin, siz
   const xgr_wide* wide = context;
   const xgr_call* call = wide->call;
   const xgr_shape* image = &call->inputs[0]->shape;
-  const int64_t spatial_dims = image->rank - 2;
+  const int64_t spatial_dims = image->rank == 5 ? 3 : 2;
   const int64_t channels = xgr_shape_back(image, 1);
   const int64_t sizes[] = {xgr_shape_back(image, 2), xgr_shape_back(image, 3), spatial_dims == 3 ? image->dims[1] : 1};
   const int64_t samples_per_image = xgr_shape_product(&call->outputs[0]->shape, 1, image->rank - 1);

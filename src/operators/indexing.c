@@ -203,6 +203,19 @@ static xgr_number reduced(int64_t reduction, bool integers, xgr_number a, xgr_nu
   return (integers ? a.integer < b.integer : a.real < b.real) == (reduction == XGR_PUT_MAX) ? b : a;
 }
 
+static void combine(int64_t reduction, bool integers, size_t count, const xgr_number* values, xgr_number* totals) {
+  if (reduction != XGR_PUT_SUM) {
+    for (size_t i = 0; i < count; i++) {
+      totals[i] = reduced(reduction, integers, totals[i], values[i]);
+    }
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    totals[i] = integers ? (xgr_number){.bits = totals[i].bits + values[i].bits}
+                         : (xgr_number){.real = totals[i].real + values[i].real};
+  }
+}
+
 static void accumulate_run(const pairing* job, int64_t indexed, int64_t plain, size_t count) {
   const int64_t indexed_stride = xgr_loop_inner_stride(&job->loop, INDEXED);
   const int64_t plain_stride = xgr_loop_inner_stride(&job->loop, PLAIN);
@@ -213,11 +226,7 @@ static void accumulate_run(const pairing* job, int64_t indexed, int64_t plain, s
     const size_t length = xgr_min_size(count - done, BLOCK);
     xgr_load_numbers(job->indexed, integers, indexed, indexed_stride, length, totals);
     xgr_load_numbers(job->plain, integers, plain, plain_stride, length, values);
-    for (size_t i = 0; i < length; i++) {
-      totals[i] = job->reduction != XGR_PUT_SUM ? reduced(job->reduction, integers, totals[i], values[i])
-                  : integers                    ? (xgr_number){.bits = totals[i].bits + values[i].bits}
-                                                : (xgr_number){.real = totals[i].real + values[i].real};
-    }
+    combine(job->reduction, integers, length, values, totals);
     xgr_store_numbers(job->indexed, integers, indexed, indexed_stride, length, totals);
   }
 }
