@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "core/checksum.h"
 #include "core/numbers.h"
 #include "core/system.h"
+#include "kernels/checksum.h"
 
 enum { CHUNK = 4096, CHUNKS_BETWEEN_DROPS = 512 };
 

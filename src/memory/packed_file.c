@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "core/checksum.h"
 #include "core/limits.h"
 #include "core/numbers.h"
+#include "kernels/checksum.h"
 
 enum { VERSION = 2 };
 static const char MAGIC[8] = "XGRPACK";

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/checksum.h"
 #include "core/numbers.h"
+#include "kernels/checksum.h"
 #include "program/files.h"
 
 /* Saved state, version 2, is this header, each buffer's bytes, and the checksum of all that, as a u64.
