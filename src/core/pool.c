@@ -13,8 +13,9 @@
 #define PAUSING_TIME (50 * XGR_MICROSECOND)
 #define SPINNING_TIME (2 * XGR_MILLISECOND)
 #define WATCHING_PERIOD (10 * XGR_MILLISECOND)
-#define SHORTEST_LAP XGR_MILLISECOND
-#define SMALLEST_LOSS (XGR_MILLISECOND / 2) /* Waking up and serving interrupts take less, and a time slice more. */
+#define LAP_LENGTH XGR_MILLISECOND
+#define SMALLEST_LOSS (100 * XGR_MICROSECOND) /* Of one lap. Less is the system's own upkeep. */
+#define WAKING_TIME (200 * XGR_MICROSECOND)   /* What even an idle core may take. */
 enum { CACHE_LINE = 128, PAUSES_PER_CLOCK_READING = 16, MOST_RANGES = 1 << 20 };
 
 /* The gate is one word, through which workers enter and leave the current loop. From the top it holds the loop's serial
@@ -83,7 +84,7 @@ static void report_loss(pthreadpool_t pool, meter* lap, xgr_nanoseconds now) {
 
 static void end_callers_lap(pthreadpool_t pool, meter* lap, xgr_nanoseconds now) {
   atomic_fetch_add_explicit(&pool->worked, now - lap->wall, memory_order_relaxed);
-  if (now - lap->wall >= SHORTEST_LAP) {
+  if (now - lap->wall >= SMALLEST_LOSS) {
     report_loss(pool, lap, now);
   }
 }
@@ -102,7 +103,7 @@ static xgr_nanoseconds take_sum(_Atomic xgr_nanoseconds* sum) {
 
 static size_t choose_width(pthreadpool_t pool, xgr_nanoseconds now) {
   meter* lap = &callers_meter;
-  if (lap->wall != 0 && now - lap->wall >= SHORTEST_LAP) {
+  if (lap->wall != 0 && now - lap->wall >= LAP_LENGTH) {
     end_callers_lap(pool, lap, now);
   }
   const size_t width = xgr_backoff_update(&pool->backoff, now, take_sum(&pool->worked), take_sum(&pool->lost));
@@ -207,12 +208,12 @@ static void serve_loop(worker* self) {
     xgr_semaphore_post(&pool->is_empty);
   }
   const xgr_nanoseconds now = xgr_now();
-  if (now - self->lap.wall >= SHORTEST_LAP) {
+  if (now - self->lap.wall >= LAP_LENGTH) {
     report_loss(pool, &self->lap, now);
   }
 }
 
-/* Its next lap starts when it was woken, so the wait for a core counts. */
+/* Its next lap starts when it should be awake, so the wait for a core counts. */
 static void sleep_until_needed(worker* self) {
   pthreadpool_t pool = self->pool;
   seat* own = &pool->seats[self->index];
@@ -221,7 +222,7 @@ static void sleep_until_needed(worker* self) {
   const bool is_needed = admits(atomic_load(&pool->gate), self) || atomic_load(&pool->is_ending);
   if (!is_needed || !atomic_exchange(&own->is_asleep, false)) {
     xgr_semaphore_wait(&own->alarm);
-    self->lap.wall = own->woken_at;
+    self->lap.wall = own->woken_at + WAKING_TIME;
   }
 }
 
