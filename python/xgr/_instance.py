@@ -19,7 +19,7 @@ from xgr._signals import SignalWatch
 
 
 def _destroy(handle: ctypes.c_void_p, process: int, _kept_alive: Program) -> None:
-    if os.getpid() == process:  # After a fork, it would wait for threads that the child does not have.
+    if os.getpid() == process:  # A fork may have caught it in the middle of a call.
         library.xgr_instance_destroy(handle)
 
 
@@ -45,12 +45,10 @@ class Instance:
             thread_count=_count("threads", threads), arena_limit=_count("arena_limit", arena_limit)
         )
         self.program = program
-        self.process = os.getpid()
-        self.inherits_partial_state = False  # From the instance of a parent process.
         self.handle = ctypes.c_void_p()
         self.held: dict[tuple[str, int], _arrays.Held] = {}
         check(library.xgr_instance_create, program.handle, ctypes.byref(options), ctypes.byref(self.handle))
-        weakref.finalize(self, _destroy, self.handle, self.process, program).atexit = False
+        weakref.finalize(self, _destroy, self.handle, os.getpid(), program).atexit = False
         self._signals = SignalWatch(self.handle)
 
     def _input(self, method: Method, index: int, value: object) -> _arrays.Input:
@@ -117,12 +115,10 @@ class Instance:
 
     def restore_state(self, saved: bytes) -> None:
         check(library.xgr_instance_restore_state, self.handle, saved, len(saved))
-        self.inherits_partial_state = False
 
     def reset_state(self) -> None:
         check(library.xgr_instance_reset_state, self.handle)
-        self.inherits_partial_state = False
 
     @property
     def state_is_partial(self) -> bool:
-        return self.inherits_partial_state or library.xgr_instance_state_is_partial(self.handle)
+        return library.xgr_instance_state_is_partial(self.handle)

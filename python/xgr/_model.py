@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from xgr import _profile
-from xgr._errors import Error, InvalidArgumentError
+from xgr._errors import InvalidArgumentError
 from xgr._instance import Instance
 from xgr._native import check, library
 from xgr._program import OptionValue, Program, Recipe, Source
@@ -72,7 +72,7 @@ class Model:
     def metadata(self) -> dict[str, Any]:
         """What the export's `constant_methods` return, such as "get_max_seq_len". Several values come as a tuple."""
         with self._lock:
-            instance = self._ready()
+            instance = self._open()
             names = [name for name in self._methods if instance.program.is_constant(name)]
             results = {name: instance.run(name, ()) for name in names}
         return {name: values[0] if len(values) == 1 else values for name, values in results.items()}
@@ -83,7 +83,7 @@ class Model:
         The inputs are never written. The outputs are new arrays, or Python's values where the method returns those.
         """
         with self._lock:
-            return self._ready().run(method, inputs)
+            return self._open().run(method, inputs)
 
     def cancel(self) -> None:
         """From another thread: makes the run in progress, if there is one, raise CancelledError."""
@@ -97,45 +97,45 @@ class Model:
         Pass `value` to each run.
         """
         with self._lock:
-            self._ready().hold(method, index, value)
+            self._open().hold(method, index, value)
         try:
             yield
         finally:
             with self._lock:
                 if self._instance is not None:
-                    self._ready().release(method, index)
+                    self._open().release(method, index)
 
     def reset_state(self) -> None:
         """Gives every mutable buffer, such as a KV cache, its initial contents."""
         with self._lock:
-            self._ready().reset_state()
+            self._open().reset_state()
 
     def save_state(self) -> bytes:
         """Bytes that `restore_state` takes, on any model of the same files, also in a later version of xgr."""
         with self._lock:
-            return self._ready().save_state()
+            return self._open().save_state()
 
     def restore_state(self, saved: bytes | bytearray | memoryview) -> None:
         with self._lock:
-            self._ready().restore_state(saved if isinstance(saved, bytes) else memoryview(saved).tobytes())
+            self._open().restore_state(saved if isinstance(saved, bytes) else memoryview(saved).tobytes())
 
     @property
     def state_is_partial(self) -> bool:
         """True once a run has failed after changing some state, until that is reset or restored."""
         with self._lock:
-            return self._ready().state_is_partial
+            return self._open().state_is_partial
 
     def measure(self, *inputs: object, method: str | None = None) -> Memory:
         """The memory that this call needs, without running it."""
         with self._lock:
-            return self._ready().measure(method, inputs)
+            return self._open().measure(method, inputs)
 
     def profile(self, *inputs: object, method: str | None = None, runs: int = 5) -> list[Step]:
         """The steps of this call with their best times, in the order that they finish. The state is left as it was."""
         if runs < 1:
             raise InvalidArgumentError(f"runs must be at least 1, not {runs}")
         with self._lock:
-            instance = self._ready()
+            instance = self._open()
             if self.state_is_partial:
                 raise InvalidArgumentError("the state is partly updated: reset or restore it first")
             return _profile.profile(instance, lambda: instance.run(method, inputs), runs)
@@ -143,7 +143,7 @@ class Model:
     def trim(self) -> None:
         """Gives back the arena, such as after an unusually large call."""
         with self._lock:
-            check(library.xgr_instance_trim, self._ready().handle)
+            check(library.xgr_instance_trim, self._open().handle)
 
     def clone(self) -> "Model":
         """A model on the same weights, with threads of its own and the initial state. The two can run at once."""
@@ -170,22 +170,6 @@ class Model:
         if (instance := self._instance) is None:
             raise InvalidArgumentError("the model is closed")
         return instance
-
-    def _ready(self) -> Instance:
-        """Threads do not survive a fork, so a child moves the state to an instance of its own."""
-        old = self._open()
-        if old.process == os.getpid():
-            return old
-        try:
-            saved = old.save_state()
-        except Error as refusal:
-            raise Error("the process was forked while the model was running: use a clone of it") from refusal
-        self._instance = fresh = Instance(old.program, *self._settings)
-        fresh.restore_state(saved)
-        fresh.inherits_partial_state = old.state_is_partial
-        for (method, index), held in old.held.items():
-            fresh.hold(method, index, held.value)
-        return fresh
 
 
 _models: weakref.WeakSet[Model] = weakref.WeakSet()

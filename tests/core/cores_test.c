@@ -10,13 +10,15 @@
 
 #include "support/fixture.h"
 
-#define OTHER_MOUNTS                               \
-  "22 1 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n" \
-  "no such line\n"                                 \
-  "31 22 0:27 / /sets rw - cgroup cgroup rw,cpuset\n"
-#define MOUNTS_2 "proc/self/mountinfo", OTHER_MOUNTS "30 22 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
-#define MOUNTS_1(shown) \
-  "proc/self/mountinfo", OTHER_MOUNTS "30 22 0:26 " shown " /cg rw - cgroup cgroup rw,cpuacct,cpu\n"
+static const char* mounts_with(const char* line) {
+  static char text[512];
+  (void)snprintf(text, sizeof text, "22 1 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\nno such line\n%s%s\n",
+                 "31 22 0:27 / /sets rw - cgroup cgroup rw,cpuset\n", line);
+  return text;
+}
+
+#define MOUNTS_2 "proc/self/mountinfo", mounts_with("30 22 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw,nsdelegate")
+#define MOUNTS_1(shown) "proc/self/mountinfo", mounts_with("30 22 0:26 " shown " /cg rw - cgroup cgroup rw,cpuacct,cpu")
 #define QUOTA_1(folder, quota) folder "/cpu.cfs_quota_us", quota "\n", folder "/cpu.cfs_period_us", "100000\n"
 
 /* Takes pairs of a path and its contents. */

@@ -89,7 +89,6 @@ static void park(int signal) {
   (void)signal;
   worker_is_parked = true;
   while (!worker_may_go_on) {
-    usleep(1000);
   }
 }
 

@@ -137,6 +137,41 @@ static void a_busy_instance_refuses_calls_but_can_be_cancelled(void** state) {
   }
 }
 
+typedef struct heckler {
+  xgr_instance* instance;
+  atomic_bool is_done;
+} heckler;
+
+static void* keep_cancelling(void* context) {
+  heckler* self = context;
+  for (long turn = 0; !self->is_done; turn++) {
+    nanosleep(&(struct timespec){.tv_nsec = turn * 7919 % 300000}, NULL);
+    xgr_instance_cancel(self->instance);
+  }
+  return NULL;
+}
+
+static void a_run_that_races_with_cancels_is_cancelled_or_right(void** state) {
+  (void)state;
+  static const char* const fixtures[] = {"channels_last_image", "scan_nested", "language_model"};
+  for (size_t i = 0; i < XGR_COUNT_OF(fixtures); i++) {
+    xgr_loaded model = xgr_load_fixture(fixtures[i], NULL, &threads);
+    heckler other = {.instance = model.instance};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, keep_cancelling, &other), 0);
+    for (int cancelled = 0; cancelled < 100;) {
+      const xgr_status status = xgr_fixture_run(model.program, model.instance, &model.call, &error);
+      assert_true(status == XGR_OK || status == XGR_CANCELLED);
+      cancelled += status == XGR_CANCELLED;
+      EXPECT_OK(xgr_instance_reset_state(model.instance, &error));
+    }
+    other.is_done = true;
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    EXPECT_OK(xgr_fixture_run(model.program, model.instance, &model.call, &error));
+    xgr_unload(&model);
+  }
+}
+
 static double cpu_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
 /* Workers that are left to spin would use as much time as passes, for tens of milliseconds. */
@@ -160,6 +195,7 @@ int main(void) {
       cmocka_unit_test(instances_run_at_once_and_outlive_their_program),
       cmocka_unit_test(loads_that_share_weights_come_and_go_at_once),
       cmocka_unit_test(a_busy_instance_refuses_calls_but_can_be_cancelled),
+      cmocka_unit_test(a_run_that_races_with_cancels_is_cancelled_or_right),
       cmocka_unit_test(an_idle_instance_uses_no_cpu),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
