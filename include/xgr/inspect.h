@@ -14,11 +14,11 @@ typedef enum xgr_runner {
 /* Set `struct_size`; the library fills the rest, with pointers into the program. */
 typedef struct xgr_step_info {
   size_t struct_size;
-  const char* op;
+  const char* op; /* Of a step that runs several nodes, such as "conv+add". */
   const char* kernel;
   xgr_runner runner;
   const char* reason; /* Why it went to that runner. */
-  size_t partition;   /* Neighbouring steps with one runner share a number, counting from 0. */
+  size_t partition;   /* The same as `index`: a step is one partition of the graph. */
   size_t index;       /* Among the steps of its method, delegate or body. */
   size_t id;          /* Unique within a method: `index` for its own steps, and the numbers after for its bodies'. */
   size_t depth;       /* How many `if` and `loop` steps it is within. */

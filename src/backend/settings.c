@@ -114,10 +114,11 @@ xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
   if (settings->seed != XGR_NO_SEED) {
     xgr_digest_add_int(&seed, settings->seed);
   }
-  return (xgr_plan_options){.seed = seed,
-                            .cpu = xgr_cpu_detect() | (settings->force_in_tree_kernel ? XGR_CPU_OUR_PRODUCTS : 0U) |
-                                   (settings->use_winograd ? 0U : XGR_CPU_NO_WINOGRAD),
-                            .prefer_in_tree_kernel = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel};
+  return (xgr_plan_options){
+      .seed = seed, .target = {.cpu = xgr_cpu_detect(),
+                 .prefers_in_tree = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel,
+                 .forces_products = settings->force_in_tree_kernel,
+                 .avoids_winograd = !settings->use_winograd}};
 }
 
 xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, xgr_error* error) {

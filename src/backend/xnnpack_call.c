@@ -105,7 +105,9 @@ xgr_status xgr_xnnpack_call_append(const xgr_delegate_call* call, const xgr_sett
   const xgr_allocator allocator = xgr_graph_allocator(call->graph);
   appender self = {
       .call = call, .error = error, .scratch = {.allocator = allocator}, .payload_region = {.allocator = allocator}};
+  call->graph->provenance.may_flush = true;
   const xgr_status status = append(&self, settings, out_info);
+  call->graph->provenance.may_flush = false;
   xgr_legacy_destroy(self.legacy);
   xgr_region_free(&self.payload_region);
   xgr_region_free(&self.scratch);

@@ -22,9 +22,3 @@ void xgr_parallel_for(pthreadpool_t pool, size_t count, size_t item_cost, xgr_ta
 size_t xgr_cost_for_long_ranges(size_t count, size_t item_cost) {
   return xgr_min_size(item_cost, LARGEST_RANGE_COST / xgr_max_size(count, 1));
 }
-
-void xgr_parallel_for_flushed(pthreadpool_t pool, size_t count, size_t item_cost, xgr_task* task, const void* context) {
-  const xgr_float_mode mode = xgr_set_float_mode(xgr_get_float_mode() | XGR_FLUSHES_SUBNORMALS);
-  xgr_parallel_for(pool, count, item_cost, task, context);
-  (void)xgr_set_float_mode(mode);
-}

@@ -15,7 +15,4 @@ void xgr_parallel_for(pthreadpool_t pool, size_t count, size_t item_cost, xgr_ta
  * share it among threads. */
 size_t xgr_cost_for_long_ranges(size_t count, size_t item_cost);
 
-/* The same as xgr_parallel_for with denormals flushed to zero, for tuned float kernels. */
-void xgr_parallel_for_flushed(pthreadpool_t pool, size_t count, size_t item_cost, xgr_task* task, const void* context);
-
 #endif

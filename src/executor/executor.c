@@ -20,7 +20,10 @@ static xgr_status execute_kernel(xgr_executor* executor, uint32_t step, xgr_erro
   XGR_TRY(xgr_check_cancelled(executor->workspace, error));
   XGR_TRY(executor->plan->steps[step].fetched_inputs != 0 ? xgr_fetch_tables(executor, step, error) : XGR_OK);
   const xgr_watch outer = xgr_watch_for_cancel(executor->workspace);
+  const xgr_float_mode mode = xgr_get_float_mode();
+  (void)xgr_set_float_mode(executor->plan->steps[step].flushes ? mode | XGR_FLUSHES_SUBNORMALS : mode);
   const xgr_status status = executor->plan->steps[step].kernel->execute(&executor->steps[step].invocation, error);
+  (void)xgr_set_float_mode(mode);
   (void)xgr_set_watch(outer);
   const xgr_status stop = xgr_check_cancelled(executor->workspace, error);
   executor->has_changed_state |= (status == XGR_OK || stop != XGR_OK) && updates_state_in_place(executor, step);
@@ -33,7 +36,7 @@ xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* er
   if (executor->needs[step].is_view) {
     call->outputs[0]->data = (char*)call->inputs[0]->data + state->view_offset;
   } else if (!executor->needs[step].is_idle) {
-    XGR_TRY_IN(xgr_perform(executor, step, execute_kernel, error), error, "%s", call->op->name);
+    XGR_TRY_IN(xgr_perform(executor, step, execute_kernel, error), error, "%s", executor->plan->steps[step].name);
   }
   return XGR_OK;
 }

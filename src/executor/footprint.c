@@ -19,8 +19,8 @@ static size_t output_size(const xgr_executor* executor, size_t index) {
   if (value == XGR_NO_VALUE || executor->outputs[index].wanted.data != NULL) {
     return 0;
   }
-  const xgr_value* source = &graph->values.items[value];
-  const bool is_resolved = source->kind != XGR_VALUE_COMPUTED || executor->steps[source->source].resolved_at != 0;
+  const uint32_t maker = executor->plan->makers[value];
+  const bool is_resolved = maker == XGR_NO_STEP || executor->steps[maker].resolved_at != 0;
   return is_resolved && xgr_shape_is_known(&executor->arrays[value].shape) ? xgr_array_size(&executor->arrays[value])
                                                                            : 0;
 }

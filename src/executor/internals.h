@@ -47,6 +47,7 @@ typedef struct xgr_value_times {
 
 typedef struct xgr_step_state {
   xgr_invocation invocation;
+  xgr_call* members;    /* One for each of the step's. */
   uint64_t resolved_at; /* 0: never, or it failed. */
   int64_t view_offset;  /* In bytes. */
   xgr_block scratch;    /* Of a step that does not run over the arena. */

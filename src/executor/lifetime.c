@@ -16,25 +16,55 @@ static bool allocate_tables(xgr_executor* executor) {
 #undef ALLOCATE
 }
 
+/* The node as a call on the executor's arrays. */
+static bool bind_call(xgr_executor* executor, const xgr_node* node, xgr_call* out_call) {
+  xgr_array** inputs =
+      xgr_region_allocate(&executor->region, (size_t)node->input_count + node->output_count, sizeof(xgr_array*));
+  if (inputs == NULL) {
+    return false;
+  }
+  xgr_array** outputs = inputs + node->input_count;
+  for (uint32_t i = 0; i < node->input_count; i++) {
+    inputs[i] = node->inputs[i] != XGR_NO_VALUE ? &executor->arrays[node->inputs[i]] : NULL;
+  }
+  for (uint32_t i = 0; i < node->output_count; i++) {
+    outputs[i] = &executor->arrays[node->outputs[i]];
+  }
+  *out_call = xgr_node_call(node, inputs, outputs);
+  return true;
+}
+
+static bool bind_work(xgr_executor* executor, const xgr_work* work, xgr_invocation* out) {
+  *out = (xgr_invocation){.kernel = work->kernel, .shared = work->set_up.shared, .part_count = work->part_count};
+  bool is_bound = bind_call(executor, &work->node, &out->call);
+  if (work->part_count > 0) {
+    out->parts = xgr_region_allocate(&executor->region, work->part_count, sizeof *out->parts);
+    is_bound = is_bound && out->parts != NULL;
+  }
+  for (uint32_t i = 0; is_bound && i < work->part_count; i++) {
+    is_bound = bind_work(executor, &work->parts[i], &out->parts[i]);
+  }
+  out->call.fusion = work->fusion;
+  out->context = is_bound ? &executor->context : NULL;
+  return is_bound;
+}
+
+static bool bind_members(xgr_executor* executor, const xgr_step* step, xgr_step_state* state) {
+  state->members = xgr_region_allocate(&executor->region, step->member_count, sizeof *state->members);
+  bool are_bound = state->members != NULL;
+  for (uint32_t m = 0; are_bound && m < step->member_count; m++) {
+    are_bound = bind_call(executor, step->members[m], &state->members[m]);
+  }
+  return are_bound;
+}
+
 static xgr_status prepare_step(xgr_executor* executor, uint32_t s, xgr_error* error) {
   const xgr_step* step = &executor->plan->steps[s];
-  xgr_array** inputs =
-      xgr_region_allocate(&executor->region, step->input_count + step->node->output_count, sizeof(xgr_array*));
-  if (inputs == NULL) {
+  xgr_invocation* invocation = &executor->steps[s].invocation;
+  if (!bind_members(executor, step, &executor->steps[s]) || !bind_work(executor, step->work, invocation)) {
     return xgr_out_of_memory(error);
   }
-  xgr_array** outputs = inputs + step->input_count;
-  for (uint32_t i = 0; i < step->input_count; i++) {
-    inputs[i] = step->inputs[i] != XGR_NO_VALUE ? &executor->arrays[step->inputs[i]] : NULL;
-  }
-  for (uint32_t i = 0; i < step->node->output_count; i++) {
-    outputs[i] = &executor->arrays[step->node->outputs[i]];
-  }
-  xgr_invocation* invocation = &executor->steps[s].invocation;
-  *invocation = (xgr_invocation){.call = xgr_node_call(step->node, inputs, outputs),
-                                 .kernel = step->kernel,
-                                 .context = &executor->context,
-                                 .shared = step->shared};
+  invocation->shared = step->shared;
   if (xgr_step_is_control(step)) {
     return xgr_prepare_control(executor, s, error);
   }

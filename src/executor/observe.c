@@ -45,10 +45,11 @@ static uint64_t distinct_size(const xgr_array* array) {
 }
 
 static void describe_work(const xgr_executor* executor, uint32_t s, operand_text* line, xgr_step_info* info) {
+  const xgr_step* step = &executor->plan->steps[s];
   const xgr_call* call = &executor->steps[s].invocation.call;
   xgr_dtype dtype = XGR_DTYPE_NONE;
   for (uint32_t i = 0; i < call->input_count; i++) {
-    if (call->inputs[i] != NULL) {
+    if (call->inputs[i] != NULL && !xgr_input_in_mask(step->work->described_inputs, i)) {
       append_operand(line, " ", call->inputs[i], &dtype);
       info->bytes_touched += (call->op->flags & XGR_OP_SHAPE_ONLY) == 0 ? distinct_size(call->inputs[i]) : 0;
     }
@@ -60,7 +61,10 @@ static void describe_work(const xgr_executor* executor, uint32_t s, operand_text
   if (call->op->bytes_touched != NULL) {
     info->bytes_touched = call->op->bytes_touched(call);
   }
-  info->multiply_adds = call->op->multiply_adds != NULL ? call->op->multiply_adds(call) : 0;
+  for (uint32_t m = 0; m < step->member_count; m++) {
+    const xgr_call* member = &executor->steps[s].members[m];
+    info->multiply_adds += member->op->multiply_adds != NULL ? member->op->multiply_adds(member) : 0;
+  }
 }
 
 xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_action* action, xgr_error* error) {
@@ -94,10 +98,10 @@ static void visit_step(const xgr_executor* executor, uint32_t s, const xgr_plan_
   if (visitor->visit_step != NULL) {
     visitor->visit_step(visitor->context, &info);
   }
-  const xgr_graph* graph = executor->plan->graph;
+  const uint32_t* makers = executor->plan->makers;
   for (uint32_t i = 0; visitor->visit_source != NULL && i < step->input_count; i++) {
-    if (step->inputs[i] != XGR_NO_VALUE && xgr_graph_producer(graph, step->inputs[i]) != NULL) {
-      visitor->visit_source(visitor->context, graph->values.items[step->inputs[i]].source);
+    if (step->inputs[i] != XGR_NO_VALUE && makers[step->inputs[i]] != XGR_NO_STEP) {
+      visitor->visit_source(visitor->context, makers[step->inputs[i]]);
     }
   }
 }

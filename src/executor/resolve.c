@@ -50,19 +50,20 @@ static bool become_view(xgr_executor* executor, uint32_t s) {
   return is_dense || stays_strided;
 }
 
-static bool sizes_are_known(const xgr_step* step, const xgr_call* call) {
+static bool sizes_are_known(const xgr_call* call) {
   for (uint32_t i = 0; i < call->input_count; i++) {
-    if (xgr_step_is_sized_by(step, i) && call->inputs[i]->data == NULL && xgr_array_count(call->inputs[i]) > 0) {
+    const xgr_array* input = call->inputs[i];
+    if (xgr_op_is_sized_by(call->op, i) && input != NULL && input->data == NULL && xgr_array_count(input) > 0) {
       return false;
     }
   }
   return true;
 }
 
-static xgr_status check_declared_shapes(const xgr_executor* executor, const xgr_step* step, const xgr_call* call,
+static xgr_status check_declared_shapes(const xgr_executor* executor, const xgr_node* node, const xgr_call* call,
                                         xgr_error* error) {
   for (uint32_t i = 0; i < call->output_count; i++) {
-    const xgr_shape* declared = &xgr_graph_array(executor->plan->graph, step->node->outputs[i])->shape;
+    const xgr_shape* declared = &xgr_graph_array(executor->plan->graph, node->outputs[i])->shape;
     if (!xgr_shapes_may_match(declared, &call->outputs[i]->shape)) {
       return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its output would have shape %s, but must be %s", call->op->name,
                       xgr_shape_text(&call->outputs[i]->shape).text, xgr_shape_text(declared).text);
@@ -71,18 +72,22 @@ static xgr_status check_declared_shapes(const xgr_executor* executor, const xgr_
   return XGR_OK;
 }
 
-static xgr_status infer_shapes(const xgr_executor* executor, const xgr_step* step, const xgr_call* call,
-                               xgr_error* error) {
-  if (!sizes_are_known(step, call)) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its sizes depend on the data of an input, which is not given",
-                    call->op->name);
+static xgr_status infer_shapes(const xgr_executor* executor, uint32_t s, xgr_error* error) {
+  const xgr_step* step = &executor->plan->steps[s];
+  for (uint32_t m = 0; m < step->member_count; m++) {
+    const xgr_call* call = &executor->steps[s].members[m];
+    if (!sizes_are_known(call)) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its sizes depend on the data of an input, which is not given",
+                      call->op->name);
+    }
+    const xgr_watch outer = xgr_watch_for_cancel(executor->workspace); /* It may count a tensor's elements. */
+    const xgr_status status = xgr_call_infer(call, error);
+    (void)xgr_set_watch(outer);
+    XGR_TRY(xgr_check_cancelled(executor->workspace, error));
+    XGR_TRY(status);
+    XGR_TRY(check_declared_shapes(executor, step->members[m], call, error));
   }
-  const xgr_watch outer = xgr_watch_for_cancel(executor->workspace); /* It may count a tensor's elements. */
-  const xgr_status status = xgr_call_infer(call, error);
-  (void)xgr_set_watch(outer);
-  XGR_TRY(xgr_check_cancelled(executor->workspace, error));
-  XGR_TRY(status);
-  return check_declared_shapes(executor, step, call, error);
+  return XGR_OK;
 }
 
 static bool layouts_equal(const xgr_array* a, const xgr_array* b) {
@@ -116,7 +121,7 @@ static xgr_status reshape_step(xgr_executor* executor, uint32_t s, bool input_la
   const bool was_resolved = executor->steps[s].resolved_at != 0;
   const xgr_array before = *call->outputs[0];
   executor->steps[s].resolved_at = 0;
-  XGR_TRY(infer_shapes(executor, step, call, error));
+  XGR_TRY(infer_shapes(executor, s, error));
   needs->is_idle = xgr_call_is_idle(call);
   needs->is_view = !needs->is_idle && xgr_step_may_alias(step) && become_view(executor, s);
   const bool output_layout_changed =
@@ -124,7 +129,7 @@ static xgr_status reshape_step(xgr_executor* executor, uint32_t s, bool input_la
   for (uint32_t i = 0; output_layout_changed && i < call->output_count; i++) {
     executor->times[step->node->outputs[i]].layout = executor->clock;
   }
-  if (!input_layout_changed && !output_layout_changed) {
+  if (!input_layout_changed && !output_layout_changed && step->member_count == 1) {
     return XGR_OK;
   }
   *is_planned = false;
@@ -136,8 +141,8 @@ static xgr_status execute_early(xgr_executor* executor, uint32_t s, xgr_error* e
   xgr_step_state* state = &executor->steps[s];
   bool has_data = true;
   for (uint32_t i = 0; i < step->input_count; i++) {
-    const xgr_array* input = state->invocation.call.inputs[i];
-    has_data = has_data && (!xgr_step_reads(step, i) || input->data != NULL || xgr_array_count(input) == 0);
+    const xgr_array* input = xgr_step_reads(step, i) ? &executor->arrays[step->inputs[i]] : NULL;
+    has_data = has_data && (input == NULL || input->data != NULL || xgr_array_count(input) == 0);
   }
   if (!has_data) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: sizes depend on the data of an input, which is not given",
@@ -168,7 +173,7 @@ static xgr_status resolve_control(xgr_executor* executor, uint32_t s, bool* is_p
   const xgr_digest before = state->resolved_at != 0 ? output_shapes(&state->invocation.call) : (xgr_digest){0};
   state->resolved_at = 0;
   XGR_TRY_IN(xgr_perform(executor, s, xgr_run_control, error), error, "%s", step->node->op->name);
-  XGR_TRY(check_declared_shapes(executor, step, &state->invocation.call, error));
+  XGR_TRY(check_declared_shapes(executor, step->node, &state->invocation.call, error));
   const bool shapes_changed = !xgr_digests_equal(before, output_shapes(&state->invocation.call));
   for (uint32_t i = 0; i < step->node->output_count; i++) {
     xgr_value_times* times = &executor->times[step->node->outputs[i]];

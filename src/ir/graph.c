@@ -254,15 +254,14 @@ xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xg
 
 xgr_status xgr_graph_call(const xgr_graph* graph, const xgr_node* node, xgr_call_frame* frame, xgr_call* out_call,
                           xgr_error* error) {
-  if (!XGR_VECTOR_RESERVE(frame->allocator, &frame->operands, (size_t)node->input_count + node->output_count + 1)) {
+  if (!XGR_VECTOR_RESERVE(frame->allocator, &frame->operands, (size_t)node->input_count + node->output_count)) {
     return xgr_out_of_memory(error);
   }
   xgr_array** inputs = frame->operands.items;
-  xgr_array** outputs = inputs + node->input_count + 1;
+  xgr_array** outputs = inputs + node->input_count;
   for (uint32_t i = 0; i < node->input_count; i++) {
     inputs[i] = node->inputs[i] != XGR_NO_VALUE ? &graph->values.items[node->inputs[i]].array : NULL;
   }
-  inputs[node->input_count] = NULL;
   for (uint32_t i = 0; i < node->output_count; i++) {
     outputs[i] = &graph->values.items[node->outputs[i]].array;
   }
@@ -299,7 +298,8 @@ static xgr_status copy_node(xgr_graph* graph, const xgr_node_spec* spec, xgr_nod
                          .input_count = (uint32_t)spec->input_count,
                          .output_count = (uint32_t)output_count,
                          .inputs = ids,
-                         .outputs = ids + spec->input_count};
+                         .outputs = ids + spec->input_count,
+                         .provenance = graph->provenance};
   return XGR_OK;
 }
 

@@ -21,6 +21,11 @@ static inline bool xgr_value_is_owned_constant(const xgr_value* value) {
   return value->kind == XGR_VALUE_CONSTANT && value->source != XGR_BORROWED;
 }
 
+/* Where in its file a node comes from. What a rewrite makes of a node comes from the same place. */
+typedef struct xgr_provenance {
+  bool may_flush; /* It is in an XNNPACK delegate, where subnormal numbers count as zero. */
+} xgr_provenance;
+
 typedef struct xgr_node {
   const xgr_op* op;
   const void* params;
@@ -29,6 +34,7 @@ typedef struct xgr_node {
   uint32_t output_count;
   xgr_value_id* inputs;
   xgr_value_id* outputs;
+  xgr_provenance provenance;
 } xgr_node;
 
 /* Also XGR_NO_VALUE past the last input. */
@@ -69,6 +75,7 @@ struct xgr_graph {
   XGR_VECTOR(xgr_state) states;
   XGR_VECTOR(const char*) symbols;
   XGR_VECTOR(xgr_block) blocks;           /* The constants that it owns, apart so that each can go once it is packed. */
+  xgr_provenance provenance;              /* Of the nodes that are added next. */
   uint64_t folding_allowed, folding_done; /* Of the work of computing constants at load. 0: not yet worked out. */
   bool has_own_places;                    /* Its memory was planned without regard to the other methods'. */
 };
@@ -146,7 +153,7 @@ xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xg
 static inline xgr_call xgr_node_call(const xgr_node* node, xgr_array* const* inputs, xgr_array* const* outputs) {
   return (xgr_call){
       node->op, node->params, node->range, node->input_count, node->output_count, (const xgr_array* const*)inputs,
-      outputs};
+      outputs,  NULL};
 }
 
 /* Holds the pointer arrays of an xgr_call. Set `allocator` and zero the rest; free with xgr_call_frame_free. */
@@ -155,8 +162,7 @@ typedef struct xgr_call_frame {
   XGR_VECTOR(xgr_array*) operands;
 } xgr_call_frame;
 
-/* The node as a call on the graph's own arrays. It lasts until the frame is next used, or the graph grows.
- * The frame has a spare operand after the inputs. */
+/* The node as a call on the graph's own arrays. It lasts until the frame is next used, or the graph grows. */
 xgr_status xgr_graph_call(const xgr_graph* graph, const xgr_node* node, xgr_call_frame* frame, xgr_call* out_call,
                           xgr_error* error);
 void xgr_call_frame_free(xgr_call_frame* frame);

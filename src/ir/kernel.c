@@ -23,12 +23,3 @@ void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array*
 void xgr_report_scales(const xgr_constant_listener* listener, const xgr_array* array) {
   report(listener, scales_of(array), false);
 }
-
-const xgr_kernel* xgr_tuned_kernel_for(const xgr_call* call, xgr_cpu_features cpu) {
-  for (const xgr_kernel* const* kernel = call->op->tuned; kernel != NULL && *kernel != NULL; kernel++) {
-    if ((*kernel)->declines == NULL || (*kernel)->declines(call, cpu) == NULL) {
-      return *kernel;
-    }
-  }
-  return NULL;
-}

@@ -1,4 +1,4 @@
-/* The interface between the executor and whatever computes a node: an in-tree kernel, XNNPACK, or a whole delegate.
+/* The interface between the executor and whatever computes a step: an in-tree kernel, XNNPACK, or a whole delegate.
  *
  *   set_up    once for the model     what instances share and never change, such as packed weights
  *   prepare   once for an instance   private state, undone by `release`
@@ -12,7 +12,7 @@
 
 #include "core/parallel.h"
 #include "ir/op.h"
-#include "kernels/cpu.h"
+#include "ir/target.h"
 #include "memory/weight_store.h"
 #include "xgr/inspect.h"
 
@@ -46,7 +46,6 @@ typedef struct xgr_load_context {
 typedef struct xgr_set_up_result {
   const void* shared;
   uint32_t packed_inputs; /* Bit i: constant input i has been packed, and its bytes will not be read again. */
-  const char* name;       /* Optional: of the kernel that really does the work. */
 } xgr_set_up_result;
 
 /* What a kernel may use in an instance. */
@@ -63,11 +62,13 @@ typedef struct xgr_invocation {
   xgr_call call;
   const xgr_kernel* kernel;
   const xgr_run_context* context;
-  const void* shared;  /* From `set_up`. */
-  void* state;         /* The kernel's own. */
-  size_t scratch_size; /* Set by `reshape`; it is 0 beforehand. */
-  void* scratch;       /* For `execute`: aligned, padded, and holding nothing from an earlier run. */
-  size_t row_stride;   /* For `execute`: 0, or the elements between the runs of output 0's last dim. */
+  const void* shared;           /* From `set_up`. */
+  void* state;                  /* The kernel's own. */
+  size_t scratch_size;          /* Set by `reshape`; it is 0 beforehand. */
+  void* scratch;                /* For `execute`: aligned, padded, and holding nothing from an earlier run. */
+  struct xgr_invocation* parts; /* For a kernel that drives others: see xgr_work. */
+  size_t part_count;
+  size_t row_stride; /* For `execute`: 0, or the elements between the runs of output 0's last dim. */
 } xgr_invocation;
 
 #define XGR_ALL_INPUTS UINT32_MAX
@@ -84,11 +85,14 @@ struct xgr_kernel {
   uint32_t transposed_inputs; /* Those of them that it reads as fast when their last dim is not contiguous. */
   uint32_t in_place_inputs;   /* Output 0 may be put on top of one of these that has its shape and element size. */
   bool spaces_rows;           /* It obeys `row_stride`, unless the node has a fourth input. */
+  bool flushes;               /* Subnormal numbers count as zero in it, wherever its nodes come from. */
 
-  /* NULL if it takes the node, or else why not, in words that live forever. Rules on shape, type and CPU only. */
-  const char* (*declines)(const xgr_call* call, xgr_cpu_features cpu);
+  /* NULL if it takes the node, or else why not, in words that live forever. Rules on shape, type and target only. */
+  const char* (*declines)(const xgr_call* call, const xgr_target* target);
 
-  /* XGR_UNSUPPORTED from here sends the node to the next kernel. */
+  const void* variant; /* What the kernels of one family know of each other. */
+
+  /* XGR_UNSUPPORTED from here sends the nodes to the next runner. */
   xgr_status (*set_up)(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
                        xgr_error* error);
   xgr_status (*prepare)(xgr_invocation* step, xgr_error* error);
@@ -96,11 +100,6 @@ struct xgr_kernel {
   xgr_status (*execute)(xgr_invocation* step, xgr_error* error);
   void (*trim)(xgr_invocation* step);    /* Frees what `reshape` took. That is called again before `execute`. */
   void (*release)(xgr_invocation* step); /* Also called if `prepare` failed. */
-
-  const struct xgr_product_kernel* product; /* Of a tuned matrix product or convolution: see operators/tuned.h. */
 };
-
-/* The first of the operator's tuned kernels that does not decline the call, or NULL. */
-const xgr_kernel* xgr_tuned_kernel_for(const xgr_call* call, xgr_cpu_features cpu);
 
 #endif

@@ -40,6 +40,7 @@ typedef struct xgr_call {
   uint32_t output_count;
   const xgr_array* const* inputs; /* NULL for an optional input that is not given. */
   xgr_array* const* outputs;
+  const void* fusion; /* For the kernel of several nodes: what its runner made of the others. Else NULL. */
 } xgr_call;
 
 /* Also NULL past the last input. */
@@ -109,11 +110,14 @@ struct xgr_op {
   uint64_t (*multiply_adds)(const xgr_call* call);
   uint64_t (*bytes_touched)(const xgr_call* call);
 
-  const xgr_op* fused;     /* Optional: the form of it that also has an activation or a residual (operators/tuned.h). */
-  const xgr_kernel* plain; /* Takes every node that `infer` accepts. A fused form may have none. */
-  const xgr_kernel* const* tuned; /* Best first, ending with NULL. Each is faster than XNNPACK where it applies. */
+  const xgr_kernel* plain;                /* Takes every node that `infer` accepts. */
   const struct xgr_xnn_lowering* xnnpack; /* NULL if XNNPACK has no such operator. */
 };
+
+/* Whether `infer` reads the contents of that input. */
+static inline bool xgr_op_is_sized_by(const xgr_op* op, uint32_t input) {
+  return (op->flags & XGR_OP_READS_SIZES) != 0 && input >= op->first_size_input;
+}
 
 /* For `infer`: gives the output this type, unless it has been given one. */
 static inline void xgr_default_type(xgr_array* output, xgr_type type) {

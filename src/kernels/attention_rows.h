@@ -19,12 +19,16 @@ typedef struct xgr_attention_span {
   int64_t key_stride, value_stride; /* Floats from one row to the next. */
   int64_t key_group_stride, value_group_stride;
   float scale;
-  float* scores;   /* [rows][XGR_SPAN_KEYS]. It holds what the mask adds, -infinity past `key_count`, and is spoilt. */
+  float* scores;   /* [rows][XGR_SPAN_KEYS]. */
   float* partials; /* [rows][XGR_PARTIAL_VALUES + width] */
 } xgr_attention_span;
 
 typedef struct xgr_attention_rows_kernels {
-  void (*attend)(const xgr_attention_span* span);
+  /* Writes the scores, and perhaps a few more after each row's. */
+  void (*score)(const xgr_attention_span* span);
+
+  /* Makes the partial results from the scores, which it spoils. They must be -infinity past `key_count`. */
+  void (*weigh)(const xgr_attention_span* span);
 
   /* Writes one row from `count` partial results, `stride` floats apart. A row that sees no key is all `if_masked`. */
   void (*merge)(const float* partials, size_t count, size_t stride, size_t width, float if_masked, float* output);

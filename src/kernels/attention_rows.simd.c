@@ -55,9 +55,7 @@ static void score_block(const xgr_attention_span* s, int64_t group, size_t first
       }
     }
     XGR_UNROLLED for (size_t i = 0; i < BLOCK; i += XGR_LANES) {
-      float* scores = s->scores + r * XGR_SPAN_KEYS + first + i;
-      const xgr_floats mask = xgr_load(scores);
-      xgr_store(scores, xgr_select(mask == -INFINITY, mask, xgr_fma(sum_each(sums + i), xgr_splat(s->scale), mask)));
+      xgr_store(s->scores + r * XGR_SPAN_KEYS + first + i, sum_each(sums + i) * s->scale);
     }
   }
 }
@@ -75,7 +73,7 @@ static void exponentiate(float* scores, size_t count, float* partial) {
   const float shift = shift_for(partial[XGR_PARTIAL_HIGHEST]);
   xgr_floats sum = xgr_splat(0);
   for (size_t i = 0; i < count; i += XGR_LANES) {
-    const xgr_floats weights = xgr_exp_of_negative(xgr_load(scores + i) - shift);
+    const xgr_floats weights = xgr_exp_to_normal(xgr_load(scores + i) - shift);
     xgr_store(scores + i, weights);
     sum += weights;
   }
@@ -107,8 +105,7 @@ XGR_INLINE void add_weighted(const float* weights, size_t count, const float* va
   }
 }
 
-static void attend(const xgr_attention_span* s) {
-  const size_t partial_count = XGR_PARTIAL_VALUES + s->width;
+static void score(const xgr_attention_span* s) {
   const size_t rows = s->rows / s->groups;
   for (size_t first = 0; first < s->key_count; first += BLOCK) {
     for (size_t group = 0; group < s->groups; group++) {
@@ -116,6 +113,11 @@ static void attend(const xgr_attention_span* s) {
       score_block(s, (int64_t)group, group * rows, rows, first);
     }
   }
+}
+
+static void weigh(const xgr_attention_span* s) {
+  const size_t partial_count = XGR_PARTIAL_VALUES + s->width;
+  const size_t rows = s->rows / s->groups;
   memset(s->partials, 0, s->rows * partial_count * sizeof(float));
   for (size_t r = 0; r < s->rows; r++) {
     exponentiate(s->scores + r * XGR_SPAN_KEYS, s->key_count, s->partials + r * partial_count);
@@ -142,7 +144,7 @@ static void merge(const float* partials, size_t count, size_t stride, size_t wid
   memset(output, 0, width * sizeof *output);
   for (size_t i = 0; i < count; i++) {
     const float* partial = partials + i * stride;
-    const float weight = xgr_exp_of_negative(xgr_splat(partial[XGR_PARTIAL_HIGHEST] - shift_for(highest)))[0];
+    const float weight = xgr_exp_to_normal(xgr_splat(partial[XGR_PARTIAL_HIGHEST] - shift_for(highest)))[0];
     sum += weight * partial[XGR_PARTIAL_SUM];
     add_weighted(&weight, 1, partial + XGR_PARTIAL_VALUES, 0, width, output);
   }
@@ -152,4 +154,4 @@ static void merge(const float* partials, size_t count, size_t stride, size_t wid
   }
 }
 
-const xgr_attention_rows_kernels XGR_VARIANT(xgr_attention_rows_kernels) = {attend, merge};
+const xgr_attention_rows_kernels XGR_VARIANT(xgr_attention_rows_kernels) = {score, weigh, merge};

@@ -12,12 +12,7 @@ enum {
   XGR_CPU_AVX512_VNNI = 1U << 2,
   XGR_CPU_NEON = 1U << 3,
   XGR_CPU_NEON_DOT = 1U << 4,
-
-  /* Not features, but verdicts: our matrix products have been timed on such a CPU. None uses VNNI with 8 lanes. */
-  XGR_CPU_OUR_FLOAT_PRODUCTS = 1U << 5,
-  XGR_CPU_OUR_INTEGER_PRODUCTS = 1U << 6,
-  XGR_CPU_NO_WINOGRAD = 1U << 7, /* The option use_winograd is false. */
-  XGR_CPU_OUR_PRODUCTS = XGR_CPU_OUR_FLOAT_PRODUCTS | XGR_CPU_OUR_INTEGER_PRODUCTS
+  XGR_CPU_AVX_VNNI = 1U << 5
 };
 
 xgr_cpu_features xgr_cpu_detect(void);

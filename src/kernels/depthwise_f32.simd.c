@@ -101,7 +101,7 @@ static void convolve_row(const xgr_depthwise_row* row) {
 #define WINDOW_ENTRY(size, stride) [size][stride] = convolve_##size##_##stride,
   static void (*const windows[MOST_TAPS + 1][3])(const xgr_depthwise_row*) = {XGR_EACH_DEPTHWISE_WINDOW(WINDOW_ENTRY)};
   windows[row->size][row->stride](row);
-  xgr_activate(row->out.activation, row->out.data, 1, 0, row->output_width * row->channels);
+  xgr_apply_row_program(row->out.function, row->out.data, 1, 0, row->output_width * row->channels);
 }
 
 const xgr_depthwise_f32_kernels XGR_VARIANT(xgr_depthwise_f32_kernels) = {convolve_row};

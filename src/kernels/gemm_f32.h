@@ -8,6 +8,7 @@
 
 #include "kernels/output_f32.h"
 #include "kernels/variants.h"
+#include "kernels/vector/matrix.h"
 
 /* The tile that stays in registers. */
 enum { XGR_GEMM_ROWS = 6, XGR_GEMM_COLUMNS = 16 };
@@ -22,13 +23,6 @@ typedef struct xgr_gemm_f32 {
   xgr_output_f32 out;
 } xgr_gemm_f32;
 
-/* Element (k, n) is data[k * depth_stride + n * column_stride]. */
-typedef struct xgr_matrix_f32 {
-  const float* data;
-  size_t depth, columns;
-  int64_t depth_stride, column_stride;
-} xgr_matrix_f32;
-
 static inline size_t xgr_gemm_panel_count(size_t columns) {
   return (columns + XGR_GEMM_COLUMNS - 1) / XGR_GEMM_COLUMNS;
 }
@@ -41,14 +35,11 @@ typedef struct xgr_gemm_f32_kernels {
   void (*multiply)(const xgr_gemm_f32* product);
 
   /* The same, where the output and the residual are also panels, `stride` apart. There are at most
-   * XGR_GEMM_WIDE_PANELS, all whole, and no bias or activation. */
+   * XGR_GEMM_WIDE_PANELS, all whole, and no bias or function. */
   void (*multiply_into_panels)(const xgr_gemm_f32* product, size_t stride);
 
   /* Writes xgr_gemm_packed_count floats, each times `scale`. The panels' stride is depth * XGR_GEMM_COLUMNS. */
   void (*pack)(const xgr_matrix_f32* matrix, float scale, float* packed);
-
-  /* Writes element (k, n) to to[k * stride + n]. */
-  void (*copy)(const xgr_matrix_f32* matrix, float* to, size_t stride);
 } xgr_gemm_f32_kernels;
 
 XGR_WIDE_VARIANTS(xgr_gemm_f32_kernels)

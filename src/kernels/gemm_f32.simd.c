@@ -1,6 +1,7 @@
 #include "kernels/gemm_f32.h"
 
 #include "core/numbers.h"
+#include "kernels/rows/transfers.h"
 #include "kernels/vector_output.h"
 
 enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, PANEL_VECTORS = COLUMNS / XGR_LANES, UNROLL = 4, LINE = 64 };
@@ -177,8 +178,8 @@ static void multiply_strip(strip s) {
   for (size_t row = 0; row < s.rows;) {
     const size_t rows = next_tile_rows(s.rows - row);
     multiply_rows(rows, &s, row);
-    if (s.out.activation != XGR_ACTIVATION_NONE) {
-      xgr_activate(s.out.activation, s.out.data + row * s.out.stride, rows, s.out.stride, s.columns);
+    if (s.out.function != NULL) {
+      xgr_apply_row_program(s.out.function, s.out.data + row * s.out.stride, rows, s.out.stride, s.columns);
     }
     s.fetch_offset += s.depth / UNROLL * s.fetch_step;
     row += rows;
@@ -202,7 +203,7 @@ static void multiply_narrow_strip(const strip* whole) {
         xgr_store_sums(&out, r, i, whole->columns - i, xgr_load(buffer + r * COLUMNS + i));
       }
     }
-    xgr_activate(out.activation, out.data, s.rows, out.stride, whole->columns);
+    xgr_apply_row_program(out.function, out.data, s.rows, out.stride, whole->columns);
   }
 }
 
@@ -215,7 +216,7 @@ static xgr_output_f32 output_of_block(const xgr_gemm_f32* p, bool is_first, bool
   }
   if (!is_last) {
     out.clamps = false;
-    out.activation = XGR_ACTIVATION_NONE;
+    out.function = NULL;
   }
   return out;
 }
@@ -266,45 +267,6 @@ static void multiply_into_panels(const xgr_gemm_f32* product, size_t stride) {
   }
 }
 
-/* The matrix is at least one square of vectors each way. The last square overlaps the one before it. */
-static void copy_transposed(xgr_matrix_f32 m, float* to, size_t stride) {
-  for (size_t k = 0; k < m.depth; k = xgr_next_vector(k, m.depth)) {
-    for (size_t n = 0; n < m.columns; n = xgr_next_vector(n, m.columns)) {
-      xgr_floats square[XGR_LANES];
-      XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) {
-        square[i] = xgr_load(m.data + (int64_t)(n + i) * m.column_stride + k);
-      }
-      xgr_transpose(square);
-      XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { xgr_store(to + (k + i) * stride + n, square[i]); }
-    }
-  }
-}
-
-static void copy(const xgr_matrix_f32* matrix, float* to, size_t stride) {
-  const xgr_matrix_f32 m = *matrix;
-  if (m.depth_stride == 1 && m.column_stride != 1 && m.depth >= XGR_LANES && m.columns >= XGR_LANES) {
-    /* In bands that fill whole lines on both sides. The last takes what is left over. */
-    for (size_t n = 0, columns = 0; n < m.columns; n += columns) {
-      columns = m.columns - n < (size_t)2 * COLUMNS ? m.columns - n : COLUMNS;
-      copy_transposed((xgr_matrix_f32){m.data + (int64_t)n * m.column_stride, m.depth, columns, 1, m.column_stride},
-                      to + n, stride);
-    }
-    return;
-  }
-  for (size_t k = 0; k < m.depth && m.columns > 0; k++, to += stride) {
-    const float* from = m.data + (int64_t)k * m.depth_stride;
-    if (m.column_stride == 1 && m.columns >= XGR_LANES) {
-      for (size_t n = 0; n < m.columns; n = xgr_next_vector(n, m.columns)) {
-        xgr_store(to + n, xgr_load(from + n));
-      }
-    } else {
-      for (size_t n = 0; n < m.columns; n++) {
-        to[n] = from[(int64_t)n * m.column_stride];
-      }
-    }
-  }
-}
-
 static void pack(const xgr_matrix_f32* matrix, float scale, float* packed) {
   const size_t panel_count = matrix->depth * COLUMNS;
   for (size_t column = 0; matrix->depth > 0 && column < matrix->columns; column += COLUMNS, packed += panel_count) {
@@ -314,11 +276,11 @@ static void pack(const xgr_matrix_f32* matrix, float scale, float* packed) {
     if (panel.columns < COLUMNS) {
       memset(packed, 0, panel_count * sizeof *packed);
     }
-    copy(&panel, packed, COLUMNS);
+    XGR_VARIANT(xgr_row_transfers).copy(&panel, packed, COLUMNS);
     for (size_t i = 0; scale != 1 && i < panel_count; i += XGR_LANES) {
       xgr_store(packed + i, xgr_load(packed + i) * scale);
     }
   }
 }
 
-const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_into_panels, pack, copy};
+const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_into_panels, pack};

@@ -149,7 +149,7 @@ static void spread_levels(const xgr_int4_format* format, const uint8_t* panel, u
   }
 }
 
-/* Takes one row of a panel from its sums to the output, but for the activation. */
+/* Takes one row of a panel from its sums to the output, but for its function. */
 XGR_INLINE void finish_row(const xgr_output_f32* out, size_t row, size_t column, size_t columns,
                            xgr_row_quantization quantization, const uint8_t* totals, const float* sums) {
   XGR_UNROLLED for (size_t i = 0; i < COLUMNS; i += XGR_LANES) {
@@ -202,7 +202,7 @@ static void multiply(const xgr_gemm_int4* product) {
     }
     multiply_last_rows(product, panel, size, column);
   }
-  xgr_activate(product->out.activation, product->out.data, product->rows, product->out.stride, product->columns);
+  xgr_apply_row_program(product->out.function, product->out.data, product->rows, product->out.stride, product->columns);
 }
 
 static void prepare_row(const xgr_int4_format* format, const int8_t* levels, xgr_int4_chunk* chunks) {

@@ -1,11 +1,11 @@
-/* Where a kernel's sums go, and what is done to them on the way:   activation(clamp(sum + bias + residual)) */
+/* Where a kernel's sums go, and what is done to them on the way:   function(clamp(sum + bias + residual)) */
 #ifndef XGR_KERNELS_OUTPUT_F32_H
 #define XGR_KERNELS_OUTPUT_F32_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "kernels/activation.h"
+#include "kernels/rows/program.h"
 
 /* Strides count floats between rows. Nothing needs alignment, and nothing is touched outside the rows. */
 typedef struct xgr_output_f32 {
@@ -16,7 +16,7 @@ typedef struct xgr_output_f32 {
   size_t residual_stride;
   bool clamps;
   float min, max;
-  xgr_activation activation;
+  const xgr_row_program* function; /* Optional. */
 } xgr_output_f32;
 
 /* The part from that row and column on. */

@@ -33,7 +33,7 @@ XGR_INLINE void raise_highest(xgr_per_query* scores, size_t count, xgr_floats* h
 XGR_INLINE void exponentiate(xgr_per_query* scores, size_t keys, const xgr_floats* highest, xgr_floats* sums) {
   xgr_floats weights[KEYS][VECTORS];
   XGR_UNROLLED for (size_t i = 0; i < keys; i++) {
-    EACH_VECTOR { weights[i][v] = xgr_exp_of_negative(xgr_load(scores[i] + at) - highest[v]); }
+    EACH_VECTOR { weights[i][v] = xgr_exp_to_normal(xgr_load(scores[i] + at) - highest[v]); }
   }
   XGR_UNROLLED for (size_t i = 0; i < keys; i++) {
     EACH_VECTOR {
@@ -57,7 +57,7 @@ static void weigh(xgr_running_softmax* running, size_t width, xgr_per_query* sco
     exponentiate(scores + i, 1, highest, sums);
   }
   EACH_VECTOR {
-    factors[v] = xgr_exp_of_negative(xgr_load(running->highest + at) - highest[v]);
+    factors[v] = xgr_exp_to_normal(xgr_load(running->highest + at) - highest[v]);
     xgr_store(running->highest + at, highest[v]);
     xgr_store(running->sums + at, xgr_fma(xgr_load(running->sums + at), factors[v], sums[v]));
   }

@@ -5,6 +5,7 @@
 #define XGR_KERNELS_VECTOR_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -229,6 +230,19 @@ XGR_INLINE void xgr_transpose(xgr_floats* x) {
   (void)x;
 }
 
+/* Whether any lane's comparison held. */
+XGR_INLINE bool xgr_any(xgr_words holds) {
+#if XGR_SIMD_AVX512
+  return _mm512_movepi32_mask((__m512i)holds) != 0;
+#elif XGR_SIMD_AVX2
+  return _mm256_movemask_ps((__m256)holds) != 0;
+#elif XGR_SIMD_NEON
+  return vminvq_s32(holds) != 0;
+#else
+  return holds[0] != 0;
+#endif
+}
+
 /* Skips NaN, unless that is in the first lane. */
 XGR_INLINE float xgr_largest_lane(xgr_floats x) {
   float largest = x[0];
@@ -240,6 +254,24 @@ XGR_INLINE xgr_floats xgr_clamp(xgr_floats x, xgr_floats low, xgr_floats high) {
   return xgr_at_most(xgr_at_least(x, low), high);
 }
 XGR_INLINE xgr_floats xgr_abs(xgr_floats x) { return (xgr_floats)((xgr_words)x & INT32_MAX); }
+XGR_INLINE xgr_floats xgr_with_sign(xgr_floats x, xgr_floats of) {
+  return (xgr_floats)((xgr_words)xgr_abs(x) | ((xgr_words)of & INT32_MIN));
+}
+
+/* These two give NaN if either is. */
+XGR_INLINE xgr_words xgr_is_nan(xgr_floats x) { return x != x; /* NOLINT(misc-redundant-expression) */ }
+XGR_INLINE xgr_floats xgr_minimum(xgr_floats a, xgr_floats b) {
+  return xgr_select(xgr_is_nan(b), b, xgr_at_most(a, b));
+}
+XGR_INLINE xgr_floats xgr_maximum(xgr_floats a, xgr_floats b) {
+  return xgr_select(xgr_is_nan(b), b, xgr_at_least(a, b));
+}
+
+/* To nearest, ties to even. From 2^23 on every float is whole. */
+XGR_INLINE xgr_floats xgr_round(xgr_floats x) {
+  return xgr_select(xgr_abs(x) < 0x1p23F, xgr_with_sign(xgr_abs(x) + 0x1p23F - 0x1p23F, x), x);
+}
+
 XGR_INLINE xgr_floats xgr_to_floats(xgr_words x) { return __builtin_convertvector(x, xgr_floats); }
 
 #endif

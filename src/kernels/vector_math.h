@@ -1,7 +1,10 @@
-/* Elementary functions of vectors. NaN gives NaN, and a result below FLT_MIN may be zero. The polynomials are minimax
- * fits. Errors are bounds, relative to the exact result, that a test checks over the whole range. */
+/* Elementary functions of vectors. NaN gives NaN. The polynomials are minimax fits, or else plainly
+ * Taylor's. Errors are bounds, relative to the exact result, that a test checks over the whole range. A subnormal
+ * result may be off by one step more. */
 #ifndef XGR_KERNELS_VECTOR_MATH_H
 #define XGR_KERNELS_VECTOR_MATH_H
+
+#include <float.h>
 
 #include "kernels/vector.h"
 
@@ -26,15 +29,77 @@ XGR_INLINE xgr_floats xgr_shifted_exp(xgr_floats x, xgr_floats shift) {
          (xgr_floats)((xgr_unsigned_words)biased << 23);
 }
 
-/* For x <= 0; error 3e-7. At the bound the power of two has the exponent bits of zero. */
-XGR_INLINE xgr_floats xgr_exp_of_negative(xgr_floats x) {
+/* For x <= 0; error 3e-7, but a subnormal result may be zero. At the bound the power of two has the bits of zero. */
+XGR_INLINE xgr_floats xgr_exp_to_normal(xgr_floats x) {
   return xgr_shifted_exp(xgr_at_least(x, xgr_splat(-88)), xgr_splat(0));
+}
+
+/* For x <= 0; error 3e-7. It is computed 2^32 times too large, so that the last step can round to a subnormal. */
+XGR_INLINE xgr_floats xgr_exp_of_negative(xgr_floats x) {
+  return xgr_shifted_exp(xgr_at_least(x, xgr_splat(-110.25F)), xgr_splat(32)) * 0x1p-32F;
 }
 
 /* Error 3e-7. The largest results are computed at half their size, as 2^128 is no float. */
 XGR_INLINE xgr_floats xgr_exp(xgr_floats x) {
-  const xgr_floats shift = xgr_select(x > 0, xgr_splat(-1), xgr_splat(0));
-  return xgr_shifted_exp(xgr_clamp(x, xgr_splat(-88), xgr_splat(89)), shift) * (1 - shift);
+  const xgr_floats shift = xgr_select(x > 0, xgr_splat(-1), xgr_splat(32));
+  return xgr_shifted_exp(xgr_clamp(x, xgr_splat(-110.25F), xgr_splat(89)), shift) *
+         xgr_select(x > 0, xgr_splat(2), xgr_splat(0x1p-32F));
+}
+
+/* Error 1e-6. */
+XGR_INLINE xgr_floats xgr_expm1(xgr_floats x) {
+  const xgr_floats series =
+      x * XGR_POLYNOMIAL(x, 1.0F / 40320, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1);
+  return xgr_select(xgr_abs(x) < 0.5F, series, xgr_exp(x) - 1);
+}
+
+/* Splits a positive normal number into 2^exponent * (1 + rest), with the second factor between sqrt(1/2) and sqrt(2).
+ */
+XGR_INLINE xgr_floats xgr_split_exponent(xgr_floats x, xgr_floats* out_exponent) {
+  const xgr_words exponent = (xgr_words)((xgr_unsigned_words)x - 0x3F3504F3U) >> 23;
+  *out_exponent = xgr_to_floats(exponent);
+  return (xgr_floats)((xgr_unsigned_words)x - ((xgr_unsigned_words)exponent << 23)) - 1;
+}
+
+/* The logarithm of x from those parts, as twice the inverse tanh of rest / (2 + rest). */
+XGR_INLINE xgr_floats xgr_log_of_parts(xgr_floats x, xgr_floats exponent, xgr_floats rest) {
+  const xgr_floats s = rest / (2 + rest);
+  const xgr_floats beyond = s * s * XGR_POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
+  const xgr_floats finite = xgr_fma(exponent, xgr_splat(0.693147181F), xgr_fma(s, beyond - rest, rest));
+  const xgr_floats special = xgr_select(x == 0, xgr_splat(-INFINITY), xgr_select(x < 0, xgr_splat(NAN), x));
+  return xgr_select((x > 0) & (x < INFINITY), finite, special);
+}
+
+/* Error 3e-7. */
+XGR_INLINE xgr_floats xgr_log(xgr_floats x) {
+  xgr_floats exponent;
+  const xgr_floats rest = xgr_split_exponent(xgr_select(x < FLT_MIN, x * 0x1p23F, x), &exponent);
+  return xgr_log_of_parts(x, xgr_select(x < FLT_MIN, exponent - 23, exponent), rest);
+}
+
+/* Error 4e-7. Near 0, where 1 + x would lose it, x itself is the rest. */
+XGR_INLINE xgr_floats xgr_log1p(xgr_floats x) {
+  xgr_floats exponent;
+  const xgr_floats rest = xgr_split_exponent(1 + x, &exponent);
+  return xgr_log_of_parts(1 + x, exponent, xgr_select(exponent == 0, x, rest));
+}
+
+/* Within 3e-7, and for |x| below 1 within that share. It takes off quarter turns in parts whose multiples are exact.
+ * What is too large for that goes to the C library. */
+XGR_INLINE xgr_floats xgr_sin_or_cos(xgr_floats x, bool is_cosine) {
+  const xgr_floats rounded = xgr_fma(x, xgr_splat(0.318309886F), xgr_splat(is_cosine ? 0.5F : 0)) + 0x1.8p23F;
+  const xgr_floats quarters = 2 * (rounded - 0x1.8p23F) - (is_cosine ? 1.0F : 0);
+  xgr_floats r = xgr_fma(quarters, xgr_splat(-0x1.92p0F), x);
+  r = xgr_fma(quarters, xgr_splat(-0x1.fbp-12F), r);
+  r = xgr_fma(quarters, xgr_splat(-0x1.5110b4p-22F), r);
+  const xgr_floats beyond =
+      XGR_POLYNOMIAL(r * r, 1.0F / 6227020800.0F, -1.0F / 39916800, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6);
+  xgr_floats y = (xgr_floats)((xgr_unsigned_words)xgr_fma(r * r * r, beyond, r) ^ ((xgr_unsigned_words)rounded << 31));
+  const xgr_words is_far = xgr_abs(x) > 0x1p15F;
+  for (size_t i = 0, count = xgr_any(is_far) ? XGR_LANES : 0; i < count; i++) {
+    y[i] = !is_far[i] ? y[i] : is_cosine ? cosf(x[i]) : sinf(x[i]);
+  }
+  return y;
 }
 
 /* Error 6e-7; exactly 1 or -1 from where the function rounds to that. */

@@ -218,9 +218,9 @@ XGR_INLINE void output_square(size_t side, const xgr_winograd_square* square) {
 
 static void activate(const xgr_winograd_square* square) {
   const xgr_output_f32* out = &square->out;
-  for (size_t y = 0; out->activation != XGR_ACTIVATION_NONE && y < square->height; y++) {
-    xgr_activate(out->activation, out->data + y * square->image_width * out->stride, square->width, out->stride,
-                 square->channels);
+  for (size_t y = 0; out->function != NULL && y < square->height; y++) {
+    xgr_apply_row_program(out->function, out->data + y * square->image_width * out->stride, square->width, out->stride,
+                          square->channels);
   }
 }
 

@@ -9,13 +9,9 @@
 
 enum { RANK = 4 };
 
-static bool heads_make_groups(int64_t heads, int64_t groups) {
-  return heads == XGR_UNKNOWN || groups == XGR_UNKNOWN || (groups > 0 ? heads % groups == 0 : heads == 0);
-}
-
 static bool operands_fit(const xgr_shape* q, const xgr_shape* k, const xgr_shape* v) {
   bool fit = q->rank == RANK && k->rank == RANK && v->rank == RANK && xgr_dims_may_match(q->dims[0], k->dims[0]) &&
-             xgr_dims_may_match(q->dims[3], k->dims[3]) && heads_make_groups(q->dims[1], k->dims[1]);
+             xgr_dims_may_match(q->dims[3], k->dims[3]) && xgr_heads_make_groups(q->dims[1], k->dims[1]);
   for (uint32_t i = 0; fit && i < 3; i++) {
     fit = xgr_dims_may_match(k->dims[i], v->dims[i]);
   }
@@ -64,16 +60,6 @@ static xgr_array broadcast_mask(const xgr_array* mask) {
   return broadcast;
 }
 
-void xgr_attention_load_mask(const xgr_attention* attention, int64_t row_offset, size_t first, size_t count,
-                             float* out_addends) {
-  const xgr_array* mask = &attention->mask;
-  xgr_load_floats(mask, row_offset + (int64_t)first * mask->strides[3], mask->strides[3], count, out_addends);
-  const bool is_additive = xgr_dtype_is_float(mask->dtype);
-  for (size_t i = 0; !is_additive && i < count; i++) {
-    out_addends[i] = out_addends[i] != 0 ? 0 : -INFINITY;
-  }
-}
-
 xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attention, xgr_error* error) {
   const xgr_attention_params* params = call->params;
   const int64_t* q = call->inputs[XGR_ATTENTION_QUERY]->shape.dims;
@@ -102,7 +88,7 @@ xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attent
       .key_count = given_start != NULL ? start + q[2] : v[2],
       .scale = params->scale != 0 ? params->scale : 1 / sqrt((double)xgr_max_int(q[3], 1)),
       .causal = params->causal,
-      .zero_masked_rows = params->zero_masked_rows,
+      .zero_masked_rows = params->zero_masked_rows || v[2] == 0, /* A sum of no values is zero. */
   };
   return XGR_OK;
 }
@@ -241,5 +227,4 @@ const xgr_op xgr_op_attention = {
     .infer = infer_attention,
     .multiply_adds = attention_multiply_adds,
     .plain = &plain_attention,
-    .tuned = (const xgr_kernel* const[]){&xgr_attention_f32_kernel, NULL},
 };

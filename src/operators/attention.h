@@ -1,4 +1,4 @@
-/* What the kernels of attention share. */
+/* What the operators and the kernels of attention share. */
 #ifndef XGR_OPERATORS_ATTENTION_H
 #define XGR_OPERATORS_ATTENTION_H
 
@@ -6,6 +6,10 @@
 #include "operators/operators.h"
 
 enum { XGR_ATTENTION_QUERY, XGR_ATTENTION_KEY, XGR_ATTENTION_VALUE, XGR_ATTENTION_MASK, XGR_ATTENTION_START };
+
+static inline bool xgr_heads_make_groups(int64_t heads, int64_t groups) {
+  return heads == XGR_UNKNOWN || groups == XGR_UNKNOWN || (groups > 0 ? heads % groups == 0 : heads == 0);
+}
 
 /* One run of a node, with its defaults filled in. */
 typedef struct xgr_attention {
@@ -33,10 +37,11 @@ static inline int64_t xgr_attention_offset(const xgr_array* array, int64_t batch
   return batch * array->strides[0] + head * array->strides[1] + row * array->strides[2];
 }
 
-/* What the mask adds to the scores of `count` keys from `first`, in the row at that offset. */
-void xgr_attention_load_mask(const xgr_attention* attention, int64_t row_offset, size_t first, size_t count,
-                             float* out_addends);
-
-extern const xgr_kernel xgr_attention_f32_kernel;
+/* The two halves of attention, between which any function of the scores may come. Only rewrites make them. Both have
+ * xgr_attention_params, of which the first takes the scale and the second `zero_masked_rows`.
+ *
+ * score_keys(q [B, H, S, D], k [B, G, T, D]) gives [B, H, S, T].
+ * weigh_values(scores, v [B, G, T, E]) gives [B, S, H, E], by the softmax of the scores. */
+extern const xgr_op xgr_op_score_keys, xgr_op_weigh_values;
 
 #endif

@@ -1,7 +1,6 @@
 /* Expands binary.inc into row functions and descriptors. */
 #include <tgmath.h>
 
-#include "operators/chain.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
 
@@ -63,26 +62,8 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
 
 static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .works_in_place = true};
 
-static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
-
-#define ROW_FUNCTION(function, type, refuses_zero, result)                             \
-  static bool function(size_t count, const void* const* in, void* out, double alpha) { \
-    typedef type real;                                                                 \
-    const real* as = in[0];                                                            \
-    const real* bs = in[1];                                                            \
-    (void)alpha;                                                                       \
-    XGR_INDEPENDENT for (size_t i = 0; i < count; i++) {                               \
-      const real a = as[i];                                                            \
-      const real b = bs[i];                                                            \
-      if ((refuses_zero) && b == 0) {                                                  \
-        return false;                                                                  \
-      }                                                                                \
-      (void)a;                                                                         \
-      (void)b;                                                                         \
-      ((real*)out)[i] = (real)(result);                                                \
-    }                                                                                  \
-    return true;                                                                       \
-  }
+#define ROW_FUNCTION(function, type, refuses_zero, result) \
+  XGR_DEFINE_SCALAR_FUNCTION(function, type, 2, (refuses_zero) && b == 0, result)
 
 #define XGR_BINARY(name_, flags_, xnn_operator, real_result, integer_result)                             \
   ROW_FUNCTION(name_##_floats, float, false, real_result)                                                \
@@ -99,7 +80,6 @@ static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
       .variant = &name_##_variant,                                                                       \
       .infer = xgr_infer_elementwise,                                                                    \
       .plain = &xgr_elementwise_kernel,                                                                  \
-      .tuned = tuned,                                                                                    \
       .xnnpack = &lowering,                                                                              \
   };
 #include "operators/binary.inc"

@@ -22,7 +22,9 @@ xgr_value_id xgr_emit_size(xgr_emitter* emitter, xgr_size size) {
 xgr_size xgr_size_apply(xgr_emitter* emitter, const xgr_op* op, xgr_size a, xgr_size b) {
   if (xgr_size_is_literal(a) && xgr_size_is_literal(b)) {
     int64_t result = 0;
-    if (!((const xgr_elementwise*)op->variant)->ints(1, (const void*[]){&a.number, &b.number}, &result, 0)) {
+    const xgr_row_arguments numbers = {
+        .rows = 1, .columns = 1, .in = {{&a.number, 0, 1}, {&b.number, 0, 1}}, .out = {&result, 0, 1}};
+    if (!((const xgr_elementwise*)op->variant)->ints(&numbers)) {
       (void)xgr_emit_failure(emitter, XGR_INVALID_ARGUMENT, "a size is divided by zero");
     }
     return xgr_size_of(result);

@@ -75,7 +75,6 @@ static enum xnn_status define_concat(const xgr_call* call, const xgr_xnn_node* n
 }
 
 static const xgr_kernel concat_kernel = {.name = "concat", .strided_inputs = XGR_ALL_INPUTS, .execute = execute_concat};
-static const xgr_kernel* const concat_kernels[] = {&concat_kernel, NULL};
 static const xgr_xnn_lowering concat_lowering = {.declines = xgr_xnn_declines_to_move, .define = define_concat};
 
 const xgr_op xgr_op_concat = {
@@ -86,7 +85,6 @@ const xgr_op xgr_op_concat = {
     XGR_PARAMS(xgr_axis_params, fields),
     .infer = infer_concat,
     .plain = &concat_kernel,
-    .tuned = concat_kernels,
     .xnnpack = &concat_lowering,
 };
 

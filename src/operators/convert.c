@@ -1,6 +1,4 @@
 /* Changes the element type: casts, quantises, dequantises and requantises. */
-#include <string.h>
-
 #include "core/elements.h"
 #include "core/numbers.h"
 #include "kernels/quantize_rows.h"
@@ -78,42 +76,6 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const char* float_rows_declines(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  return quantizes_rows(call) && call->inputs[0]->dtype == XGR_FLOAT32 ? NULL : "it does not quantise rows of float32";
-}
-
-static void quantize_float_rows(const void* context, size_t thread, size_t begin, size_t end) {
-  (void)thread;
-  const xgr_invocation* step = context;
-  const xgr_quantize_rows_kernels* kernels = xgr_quantize_rows_kernels_for(step->context->cpu);
-  const float* values = step->call.inputs[0]->data;
-  const xgr_array* output = step->call.outputs[0];
-  xgr_row_quantization* chosen = xgr_array_row_quantizations(output);
-  const size_t length = row_length(output);
-  for (size_t row = begin; row < end; row++) {
-    chosen[row] = kernels->quantize_row(values + row * length, length, (int8_t*)output->data + row * length);
-  }
-}
-
-static xgr_status execute_float_rows(xgr_invocation* step, xgr_error* error) {
-  (void)error;
-  const xgr_array* output = step->call.outputs[0];
-  const size_t length = row_length(output);
-  xgr_parallel_for(step->context->pool, (size_t)xgr_array_count(output) / length, length, quantize_float_rows, step);
-  return XGR_OK;
-}
-
-static bool keep_4_bytes(size_t count, const void* const* in, void* out, double alpha) {
-  (void)alpha;
-  memmove(out, in[0], 4 * count);
-  return true;
-}
-
-static bool keep_8_bytes(size_t count, const void* const* in, void* out, double alpha) {
-  return keep_4_bytes(2 * count, in, out, alpha);
-}
-
 static bool xnn_converts(const xgr_array* array) {
   return array->quantization == NULL
              ? array->dtype != XGR_INT32
@@ -142,11 +104,9 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
   return xnn_define_unary(node->subgraph, xnn_unary_convert, NULL, node->inputs[0], node->outputs[0], 0);
 }
 
-static const xgr_elementwise identity = {keep_4_bytes, keep_8_bytes, keep_8_bytes, XGR_ELEMENTWISE_INTEGERS,
-                                         xnn_unary_convert};
+static const xgr_elementwise identity = {.flags = XGR_ELEMENTWISE_INTEGERS | XGR_ELEMENTWISE_IDENTITY,
+                                         .xnn_operator = xnn_unary_convert};
 static const xgr_kernel kernel = {.name = "convert", .execute = execute};
-static const xgr_kernel float_rows_kernel = {
-    .name = "quantize_rows", .declines = float_rows_declines, .execute = execute_float_rows};
 static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .takes_bfloat16 = true};
 
 const xgr_op xgr_op_convert = {
@@ -157,6 +117,5 @@ const xgr_op xgr_op_convert = {
     .variant = &identity,
     .infer = infer,
     .plain = &kernel,
-    .tuned = (const xgr_kernel* const[]){&float_rows_kernel, NULL},
     .xnnpack = &lowering,
 };

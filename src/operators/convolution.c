@@ -3,16 +3,11 @@
 
 #include "core/numbers.h"
 #include "operators/bias.h"
-#include "operators/conv_f32.h"
-#include "operators/fused.h"
-#include "operators/int8.h"
 #include "operators/widen.h"
 #include "operators/window.h"
 #include "operators/xnn_rules.h"
 
-static bool is_depthwise(const xgr_call* call) {
-  return call->op == &xgr_op_depthwise_conv || call->op == &xgr_op_fused_depthwise_conv;
-}
+static bool is_depthwise(const xgr_call* call) { return call->op == &xgr_op_depthwise_conv; }
 static bool is_transposed(const xgr_call* call) { return call->op == &xgr_op_conv_transpose; }
 
 /* The dim of the filter that counts output channels. */
@@ -271,48 +266,32 @@ static enum xnn_status define_convolution(const xgr_call* call, const xgr_xnn_no
                                    inputs[0], inputs[1], inputs[2], node->outputs[0], 0);
 }
 
-/* Only the fused forms have the last three. */
 static const xgr_field convolution_fields[] = {
     XGR_WINDOW_FIELDS(xgr_conv_params),
     XGR_FIELD(xgr_conv_params, groups, INT),
     XGR_FIELD(xgr_conv_params, output_padding, INTS),
-    XGR_FIELD(xgr_conv_params, own_scale, REAL),
-    XGR_FIELD(xgr_conv_params, own_zero_point, INT),
-    XGR_FIELD(xgr_conv_params, activation, INT),
 };
 
 static const xgr_kernel plain_convolution = {
     .name = "convolution", .reshape = reshape_convolution, .execute = execute_convolution};
 
-static const xgr_kernel* const conv_kernels[] = {&xgr_winograd_f32_kernel,     &xgr_stem_f32_kernel,
-                                                 &xgr_grouped_conv_f32_kernel, &xgr_conv_f32_kernel,
-                                                 &xgr_conv_i8_kernel,          NULL};
-static const xgr_kernel* const depthwise_kernels[] = {&xgr_depthwise_f32_kernel, &xgr_depthwise_i8_kernel, NULL};
-
-#define ANY_CONVOLUTION(op_name, is_fused)                                                                    \
-  .name = #op_name, .min_inputs = 2, .max_inputs = 3 + (is_fused), .output_count = 1, .flags = XGR_OP_CLAMPS, \
-  .params_size = sizeof(xgr_conv_params), .fields = convolution_fields,                                       \
-  .field_count = XGR_COUNT_OF(convolution_fields) - ((is_fused) ? 0 : 3), .multiply_adds = convolution_multiply_adds
-
-#define CONVOLUTION(op_name, fused_form, kernels, shapes_declined)                   \
+#define CONVOLUTION(op_name, shapes_declined)                                        \
   const xgr_op xgr_op_##op_name = {                                                  \
-      ANY_CONVOLUTION(op_name, false),                                               \
+      .name = #op_name,                                                              \
+      .min_inputs = 2,                                                               \
+      .max_inputs = 3,                                                               \
+      .output_count = 1,                                                             \
+      .flags = XGR_OP_CLAMPS,                                                        \
+      XGR_PARAMS(xgr_conv_params, convolution_fields),                               \
       .infer = infer_convolution,                                                    \
-      .fused = (fused_form),                                                         \
+      .multiply_adds = convolution_multiply_adds,                                    \
       .plain = &plain_convolution,                                                   \
-      .tuned = (kernels),                                                            \
       .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_convolution, \
                                            .declines_shapes = (shapes_declined),     \
                                            .define = define_convolution,             \
                                            .packs_input_1 = true},                   \
   }
 
-CONVOLUTION(conv, &xgr_op_fused_conv, conv_kernels, NULL);
-CONVOLUTION(depthwise_conv, &xgr_op_fused_depthwise_conv, depthwise_kernels, NULL);
-CONVOLUTION(conv_transpose, NULL, NULL, output_is_smaller_than_stride);
-
-const xgr_op xgr_op_fused_conv = {ANY_CONVOLUTION(fused_conv, true), .variant = &xgr_op_conv, .infer = xgr_infer_fused,
-                                  .tuned = conv_kernels};
-const xgr_op xgr_op_fused_depthwise_conv = {ANY_CONVOLUTION(fused_depthwise_conv, true),
-                                            .variant = &xgr_op_depthwise_conv, .infer = xgr_infer_fused,
-                                            .tuned = depthwise_kernels};
+CONVOLUTION(conv, NULL);
+CONVOLUTION(depthwise_conv, NULL);
+CONVOLUTION(conv_transpose, output_is_smaller_than_stride);

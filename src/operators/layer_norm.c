@@ -2,10 +2,7 @@
 #include <inttypes.h>
 
 #include "core/elements.h"
-#include "kernels/layer_norm_f32.h"
-#include "kernels/pointwise_f32.h"
-#include "operators/fused.h"
-#include "operators/tuned.h"
+#include "operators/operators.h"
 #include "operators/widen.h"
 
 static int64_t row_rank(const xgr_call* call) {
@@ -32,9 +29,6 @@ static double epsilon_of(const xgr_call* call) { return ((const xgr_norm_params*
 static xgr_status infer_layer_norm(const xgr_call* call, xgr_error* error) {
   xgr_shape* input = &call->outputs[0]->shape;
   *input = call->inputs[0]->shape;
-  if (xgr_call_input(call, XGR_RESIDUAL) != NULL) {
-    XGR_TRY(xgr_shape_broadcast(input, &call->inputs[XGR_RESIDUAL]->shape, input, error));
-  }
   if (row_rank(call) < 1 || row_rank(call) > input->rank) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the input %s has no rows of %" PRId64 " dims",
                     xgr_shape_text(input).text, row_rank(call));
@@ -90,56 +84,6 @@ static xgr_status execute_plain(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-/* The float32 kernel. */
-
-static const char* float32_declines(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  return xgr_declines_unless_float32(call);
-}
-
-typedef struct float32_job {
-  const xgr_call* call;
-  xgr_cpu_features cpu;
-  const float* input;
-  const float* addend; /* NULL, or of the input's shape. */
-} float32_job;
-
-static void compute_float32_rows(const void* context, size_t thread, size_t begin, size_t end) {
-  (void)thread;
-  const float32_job* job = context;
-  const xgr_norm_row_f32 row = {.length = row_length(job->call),
-                                .weight = xgr_floats_of(xgr_call_input(job->call, XGR_WEIGHT)),
-                                .bias = xgr_floats_of(xgr_call_input(job->call, XGR_BIAS)),
-                                .epsilon = epsilon_of(job->call)};
-  for (size_t at = begin * row.length; at < end * row.length; at += row.length) {
-    float* output = (float*)job->call->outputs[0]->data + at;
-    if (job->addend != NULL) {
-      xgr_pointwise_f32_kernels_for(job->cpu)->map[XGR_FUNCTION_add](row.length, job->input + at, job->addend + at,
-                                                                     output);
-    }
-    xgr_layer_norm_f32_kernels_for(job->cpu)->normalize(&row, job->addend != NULL ? output : job->input + at, output);
-  }
-}
-
-static xgr_status execute_float32(xgr_invocation* step, xgr_error* error) {
-  const xgr_call* call = &step->call;
-  const xgr_array* addend = xgr_call_input(call, XGR_RESIDUAL);
-  float32_job job = {call, step->context->cpu, call->inputs[0]->data, xgr_floats_of(addend)};
-  if (addend != NULL && !xgr_shapes_equal(&addend->shape, &call->inputs[0]->shape)) {
-    XGR_TRY(xgr_add_broadcasting(step, call->inputs[0], addend, error));
-    job.input = call->outputs[0]->data;
-    job.addend = NULL;
-  }
-  xgr_parallel_for_flushed(step->context->pool, row_count(call), row_length(call), compute_float32_rows, &job);
-  return XGR_OK;
-}
-
-static const xgr_kernel float32_kernel = {.name = "layer_norm_f32",
-                                          .in_place_inputs = 1U << 0 | 1U << XGR_RESIDUAL,
-                                          .declines = float32_declines,
-                                          .execute = execute_float32};
-static const xgr_kernel* const tuned_kernels[] = {&float32_kernel, NULL};
-
 static const xgr_field norm_fields[] = {
     XGR_FIELD(xgr_norm_params, row_rank, INT),
     XGR_FIELD(xgr_norm_params, epsilon, REAL),
@@ -153,15 +97,4 @@ const xgr_op xgr_op_layer_norm = {
     XGR_PARAMS(xgr_norm_params, norm_fields),
     .infer = infer_layer_norm,
     .plain = &(const xgr_kernel){.name = "layer_norm", .reshape = reshape_plain, .execute = execute_plain},
-    .tuned = tuned_kernels,
-};
-
-const xgr_op xgr_op_add_layer_norm = {
-    .name = "add_layer_norm",
-    .min_inputs = 1,
-    .max_inputs = 4,
-    .output_count = 1,
-    XGR_PARAMS(xgr_norm_params, norm_fields),
-    .infer = infer_layer_norm,
-    .tuned = tuned_kernels,
 };

@@ -1,10 +1,7 @@
 /* linear: each row of the input times a matrix of weights, plus a bias. */
 #include "core/elements.h"
 #include "operators/bias.h"
-#include "operators/fused.h"
-#include "operators/int8.h"
-#include "operators/linear_f32.h"
-#include "operators/linear_int4.h"
+#include "operators/operators.h"
 #include "operators/widen.h"
 #include "operators/xnn_rules.h"
 
@@ -129,11 +126,6 @@ static enum xnn_status define_linear(const xgr_call* call, const xgr_xnn_node* n
 }
 
 static const xgr_field linear_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL)};
-static const xgr_field fused_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL),
-                                         XGR_FIELD(xgr_linear_params, activation, INT)};
-
-static const xgr_kernel* const tuned_kernels[] = {&xgr_linear_f32_kernel, &xgr_linear_i8_kernel,
-                                                  &xgr_linear_int4_kernel, NULL};
 
 const xgr_op xgr_op_linear = {
     .name = "linear",
@@ -145,21 +137,6 @@ const xgr_op xgr_op_linear = {
     .infer = infer_linear,
     .multiply_adds = xgr_product_multiply_adds,
     .plain = &(const xgr_kernel){.name = "linear", .reshape = reshape_linear, .execute = execute_linear},
-    .fused = &xgr_op_fused_linear,
-    .tuned = tuned_kernels,
     .xnnpack =
         &(const xgr_xnn_lowering){.declines = xnnpack_declines_linear, .define = define_linear, .packs_input_1 = true},
-};
-
-const xgr_op xgr_op_fused_linear = {
-    .name = "fused_linear",
-    .min_inputs = 2,
-    .max_inputs = 4,
-    .output_count = 1,
-    .flags = XGR_OP_CLAMPS,
-    XGR_PARAMS(xgr_linear_params, fused_fields),
-    .variant = &xgr_op_linear,
-    .infer = xgr_infer_fused,
-    .multiply_adds = xgr_product_multiply_adds,
-    .tuned = tuned_kernels,
 };

@@ -1,7 +1,6 @@
 /* matmul: products of matrices, with the batch dims broadcast. */
 #include <string.h>
 
-#include "operators/linear_f32.h"
 #include "operators/operators.h"
 #include "operators/widen.h"
 #include "operators/xnn_rules.h"
@@ -130,6 +129,5 @@ const xgr_op xgr_op_matmul = {
     .infer = infer_matmul,
     .multiply_adds = xgr_product_multiply_adds,
     .plain = &(const xgr_kernel){.name = "matmul", .reshape = reshape_matmul, .execute = execute_matmul},
-    .tuned = (const xgr_kernel* const[]){&xgr_matmul_f32_kernel, NULL},
     .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_matmul, .define = define_matmul},
 };

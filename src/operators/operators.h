@@ -16,6 +16,9 @@
 /* NULL if no operator has that name. */
 const xgr_op* xgr_op_find(const char* name);
 
+/* The inputs after the first, of the products and of layer_norm. */
+enum { XGR_WEIGHT = 1, XGR_BIAS = 2 };
+
 /* reshape(x, sizes...): one dim may be -1, for the rest. expand(x, sizes...): -1 keeps the input's dim. */
 typedef struct xgr_shape_params {
   xgr_ints shape;
@@ -125,7 +128,6 @@ typedef struct xgr_unary_params {
  * matmul(a [..., M, K], b [..., K, N]): both of rank 2 or more, and the batch dims broadcast. */
 typedef struct xgr_linear_params {
   bool input_major;
-  int64_t activation; /* An xgr_activation, which only the fused form has. */
 } xgr_linear_params;
 
 /* Images are [N, spatial..., C], with one to three spatial dims. Each list has an entry for each spatial dim, or is
@@ -143,10 +145,6 @@ typedef struct xgr_conv_params {
   xgr_window window;
   int64_t groups;
   xgr_ints output_padding;
-  int64_t activation; /* As for linear. */
-  /* Only in a fused form with an int8 residual: how the convolution's own result is quantised, before the add. */
-  double own_scale;
-  int64_t own_zero_point;
 } xgr_conv_params;
 
 /* max_pool(image), average_pool(image), clamp. Padding counts in neither. A max_pool's `size` may exceed a dim that has

@@ -139,6 +139,6 @@ const xgr_op xgr_op_slice = {
     XGR_PARAMS(xgr_slice_params, fields),
     .infer = infer_slice,
     .view = view_slice,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
     .xnnpack = &lowering,
 };

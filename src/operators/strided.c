@@ -92,5 +92,5 @@ const xgr_op xgr_op_as_strided = {
     XGR_PARAMS(xgr_strided_params, fields),
     .infer = infer,
     .view = view_strided,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
 };

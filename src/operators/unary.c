@@ -1,7 +1,6 @@
 /* Expands unary.inc into row functions and descriptors. */
 #include <tgmath.h>
 
-#include "operators/chain.h"
 #include "operators/elementwise.h"
 #include "operators/operators.h"
 #include "operators/special.h"
@@ -17,7 +16,7 @@ enum {
   ALPHA = XGR_ELEMENTWISE_ALPHA,
   TESTS = XGR_ELEMENTWISE_INTEGERS | XGR_ELEMENTWISE_TESTS,
   NO_REALS = XGR_ELEMENTWISE_NO_REALS,
-  CLAMPS = 1U << 8,
+  CLAMPS = XGR_ELEMENTWISE_IDENTITY,
   XNN_IS_WRONG = 1U << 9 /* XNNPACK has it, with wrong results for zero, infinity or NaN. */
 };
 
@@ -60,21 +59,14 @@ static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
 static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .works_in_place = true};
 static const xgr_field fields[] = {XGR_FIELD(xgr_unary_params, alpha, REAL)};
 
-static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
-
-#define ROW_FUNCTION(function, type, result)                                                \
-  static bool function(size_t count, const void* const* in, void* out, double wide_alpha) { \
-    typedef type real;                                                                      \
-    const real alpha = (real)wide_alpha;                                                    \
-    const real* xs = in[0];                                                                 \
-    (void)alpha;                                                                            \
-    XGR_INDEPENDENT for (size_t i = 0; i < count; i++) {                                    \
-      const real x = xs[i];                                                                 \
-      (void)x;                                                                              \
-      ((real*)out)[i] = (real)(result);                                                     \
-    }                                                                                       \
-    return true;                                                                            \
-  }
+#define ROW_FUNCTION(function, type, result)                    \
+  static inline type function##_at(type x, double wide_alpha) { \
+    typedef type real;                                          \
+    const real alpha = (real)wide_alpha;                        \
+    (void)x, (void)alpha;                                       \
+    return (real)(result);                                      \
+  }                                                             \
+  XGR_DEFINE_SCALAR_FUNCTION(function, type, 1, false, function##_at(a, alpha))
 
 #define XGR_UNARY(name_, flags_, xnn_operator, real_result, integer_result)                              \
   ROW_FUNCTION(name_##_floats, float, real_result)                                                       \
@@ -94,7 +86,6 @@ static const xgr_kernel* const tuned[] = {&xgr_chain_kernel, NULL};
       .variant = &name_##_variant,                                                                       \
       .infer = xgr_infer_elementwise,                                                                    \
       .plain = &xgr_elementwise_kernel,                                                                  \
-      .tuned = tuned,                                                                                    \
       .xnnpack = &lowering,                                                                              \
   };
 #include "operators/unary.inc"

@@ -27,7 +27,6 @@ static xgr_status copy_view(xgr_invocation* step, xgr_error* error) {
 }
 
 const xgr_kernel xgr_view_kernel = {.name = "view", .strided_inputs = XGR_ALL_INPUTS, .execute = copy_view};
-const xgr_kernel* const xgr_view_kernels[] = {&xgr_view_kernel, NULL};
 
 const char* xgr_xnn_declines_to_move(const xgr_call* call, xgr_cpu_features cpu) {
   (void)cpu;
@@ -122,7 +121,7 @@ const xgr_op xgr_op_reshape = {
     XGR_PARAMS(xgr_shape_params, shape_fields),
     .infer = infer_reshape,
     .view = view_in_same_order,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
     .xnnpack = &reshape_lowering,
 };
 
@@ -167,7 +166,7 @@ const xgr_op xgr_op_expand = {
     XGR_PARAMS(xgr_shape_params, shape_fields),
     .infer = infer_expand,
     .view = view_expand,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
 };
 
 static const xgr_ints* axes_of(const xgr_call* call) { return &((const xgr_axes_params*)call->params)->axes; }
@@ -217,7 +216,7 @@ const xgr_op xgr_op_transpose = {
     XGR_PARAMS(xgr_axes_params, axes_fields),
     .infer = infer_transpose,
     .view = view_transpose,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
     .xnnpack = &transpose_lowering,
 };
 
@@ -245,7 +244,7 @@ const xgr_op xgr_op_unsqueeze = {
     XGR_PARAMS(xgr_axes_params, axes_fields),
     .infer = infer_unsqueeze,
     .view = view_in_same_order,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
     .xnnpack = &reshape_lowering,
 };
 
@@ -273,7 +272,7 @@ const xgr_op xgr_op_squeeze = {
     XGR_PARAMS(xgr_axes_params, axes_fields),
     .infer = infer_squeeze,
     .view = view_in_same_order,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
     .xnnpack = &reshape_lowering,
 };
 
@@ -289,7 +288,7 @@ const xgr_op xgr_op_copy = {
     .output_count = 1,
     .infer = infer_copy,
     .view = view_in_same_order,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
     .xnnpack = &reshape_lowering,
 };
 
@@ -315,5 +314,5 @@ const xgr_op xgr_op_reinterpret = {
     .output_count = 1,
     .infer = infer_reinterpret,
     .view = view_in_same_order,
-    XGR_VIEW_KERNELS,
+    .plain = &xgr_view_kernel,
 };

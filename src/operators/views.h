@@ -6,9 +6,6 @@
 
 /* Copies the view's elements. The executor skips it wherever the readers can follow the view's strides. */
 extern const xgr_kernel xgr_view_kernel;
-extern const xgr_kernel* const xgr_view_kernels[];
-
-#define XGR_VIEW_KERNELS .plain = &xgr_view_kernel, .tuned = xgr_view_kernels
 
 /* XNNPACK moves only the types that it computes with. */
 const char* xgr_xnn_declines_to_move(const xgr_call* call, xgr_cpu_features cpu);

@@ -2,24 +2,9 @@
 #include "operators/elementwise.h"
 #include "operators/operators.h"
 
-#define ROW_FUNCTION(function, type)                                                   \
-  static bool function(size_t count, const void* const* in, void* out, double alpha) { \
-    typedef type number;                                                               \
-    const number* conditions = in[0];                                                  \
-    const number* as = in[1];                                                          \
-    const number* bs = in[2];                                                          \
-    (void)alpha;                                                                       \
-    XGR_INDEPENDENT for (size_t i = 0; i < count; i++) {                               \
-      const number a = as[i];                                                          \
-      const number b = bs[i];                                                          \
-      ((number*)out)[i] = conditions[i] != 0 ? a : b;                                  \
-    }                                                                                  \
-    return true;                                                                       \
-  }
-
-ROW_FUNCTION(choose_floats, float)
-ROW_FUNCTION(choose_doubles, double)
-ROW_FUNCTION(choose_ints, int64_t)
+XGR_DEFINE_SCALAR_FUNCTION(choose_floats, float, 3, false, a != 0 ? b : c)
+XGR_DEFINE_SCALAR_FUNCTION(choose_doubles, double, 3, false, a != 0 ? b : c)
+XGR_DEFINE_SCALAR_FUNCTION(choose_ints, int64_t, 3, false, a != 0 ? b : c)
 
 static xgr_status infer(const xgr_call* call, xgr_error* error) {
   xgr_default_type(call->outputs[0], xgr_array_type(call->inputs[1]));

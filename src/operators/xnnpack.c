@@ -6,6 +6,9 @@
 #include "operators/xnn_values.h"
 #include "operators/xnn_weights.h"
 
+/* XNNPACK keeps rows that it quantises to itself, so a step borrows their convert, and has what that reads here. */
+enum { ROWS_SOURCE = XGR_BIAS + 1 };
+
 enum { EXTERNAL_COUNT = XGR_XNN_MAX_INPUTS + XGR_XNN_MAX_OUTPUTS };
 
 typedef struct shared_state {
@@ -21,12 +24,15 @@ typedef struct step_state {
   size_t plain_scratch_size;
 } step_state;
 
-static uint32_t tensor_input_count(const xgr_call* call) {
-  return (call->op->flags & XGR_OP_READS_SIZES) != 0 ? call->op->first_size_input : call->input_count;
-}
-
 static bool quantizes_rows(const xgr_call* call) {
   return xgr_array_is_quantized(call->inputs[0], XGR_QUANTIZED_PER_ROW);
+}
+
+static uint32_t tensor_input_count(const xgr_call* call) {
+  if (quantizes_rows(call)) {
+    return ROWS_SOURCE;
+  }
+  return (call->op->flags & XGR_OP_READS_SIZES) != 0 ? call->op->first_size_input : call->input_count;
 }
 
 /* The array behind an external id, or NULL. */
@@ -35,7 +41,7 @@ static const xgr_array* external_array(const xgr_call* call, uint32_t id) {
     return id - XGR_XNN_MAX_INPUTS < call->output_count ? call->outputs[id - XGR_XNN_MAX_INPUTS] : NULL;
   }
   if (id == 0 && quantizes_rows(call)) {
-    return call->inputs[call->input_count];
+    return call->inputs[ROWS_SOURCE];
   }
   return id < tensor_input_count(call) ? call->inputs[id] : NULL;
 }
@@ -50,7 +56,7 @@ static const char* declines_array(const xgr_array* array, const xgr_xnn_lowering
   return xgr_array_count(array) == 0 ? "a tensor is empty" : NULL;
 }
 
-static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
+static const char* declines(const xgr_call* call, const xgr_target* target) {
   const xgr_xnn_lowering* lowering = call->op->xnnpack;
   if (tensor_input_count(call) > XGR_XNN_MAX_INPUTS || call->output_count > XGR_XNN_MAX_OUTPUTS) {
     return "XNNPACK takes fewer tensors";
@@ -65,7 +71,7 @@ static const char* declines(const xgr_call* call, xgr_cpu_features cpu) {
       return "XNNPACK quantises only the first input per row";
     }
   }
-  return lowering->declines != NULL ? lowering->declines(call, cpu) : NULL;
+  return lowering->declines != NULL ? lowering->declines(call, target->cpu) : NULL;
 }
 
 static enum xnn_status define_node(const xgr_call* call, xgr_xnn_node* node) {
@@ -204,7 +210,7 @@ static xgr_status execute_plain(const xgr_invocation* step, xgr_error* error) {
   xgr_array rows = *call->inputs[0];
   rows.data = (char*)step->scratch + ((const step_state*)step->state)->plain_scratch_size;
   xgr_invocation convert = {
-      .call = {&xgr_op_convert, NULL, XGR_FULL_RANGE, 1, 1, &call->inputs[call->input_count], (xgr_array*[]){&rows}},
+      .call = {&xgr_op_convert, NULL, XGR_FULL_RANGE, 1, 1, &call->inputs[ROWS_SOURCE], (xgr_array*[]){&rows}, NULL},
       .context = step->context};
   if (xgr_array_count(&rows) > 0) {
     XGR_TRY(xgr_op_convert.plain->execute(&convert, error));
@@ -214,6 +220,7 @@ static xgr_status execute_plain(const xgr_invocation* step, xgr_error* error) {
     inputs[i] = call->inputs[i];
   }
   plain.call.inputs = inputs;
+  plain.call.input_count = ROWS_SOURCE;
   return call->op->plain->execute(&plain, error);
 }
 
@@ -277,8 +284,37 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
     .set_up = set_up, .prepare = prepare, .reshape = reshape, .execute = execute, .trim = trim, .release = release \
   }
 
-const xgr_kernel* xgr_xnn_kernel(const xgr_op* op) {
-  static const xgr_kernel apart = XNNPACK_KERNEL(0);
-  static const xgr_kernel in_place = XNNPACK_KERNEL(XGR_ALL_INPUTS);
-  return op->xnnpack == NULL ? NULL : op->xnnpack->works_in_place ? &in_place : &apart;
+static const xgr_kernel apart = XNNPACK_KERNEL(0);
+static const xgr_kernel in_place = XNNPACK_KERNEL(XGR_ALL_INPUTS);
+
+static void claim_with_convert(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  const xgr_node* convert = xgr_free_producer(survey, node->inputs[0]);
+  if (convert == NULL || convert->op != &xgr_op_convert || node->op->multiply_adds == NULL) {
+    claim->refusal = "XNNPACK takes only rows that it quantises itself, for a product";
+    return;
+  }
+  xgr_work work = {.node = *node, .kernel = &apart, .described_inputs = 1U << 0};
+  const xgr_value_id inputs[] = {node->inputs[0], node->inputs[XGR_WEIGHT], xgr_node_input(node, XGR_BIAS),
+                                 convert->inputs[0]};
+  xgr_set_operands(survey, &work, inputs, XGR_COUNT_OF(inputs), node->outputs[0]);
+  if (!survey->is_out_of_memory && xgr_claim_alone(survey, &work.node, &apart, claim)) {
+    claim->work = work;
+    claim->members[0] = node;
+    xgr_add_member(claim, convert, true);
+  }
 }
+
+static void claim_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  /* The plain kernel of a view or a concat often has nothing to move. */
+  const bool only_moves = node->op->view != NULL || node->op == &xgr_op_concat;
+  if (node->op->xnnpack == NULL || (only_moves && survey->target->prefers_in_tree)) {
+    return;
+  }
+  if (xgr_array_is_quantized(xgr_survey_array(survey, node->inputs[0]), XGR_QUANTIZED_PER_ROW)) {
+    claim_with_convert(survey, node, claim);
+  } else {
+    (void)xgr_claim_alone(survey, node, node->op->xnnpack->works_in_place ? &in_place : &apart, claim);
+  }
+}
+
+const xgr_runner_def xgr_xnnpack_runner = {.reason = "XNNPACK takes it", .claim = claim_node};

@@ -5,7 +5,7 @@
 
 #include <xnnpack.h>
 
-#include "ir/kernel.h"
+#include "ir/runner.h"
 
 /* The most tensors that one of XNNPACK's nodes has. */
 enum { XGR_XNN_MAX_INPUTS = 5, XGR_XNN_MAX_OUTPUTS = 2 };
@@ -42,8 +42,6 @@ typedef struct xgr_xnn_lowering {
  */
 size_t xgr_xnn_dims(const xgr_shape* shape, size_t out_dims[XNN_MAX_TENSOR_DIMS]);
 
-/* The kernel that runs `op` in XNNPACK, or NULL if there is none. It quantises per row itself: where input 0 is so
- * quantised, it never reads that, and takes the numbers that were converted from `inputs[input_count]`. */
-const xgr_kernel* xgr_xnn_kernel(const xgr_op* op);
+extern const xgr_runner_def xgr_xnnpack_runner;
 
 #endif

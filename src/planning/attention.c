@@ -1,25 +1,25 @@
-/* Recognises attention as the exporters write it, from its second product upwards:
+/* Brings attention as the exporters write it, from its second product upwards,
  *
- *   matmul(flat(guard(softmax(mask(scale(unflat(matmul(flat(scale(q)), flat(scale(k'))))))))), flat(v))
+ *   matmul(flat(guard(softmax(function(scale(unflat(matmul(flat(scale(q)), flat(scale(k'))))))))), flat(v))
  *
- * Every part but the products and the softmax is optional. `flat` expands the batch and heads and merges them, `guard`
- * gives zeros for a row that is wholly masked, and keys and values may be repeated for groups of heads. */
+ * into the form weigh_values(function(score_keys(q, k)), v). Every part but the products and the softmax is optional.
+ * `flat` expands the batch and heads and merges them, `guard` gives zeros for a row that is wholly masked, and keys and
+ * values may be repeated for groups of heads. `function` is any elementwise nodes, such as masks, and stays as it is.
+ */
+#include "operators/attention.h"
+
+#include "operators/elementwise.h"
 #include "planning/match.h"
 #include "planning/rules.h"
 
-enum { MOST_MASKS = 3 };
-
-typedef struct mask {
-  xgr_value_id value;
-  bool selects;             /* Else `value` is added. */
-  double if_true, if_false; /* What a selection amounts to adding. */
-} mask;
+/* Within these a runner can always take the whole. */
+enum { LONGEST_FUNCTION = 10, DEEPEST_FUNCTION = 8, MOST_MASKS = 10 };
 
 typedef struct pattern {
-  xgr_value_id query, key, value; /* As the products take them, so the key is transposed. */
-  xgr_value_id scores;            /* With the rank at which they are masked. */
-  mask masks[MOST_MASKS];
-  uint32_t mask_count;
+  xgr_value_id query, key, value;      /* As the products take them, so the key is transposed. */
+  xgr_value_id scores, argument;       /* The function's argument is the scores, scaled. */
+  xgr_node function[LONGEST_FUNCTION]; /* Each after those that it reads. */
+  uint32_t function_count;
   xgr_attention_params params;
 } pattern;
 
@@ -84,75 +84,110 @@ static bool match_guard(const xgr_rewriter* rewriter, xgr_value_id value, xgr_no
          tested == out_softmax->inputs[0];
 }
 
-static bool leads_to_product(const xgr_rewriter* rewriter, xgr_value_id value, uint32_t depth) {
-  double unused = 1;
+/* Whether the value is a product's, but for factors and for a reshape that splits the heads off. */
+static bool match_product(const xgr_rewriter* rewriter, xgr_value_id value, pattern* found) {
+  double scale = 1;
+  const xgr_value_id scores = value = xgr_strip_factors(rewriter, value, &scale);
   xgr_node node;
-  if (!xgr_made_by(rewriter, xgr_strip_factors(rewriter, value, &unused), NULL, &node) || depth > MOST_MASKS) {
+  if (xgr_match(rewriter, value, &xgr_op_reshape, &node) && same_matrices(rewriter, value, node.inputs[0])) {
+    value = xgr_strip_factors(rewriter, node.inputs[0], &scale);
+  }
+  if (!xgr_match(rewriter, value, &xgr_op_matmul, &node) || !xgr_is_float32(rewriter, value)) {
     return false;
   }
-  bool leads = node.op == &xgr_op_matmul;
-  const bool passes = node.op == &xgr_op_add || node.op == &xgr_op_where || node.op == &xgr_op_reshape;
-  for (uint32_t i = 0; !leads && passes && i < node.input_count; i++) {
-    leads = leads_to_product(rewriter, node.inputs[i], depth + 1);
-  }
-  return leads;
+  found->query = node.inputs[0];
+  found->key = node.inputs[1];
+  found->scores = scores;
+  found->params.scale = scale;
+  return true;
 }
 
-/* A number so low that adding a score to it changes nothing. */
-static bool is_lowest(const xgr_rewriter* rewriter, xgr_value_id value, double* out_number) {
-  return xgr_match_number(rewriter, value, out_number) && *out_number < -1e30;
-}
-
-static bool strip_mask(const xgr_rewriter* rewriter, xgr_value_id* scores, mask* out_mask) {
+/* Finds the first product among what the value is an elementwise function of. */
+static bool find_argument(const xgr_rewriter* rewriter, xgr_value_id value, uint32_t depth, pattern* found) {
   xgr_node node;
-  if (xgr_match(rewriter, *scores, &xgr_op_add, &node)) {
-    const uint32_t side = !leads_to_product(rewriter, node.inputs[0], 0);
-    *scores = node.inputs[side];
-    *out_mask = (mask){.value = node.inputs[1 - side]};
+  if (match_product(rewriter, value, found)) {
+    found->argument = value;
     return true;
   }
-  double lowest = 0;
-  for (uint32_t side = 1; side <= 2 && xgr_match(rewriter, *scores, &xgr_op_where, &node); side++) {
-    if (is_lowest(rewriter, node.inputs[3 - side], &lowest)) {
-      *scores = node.inputs[side];
-      *out_mask = (mask){node.inputs[0], true, side == 1 ? 0 : lowest, side == 1 ? lowest : 0};
+  const bool goes_on =
+      depth < DEEPEST_FUNCTION && xgr_made_by(rewriter, value, NULL, &node) && xgr_is_elementwise(node.op);
+  for (uint32_t i = 0; goes_on && i < node.input_count; i++) {
+    if (find_argument(rewriter, node.inputs[i], depth + 1, found)) {
       return true;
     }
   }
   return false;
 }
 
-static bool match_scores(const xgr_rewriter* rewriter, xgr_value_id scores, pattern* found) {
-  const uint32_t rank = xgr_rank_of(rewriter, scores);
-  while (found->mask_count < MOST_MASKS && strip_mask(rewriter, &scores, &found->masks[found->mask_count])) {
-    found->mask_count++;
-  }
-  found->scores = scores = xgr_strip_factors(rewriter, scores, &found->params.scale);
-  xgr_node node;
-  if (xgr_match(rewriter, scores, &xgr_op_reshape, &node) && same_matrices(rewriter, scores, node.inputs[0])) {
-    scores = xgr_strip_factors(rewriter, node.inputs[0], &found->params.scale);
-  }
-  if (xgr_rank_of(rewriter, found->scores) != rank || !xgr_match(rewriter, scores, &xgr_op_matmul, &node)) {
-    return false;
-  }
-  found->query = node.inputs[0];
-  found->key = node.inputs[1];
-  return xgr_is_float32(rewriter, scores);
-}
-
-/* A mask that enlarged the scores would fail the reshape back to their shape, or else the fused node's own check. */
-static bool masks_cannot_enlarge(const xgr_rewriter* rewriter, const pattern* found, bool is_reshaped_back) {
-  bool cannot = true;
-  for (uint32_t i = 0; i < found->mask_count; i++) {
-    const xgr_array* each = xgr_rewriter_array(rewriter, found->masks[i].value);
-    cannot = cannot && (found->masks[i].selects || each->dtype == XGR_FLOAT32);
-    for (uint32_t back = 1; cannot && back <= each->shape.rank; back++) {
-      const int64_t dim = xgr_shape_back(&xgr_rewriter_array(rewriter, found->scores)->shape, back);
-      cannot = xgr_shape_back(&each->shape, back) == 1 || dim > 1 || (is_reshaped_back && dim == XGR_UNKNOWN) ||
-               xgr_same_dim(rewriter, found->masks[i].value, back, found->scores, back);
+/* 0 for the argument, 1 + the index of a node of the function, or -1. */
+static int place_in_function(const pattern* p, xgr_value_id value) {
+  for (uint32_t i = 0; i < p->function_count && i < LONGEST_FUNCTION; i++) {
+    if (p->function[i].outputs[0] == value) {
+      return (int)i + 1;
     }
   }
+  return value == p->argument ? 0 : -1;
+}
+
+/* Lists the nodes between the argument and the value, and counts those that do not fit. False if there is no way. */
+static bool list_function(const xgr_rewriter* rewriter, xgr_value_id value, uint32_t depth, pattern* p) {
+  xgr_node node;
+  if (place_in_function(p, value) >= 0) {
+    return true;
+  }
+  if (depth == DEEPEST_FUNCTION || !xgr_made_by(rewriter, value, NULL, &node) || !xgr_is_elementwise(node.op)) {
+    return false;
+  }
+  bool depends = false;
+  for (uint32_t i = 0; i < node.input_count; i++) {
+    depends |= list_function(rewriter, node.inputs[i], depth + 1, p);
+  }
+  if (depends && p->function_count++ < LONGEST_FUNCTION) {
+    p->function[p->function_count - 1] = node;
+  }
+  return depends;
+}
+
+/* One that did would fail the reshape back to their shape, or else be refused by the kernel. */
+static bool mask_cannot_enlarge(const xgr_rewriter* rewriter, xgr_value_id mask, xgr_value_id scores,
+                                bool is_reshaped_back) {
+  const xgr_array* array = xgr_rewriter_array(rewriter, mask);
+  bool cannot =
+      array->quantization == NULL && array->dtype != XGR_UINT64 && array->shape.rank <= xgr_rank_of(rewriter, scores);
+  for (uint32_t back = 1; cannot && back <= array->shape.rank; back++) {
+    const int64_t dim = xgr_shape_back(&xgr_rewriter_array(rewriter, scores)->shape, back);
+    cannot = xgr_shape_back(&array->shape, back) == 1 || dim > 1 || (is_reshaped_back && dim == XGR_UNKNOWN) ||
+             xgr_same_dim(rewriter, mask, back, scores, back);
+  }
   return cannot;
+}
+
+/* Scores that something else reads too would be computed twice. */
+static bool function_fits(const xgr_rewriter* rewriter, const pattern* p, bool is_reshaped_back) {
+  uint32_t reads[1 + LONGEST_FUNCTION] = {0};
+  uint32_t masks = 0;
+  bool fits = p->function_count <= LONGEST_FUNCTION;
+  for (uint32_t n = 0; fits && n < p->function_count; n++) {
+    const xgr_node* node = &p->function[n];
+    const xgr_dtype dtype = xgr_rewriter_array(rewriter, node->outputs[0])->dtype;
+    fits = xgr_dtype_is_float(dtype) || dtype == XGR_BOOL;
+    for (uint32_t i = 0; fits && i < node->input_count; i++) {
+      const int place = place_in_function(p, node->inputs[i]);
+      reads[place > 0 ? place : 0] += place >= 0;
+      masks += place < 0 && xgr_array_count(xgr_rewriter_array(rewriter, node->inputs[i])) != 1;
+      fits = place >= 0 || mask_cannot_enlarge(rewriter, node->inputs[i], p->scores, is_reshaped_back);
+    }
+  }
+  for (uint32_t n = 0; fits && n < p->function_count; n++) {
+    fits = xgr_reader_count(rewriter, n == 0 ? p->argument : p->function[n - 1].outputs[0]) <= reads[n];
+  }
+  return fits && masks <= MOST_MASKS;
+}
+
+static bool match_scores(const xgr_rewriter* rewriter, xgr_value_id result, pattern* found) {
+  return xgr_is_float32(rewriter, result) && find_argument(rewriter, result, 0, found) &&
+         list_function(rewriter, result, 0, found) &&
+         xgr_rank_of(rewriter, found->scores) == xgr_rank_of(rewriter, result);
 }
 
 static bool match_pattern(const xgr_rewriter* rewriter, const xgr_node* product, pattern* found) {
@@ -176,7 +211,7 @@ static bool match_pattern(const xgr_rewriter* rewriter, const xgr_node* product,
          same_dims(rewriter, widest, found->scores, 1, rank) && xgr_is_float32(rewriter, weights) &&
          xgr_has_one_reader(rewriter, weights) &&
          (!is_reshaped || same_matrices(rewriter, product->inputs[0], found->scores)) &&
-         masks_cannot_enlarge(rewriter, found, is_reshaped);
+         function_fits(rewriter, found, is_reshaped);
 }
 
 /* Takes the factors off an operand, also from under an `expand`. */
@@ -226,22 +261,28 @@ static void emit_key_and_value(xgr_rewriter* rewriter, pattern* p) {
   }
 }
 
-static xgr_value_id emit_mask(xgr_rewriter* rewriter, const pattern* p) {
-  xgr_emitter* e = &rewriter->emitter;
-  xgr_value_id sum = XGR_NO_VALUE;
-  for (uint32_t i = 0; i < p->mask_count; i++) {
-    const mask* each = &p->masks[i];
-    xgr_value_id addend = each->value;
-    double number = 1;
-    if (each->selects) {
-      const xgr_value_id if_true = xgr_emit_real(e, XGR_FLOAT32, each->if_true);
-      addend = xgr_emit(e, &xgr_op_where, NULL, each->value, if_true, xgr_emit_real(e, XGR_FLOAT32, each->if_false));
-    } else if (xgr_match_number(rewriter, addend, &number) && number == 0) {
-      continue;
+/* As the mask of a model that has none is. */
+static bool adds_nothing(const xgr_rewriter* rewriter, const xgr_node* node) {
+  double number = 1;
+  return rewriter->emitter.status == XGR_OK && node->op == &xgr_op_add && xgr_range_is_full(node->range) &&
+         xgr_is_float32(rewriter, node->inputs[0]) && xgr_is_float32(rewriter, node->outputs[0]) &&
+         xgr_match_number(rewriter, node->inputs[1], &number) && number == 0;
+}
+
+/* The function again, on other scores. */
+static xgr_value_id emit_function(xgr_rewriter* rewriter, const pattern* p, xgr_value_id scores) {
+  xgr_value_id made[1 + LONGEST_FUNCTION] = {scores};
+  for (uint32_t n = 0; n < p->function_count; n++) {
+    xgr_node node = p->function[n];
+    xgr_value_id inputs[XGR_ROW_ARITY];
+    for (uint32_t i = 0; i < node.input_count; i++) {
+      const int place = place_in_function(p, node.inputs[i]);
+      inputs[i] = place >= 0 ? made[place] : node.inputs[i];
     }
-    sum = sum != XGR_NO_VALUE ? xgr_emit(e, &xgr_op_add, NULL, sum, addend) : addend;
+    node.inputs = inputs;
+    made[n + 1] = adds_nothing(rewriter, &node) ? inputs[0] : xgr_emit_like(rewriter, &node);
   }
-  return sum;
+  return made[p->function_count];
 }
 
 /* Brings the operands to the scores' rank. The products could broadcast their batches, which the fused node cannot. */
@@ -259,7 +300,7 @@ static bool align_operands(xgr_rewriter* rewriter, pattern* p) {
          (xgr_match(rewriter, p->scores, &xgr_op_matmul, &maker) || same_dims(rewriter, p->scores, p->query, 3, rank));
 }
 
-bool xgr_fuse_attention(xgr_rewriter* rewriter, const xgr_node* node) {
+bool xgr_recognize_attention(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_emitter* e = &rewriter->emitter;
   pattern p;
   if (node->op != &xgr_op_matmul || !xgr_is_float32(rewriter, node->outputs[0]) || !match_pattern(rewriter, node, &p) ||
@@ -279,9 +320,11 @@ bool xgr_fuse_attention(xgr_rewriter* rewriter, const xgr_node* node) {
   if (e->status == XGR_OK) {
     emit_key_and_value(rewriter, &p);
   }
-  const xgr_value_id mask_sum = e->status == XGR_OK ? emit_mask(rewriter, &p) : XGR_NO_VALUE;
-  xgr_value_id result =
-      xgr_emit_move_axis(e, xgr_emit(e, &xgr_op_attention, &p.params, p.query, p.key, p.value, mask_sum), 2, 1);
+  const xgr_value_id scores =
+      xgr_emit(e, &xgr_op_score_keys, &(xgr_attention_params){.scale = p.params.scale}, p.query, p.key);
+  const xgr_attention_params weighing = {.zero_masked_rows = p.params.zero_masked_rows};
+  xgr_value_id result = xgr_emit_move_axis(
+      e, xgr_emit(e, &xgr_op_weigh_values, &weighing, emit_function(rewriter, &p, scores), p.value), 2, 1);
   if (xgr_rank_of(rewriter, node->outputs[0]) == 3) {
     xgr_size_list flat = {3, {xgr_emit_dim_product(e, result, 0, 2)}};
     flat.items[1] = xgr_emit_dim(e, result, 2);

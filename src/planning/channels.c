@@ -1,6 +1,5 @@
 /* Folds a multiply or an add by one constant for each channel, as a batch norm makes, into the constant filter and
  * bias of the convolution or linear before it. Only in float32, where the rounding that it moves does not matter. */
-#include "operators/tuned.h"
 #include "planning/match.h"
 #include "planning/rules.h"
 

@@ -14,11 +14,9 @@ static bool is_reduction(const xgr_op* op) {
   return op == &xgr_op_sum || op == &xgr_op_mean || op == &xgr_op_max || op == &xgr_op_min;
 }
 
-static bool is_elementwise(const xgr_op* op) { return op->plain == &xgr_elementwise_kernel || op == &xgr_op_convert; }
-
 /* The inputs after these are sizes. */
 static uint32_t tensor_count(const xgr_node* node) {
-  return is_elementwise(node->op) || node->op == &xgr_op_concat ? node->input_count : 1;
+  return xgr_is_elementwise(node->op) || node->op == &xgr_op_concat ? node->input_count : 1;
 }
 
 static bool can_be_transposed(const xgr_rewriter* rewriter, xgr_value_id value) {
@@ -29,7 +27,7 @@ static bool can_be_transposed(const xgr_rewriter* rewriter, xgr_value_id value) 
 
 static bool works_in_any_order(const xgr_rewriter* rewriter, const xgr_node* node) {
   const xgr_op* op = node->op;
-  bool works = (is_elementwise(op) || op == &xgr_op_concat || op == &xgr_op_slice ||
+  bool works = (xgr_is_elementwise(op) || op == &xgr_op_concat || op == &xgr_op_slice ||
                 (op == &xgr_op_pad && node->input_count == 1)) &&
                node->input_count <= MOST_INPUTS && can_be_transposed(rewriter, node->outputs[0]);
   for (uint32_t i = 0; works && i < tensor_count(node); i++) {

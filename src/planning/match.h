@@ -3,6 +3,7 @@
 #define XGR_PLANNING_MATCH_H
 
 #include "operators/compose.h"
+#include "operators/origins.h"
 #include "planning/rewriter.h"
 
 /* The node that makes `value`, if it is of `op` and clamps nothing. */
@@ -28,20 +29,10 @@ static inline uint32_t xgr_rank_of(const xgr_rewriter* rewriter, xgr_value_id va
   return xgr_rewriter_array(rewriter, value)->shape.rank;
 }
 
-/* Names a dim by where it comes from. Dims with equal origins are equal in every run; others may be too. */
-typedef struct xgr_origin {
-  xgr_value_id value; /* XGR_NO_VALUE: the dim is `number`. */
-  int64_t number;     /* Else the axis of `value`, or -1 if the dim is its contents. */
-} xgr_origin;
-
-/* `back` counts from the innermost dim, which is 1. It looks only a bounded way up the graph. */
-xgr_origin xgr_origin_of(const xgr_rewriter* rewriter, xgr_value_id value, uint32_t back);
-
-static inline bool xgr_origins_equal(xgr_origin a, xgr_origin b) { return a.value == b.value && a.number == b.number; }
-
 static inline bool xgr_same_dim(const xgr_rewriter* rewriter, xgr_value_id a, uint32_t a_back, xgr_value_id b,
                                 uint32_t b_back) {
-  return xgr_origins_equal(xgr_origin_of(rewriter, a, a_back), xgr_origin_of(rewriter, b, b_back));
+  const xgr_graph* graph = rewriter->emitter.graph;
+  return xgr_origins_equal(xgr_origin_of(graph, a, a_back), xgr_origin_of(graph, b, b_back));
 }
 
 /* Emits the view `like` again with another input 0, and with the type that follows from it. */

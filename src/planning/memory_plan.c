@@ -64,7 +64,7 @@ static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
   const xgr_step* step = &p->subject.plan->steps[s];
   const xgr_value_id value = step->node->outputs[output];
   const xgr_value_use* use = &p->subject.plan->uses[value];
-  if (use->is_virtual || xgr_array_count(&p->subject.arrays[value]) == 0) {
+  if (xgr_array_count(&p->subject.arrays[value]) == 0) {
     return (xgr_home){XGR_HOME_NONE, 0, XGR_NO_VALUE};
   }
   if (p->subject.needs[s].is_view) {

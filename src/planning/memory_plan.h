@@ -6,7 +6,7 @@
 #include "planning/plan.h"
 
 typedef enum xgr_home_kind {
-  XGR_HOME_NONE,   /* It is empty or virtual, or is not made by a step. */
+  XGR_HOME_NONE,   /* It is empty, or is not made by a step. */
   XGR_HOME_ARENA,  /* At the offset of interval `index`. */
   XGR_HOME_STATE,  /* It is a state, whose interval `index` only tracks its readers. */
   XGR_HOME_KEPT,   /* In a block of its own. */

@@ -16,25 +16,19 @@ static const pass passes[] = {
      RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_recognize_pool,
            xgr_merge_equal_nodes),
      false},
-    {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes), false},
+    {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes, xgr_flatten_norm_rows),
+     false},
     {"constants",
      RULES(xgr_drop_identity, xgr_merge_reshapes, xgr_fold_constants, xgr_reshape_before_linear, xgr_drop_whole_put),
      false},
     {"channels", RULES(xgr_fold_channel_constants), false},
-    {"patterns",
-     RULES(xgr_fuse_attention, xgr_recognize_activation, xgr_recognize_rms_norm, xgr_recognize_rotary_halves,
-           xgr_recognize_rotary_pairs),
-     true},
+    {"patterns", RULES(xgr_recognize_attention, xgr_recognize_activation, xgr_multiply_by_inverse_root), true},
     {"ranks", RULES(xgr_transpose_at_lower_rank), true},
     {"relayout", RULES(xgr_sink_transpose, xgr_merge_transposes), true},
     {"views", RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_merge_equal_nodes), true},
     {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad), false},
     {"gates", RULES(xgr_recognize_hardsigmoid), true},
-    {"fusion", RULES(xgr_fuse_activation, xgr_fuse_residual, xgr_fuse_add_into_norm), false},
-    {"projections", RULES(xgr_join_projections), false},
-    {"quantisation", RULES(xgr_quantize_in_norm), true},
-    {"blocks", RULES(xgr_go_depth_first, xgr_fuse_squeeze_excite), false},
-    {"chains", RULES(xgr_join_chain), true},
+    {"sizes", RULES(xgr_read_dim_at_origin), false},
 };
 
 /* What one pass computes from weights, the next may replace. Constants that are still in the graph go later: in
@@ -70,9 +64,8 @@ static xgr_status run_pass(xgr_graph* graph, const pass* p, const xgr_plan_optio
 
 xgr_status xgr_rewrite(xgr_graph* graph, const xgr_plan_options* options, xgr_error* error) {
   XGR_TRY(xgr_remove_dead_code(graph, error));
-  for (size_t i = 0; i < XGR_COUNT_OF(passes); i++) {
-    if (passes[i].is_for_vector_kernels &&
-        !(options->prefer_in_tree_kernel && (options->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0)) {
+  for (size_t i = 0; i < XGR_COUNT_OF(passes) && !options->target.is_literal; i++) {
+    if (passes[i].is_for_vector_kernels && !xgr_target_favours_vectors(&options->target)) {
       continue;
     }
     XGR_TRY(run_pass(graph, &passes[i], options, error));

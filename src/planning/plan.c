@@ -139,7 +139,7 @@ static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_optio
     return xgr_out_of_memory(error);
   }
   *plan = (xgr_plan){.graph = graph,
-                     .cpu = options->cpu,
+                     .cpu = options->target.cpu,
                      .seed = options->seed,
                      .listener = options->listener,
                      .owns_graph = owns_graph,
@@ -169,11 +169,11 @@ void xgr_plan_destroy(xgr_plan* plan) {
 xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
   const xgr_step* step = &plan->steps[index];
   return (xgr_step_info){.struct_size = sizeof(xgr_step_info),
-                         .op = step->node->op->name,
-                         .kernel = step->kernel_name,
+                         .op = step->name,
+                         .kernel = step->kernel->name,
                          .runner = xgr_step_runner(step),
                          .reason = step->reason,
-                         .partition = step->partition,
+                         .partition = index,
                          .index = index,
                          .id = index,
                          .operands = ""};
@@ -187,12 +187,13 @@ void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {
   xgr_print_sources(plan->graph, writer);
   for (uint32_t s = 0; s < plan->step_count; s++) {
     const xgr_step* step = &plan->steps[s];
-    if (s == 0 || step->partition != step[-1].partition) {
-      xgr_print(writer, "partition %u: %s\n", step->partition, runners[xgr_step_runner(step)]);
+    xgr_print(writer, "partition %u: %s, %s%s  # %s\n", s, runners[xgr_step_runner(step)], step->kernel->name,
+              timings[step->timing], step->reason);
+    for (uint32_t m = 0; m < step->member_count; m++) {
+      xgr_print(writer, "  ");
+      xgr_print_node(plan->graph, step->members[m], writer);
+      xgr_print(writer, "\n");
     }
-    xgr_print(writer, "  ");
-    xgr_print_node(plan->graph, step->node, writer);
-    xgr_print(writer, "  # %s%s: %s\n", step->kernel_name, timings[step->timing], step->reason);
     for (size_t i = 0; i < 2 && step->bodies[i] != NULL; i++) {
       xgr_print(writer, "body {\n");
       xgr_plan_print(step->bodies[i], writer);

@@ -2,18 +2,15 @@
 #ifndef XGR_PLANNING_PLAN_H
 #define XGR_PLANNING_PLAN_H
 
-#include "ir/graph.h"
-#include "ir/kernel.h"
+#include "ir/runner.h"
 
 typedef struct xgr_plan_options {
   xgr_weight_store* weights;
-  xgr_cpu_features cpu;
-  bool prefer_in_tree_kernel;
+  xgr_target target;
   xgr_digest seed; /* As in xgr_run_context. */
 
-  /* Optional, for tests: true keeps that node of the rewritten graph away from XNNPACK. */
+  /* Optional, for tests: true keeps the node with this index in the rewritten graph away from XNNPACK. */
   bool (*keeps_in_tree)(void* context, size_t node);
-
   void* context;
 
   xgr_constant_listener listener;
@@ -31,18 +28,26 @@ typedef enum xgr_timing {
 
 enum { XGR_TABLE_INDICES = 1 };
 
+/* One partition of the graph: a group of nodes that one kernel runs. */
 typedef struct xgr_step {
-  const xgr_node* node;
-  const xgr_kernel* kernel;
-  const char* kernel_name;
-  const char* reason;
-  uint32_t partition;
-  xgr_timing timing;
+  const xgr_work* work;
+  const xgr_node* node;     /* The work's. */
+  const xgr_kernel* kernel; /* Likewise. */
+  const char* name;         /* Of its operators. */
+  const char* reason;       /* Why it is with its runner. */
+  const char* limit;        /* As in its claim. */
+
+  /* The nodes whose shapes it works out, in order: all of its claim's, but those that make another step's outputs. */
+  const xgr_node** members;
+  uint32_t member_count;
+
   uint32_t input_count;
-  const xgr_value_id* inputs; /* The node's, and then the source of a convert that the kernel takes over. */
-  const void* shared;         /* From the kernel's `set_up`. For a `deferred`, the xgr_plan_options of its bodies. */
+  const xgr_value_id* inputs; /* The work's, and then the sizes that the members of a group read. */
   uint32_t packed_inputs;
   uint32_t fetched_inputs; /* Bit i: the listener must fetch the rows of input i that input XGR_TABLE_INDICES names. */
+  bool flushes; /* Subnormal numbers count as zero in it. */
+  xgr_timing timing;
+  const void* shared;         /* From the kernel's `set_up`. For a `deferred`, the xgr_plan_options of its bodies. */
   struct xgr_plan* bodies[2]; /* Of an `if` or a `loop`. */
 } xgr_step;
 
@@ -52,12 +57,13 @@ typedef struct xgr_value_use {
   uint32_t reader_count;
   xgr_value_id becomes_state; /* The state that steps able to work in place turn it into, or XGR_NO_VALUE. */
   xgr_value_id part_of;       /* The concat along the last dim that it is written straight into, or XGR_NO_VALUE. */
-  bool is_virtual;            /* Only its shape is used, so it has no memory. */
   bool needs_dense;           /* Some reader cannot follow strides. */
   bool needs_rows;            /* Some reader is slow unless the innermost dim is contiguous. */
   bool is_over_read;          /* XNNPACK reads it, or a view of it. */
   bool is_kept;               /* It lives outside the arena: it is made early, or is read in a later stage. */
 } xgr_value_use;
+
+#define XGR_NO_STEP UINT32_MAX
 
 typedef struct xgr_plan {
   xgr_graph* graph;
@@ -68,6 +74,7 @@ typedef struct xgr_plan {
   xgr_region region;
   xgr_step* steps;
   uint32_t step_count;
+  uint32_t* makers;    /* For each of the graph's values, the step whose output it is, or XGR_NO_STEP. */
   const bool* is_held; /* One for each input, or NULL. What is held counts as a constant. */
   xgr_value_use* uses; /* One for each of the graph's values. */
 
@@ -97,15 +104,15 @@ static inline bool xgr_step_is_control(const xgr_step* step) { return (step->nod
 
 /* Whether the step reads the contents of its input `index`, and not merely its shape. */
 static inline bool xgr_step_reads(const xgr_step* step, uint32_t index) {
-  const bool is_replaced = index == 0 && step->input_count > step->node->input_count;
-  return step->inputs[index] != XGR_NO_VALUE && !is_replaced && (step->node->op->flags & XGR_OP_SHAPE_ONLY) == 0;
+  return step->inputs[index] != XGR_NO_VALUE && !xgr_input_in_mask(step->work->described_inputs, index) &&
+         (step->node->op->flags & XGR_OP_SHAPE_ONLY) == 0;
 }
 
 /* Whether the step's output shapes depend on the contents of its input `index`. */
 static inline bool xgr_step_is_sized_by(const xgr_step* step, uint32_t index) {
   const xgr_op* op = step->node->op;
-  return (op->flags & XGR_OP_READS_SIZES) != 0 && index >= op->first_size_input && index < step->node->input_count &&
-         step->inputs[index] != XGR_NO_VALUE;
+  return index >= step->node->input_count ||
+         (step->member_count == 1 && xgr_op_is_sized_by(op, index) && step->inputs[index] != XGR_NO_VALUE);
 }
 
 /* Whether its output can be its input's memory, seen through other strides. */
@@ -116,7 +123,7 @@ static inline bool xgr_step_may_alias(const xgr_step* step) {
 /* What the public API tells of a step. */
 xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index);
 
-/* Prints the steps under their partitions, each with its kernel and the reason for it. */
+/* Prints the nodes under their steps, each with its kernel, the reason for that, and why it ends where it does. */
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer);
 
 #endif

@@ -41,18 +41,8 @@ bool xgr_made_by(const xgr_rewriter* rewriter, xgr_value_id value, const xgr_op*
   return true;
 }
 
-bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value) {
-  return value >= rewriter->reader_counts.count || rewriter->reader_counts.items[value] <= 1;
-}
-
-const xgr_kernel* xgr_tuned_kernel_of(xgr_rewriter* rewriter, const xgr_node* node) {
-  xgr_emitter* emitter = &rewriter->emitter;
-  xgr_call call;
-  if (!rewriter->options->prefer_in_tree_kernel || node->op->tuned == NULL || emitter->status != XGR_OK ||
-      (emitter->status = xgr_graph_call(emitter->graph, node, &rewriter->frame, &call, emitter->error)) != XGR_OK) {
-    return NULL;
-  }
-  return xgr_tuned_kernel_for(&call, rewriter->options->cpu);
+uint32_t xgr_reader_count(const xgr_rewriter* rewriter, xgr_value_id value) {
+  return value < rewriter->reader_counts.count ? rewriter->reader_counts.items[value] : 0;
 }
 
 xgr_value_id xgr_emit_like(xgr_rewriter* rewriter, const xgr_node* like) {
@@ -110,6 +100,7 @@ static xgr_status visit_nodes(xgr_rewriter* rewriter, const xgr_node* nodes, siz
   xgr_emitter* emitter = &rewriter->emitter;
   for (size_t n = 0; n < count; n++) {
     renumber(nodes[n].inputs, nodes[n].input_count, rewriter->replacements);
+    emitter->graph->provenance = nodes[n].provenance;
     bool is_replaced = false;
     for (xgr_rule* const* rule = rules; *rule != NULL && !is_replaced && emitter->status == XGR_OK; rule++) {
       is_replaced = (*rule)(rewriter, &nodes[n]);

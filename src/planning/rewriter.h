@@ -36,12 +36,12 @@ static inline const xgr_array* xgr_rewriter_array(const xgr_rewriter* rewriter, 
 /* Copies the node that makes `value`, if there is one and it is of `op`. A NULL `op` matches any. */
 bool xgr_made_by(const xgr_rewriter* rewriter, xgr_value_id value, const xgr_op* op, xgr_node* out_node);
 
-/* Whether the current node is the value's one reader. It decides what pays, and no rule's result may depend on it. */
-bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value);
+/* How often a value's contents are read. It decides what pays, and no rule's result may depend on it. */
+uint32_t xgr_reader_count(const xgr_rewriter* rewriter, xgr_value_id value);
 
-/* The tuned kernel that would take the node, if in-tree kernels are preferred; else NULL. A rule that makes a fused
- * node asks this of what it fuses. */
-const xgr_kernel* xgr_tuned_kernel_of(xgr_rewriter* rewriter, const xgr_node* node);
+static inline bool xgr_has_one_reader(const xgr_rewriter* rewriter, xgr_value_id value) {
+  return xgr_reader_count(rewriter, value) <= 1;
+}
 
 /* Emits `like`, a changed copy of a node with one output, with the type of that output. */
 xgr_value_id xgr_emit_like(xgr_rewriter* rewriter, const xgr_node* like);

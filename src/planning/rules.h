@@ -10,6 +10,7 @@ xgr_rule xgr_drop_identity;     /* A view, convert or clamp that changes nothing
 xgr_rule xgr_merge_transposes;  /* Two in a row become one, or none. */
 xgr_rule xgr_merge_reshapes;    /* A reshape needs none of the views in the same order before it. */
 xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. It must be last in its pass, and uses `seen`. */
+xgr_rule xgr_read_dim_at_origin;
 xgr_rule xgr_drop_whole_put;
 xgr_rule xgr_reshape_before_linear;
 xgr_rule xgr_transpose_at_lower_rank;
@@ -31,27 +32,14 @@ xgr_rule xgr_recognize_pool; /* A maximum or a mean over a strided view of windo
 xgr_rule xgr_fold_clamp; /* Into the range of the node before it. */
 xgr_rule xgr_fold_pad;   /* Into the window of the convolution after it. */
 
-xgr_rule xgr_fuse_activation; /* Into the tuned kernel before it. */
-xgr_rule xgr_fuse_residual;   /* An add, likewise. */
-xgr_rule xgr_fuse_add_into_norm;
+/* attention.c */
+xgr_rule xgr_recognize_attention;
 
-/* projections.c. The first must be the only rule of its pass. */
-xgr_rule xgr_join_projections;
-xgr_rule xgr_quantize_in_norm; /* An RMS norm takes over the convert that only a tuned linear reads. */
-
-/* conv_blocks.c */
-xgr_rule xgr_go_depth_first;
-xgr_rule xgr_fuse_squeeze_excite;
-
-/* attention.c, formulas.c, chains.c. What they make is for in-tree kernels, so they run only where those are preferred.
- */
-xgr_rule xgr_fuse_attention;
+/* formulas.c */
 xgr_rule xgr_recognize_activation;
 xgr_rule xgr_recognize_hardsigmoid;
-xgr_rule xgr_recognize_rms_norm;
-xgr_rule xgr_recognize_rotary_halves;
-xgr_rule xgr_recognize_rotary_pairs;
-xgr_rule xgr_join_chain;
+xgr_rule xgr_multiply_by_inverse_root;
+xgr_rule xgr_flatten_norm_rows; /* A layer_norm over several dims becomes one over the last. */
 
 /* Runs every pass in order. After a failure the graph can only be destroyed. */
 xgr_status xgr_rewrite(xgr_graph* graph, const xgr_plan_options* options, xgr_error* error);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "operators/operators.h"
-#include "planning/partitioner.h"
 
 /* Only a value this small is worth computing outside the arena so that sizes can be read from it early. */
 enum { LARGEST_EARLY_COUNT = 64 };
@@ -11,10 +10,9 @@ enum { LARGEST_EARLY_COUNT = 64 };
 /* Each part looks for its place among those before it. */
 enum { MOST_PARTS = 64 };
 
-/* NULL unless the value is computed. */
+/* NULL unless the value is a step's output. */
 static xgr_step* maker(const xgr_plan* plan, xgr_value_id id) {
-  const xgr_value* value = &plan->graph->values.items[id];
-  return value->kind == XGR_VALUE_COMPUTED ? &plan->steps[value->source] : NULL;
+  return plan->makers[id] != XGR_NO_STEP ? &plan->steps[plan->makers[id]] : NULL;
 }
 
 static xgr_timing timing_of(const xgr_plan* plan, xgr_value_id id) {
@@ -102,7 +100,7 @@ static void note_reader(xgr_plan* plan, uint32_t s, uint32_t input) {
   xgr_value_use* use = &plan->uses[step->inputs[input]];
   use->last_step = s > use->last_step ? s : use->last_step;
   use->reader_count++;
-  use->needs_dense |= !xgr_input_in_mask(step->kernel->strided_inputs, input);
+  use->needs_dense |= input >= step->node->input_count || !xgr_input_in_mask(step->kernel->strided_inputs, input);
   use->needs_rows |= step->node->op->view == NULL && !xgr_input_in_mask(step->kernel->transposed_inputs, input);
   use->is_over_read |= xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
 }
@@ -122,7 +120,6 @@ static void note_uses(xgr_plan* plan) {
     for (uint32_t i = 0; i < step->node->output_count; i++) {
       xgr_value_use* use = &plan->uses[step->node->outputs[i]];
       use->last_step = s > use->last_step ? s : use->last_step;
-      use->is_virtual = step->kernel == &xgr_absorbed_kernel;
       use->is_kept |= step->timing != XGR_TIMING_RUN ||
                       (stage + 1 < plan->stage_count && use->last_step >= plan->stage_ends[stage]);
     }
@@ -138,6 +135,17 @@ static void note_uses(xgr_plan* plan) {
   }
 }
 
+/* The input that a step's output may go on top of: the state itself if it can, and else its first. */
+static xgr_value_id overwritten_input(const xgr_step* step, xgr_value_id state) {
+  for (uint32_t i = 0; i < step->node->input_count; i++) {
+    if (step->inputs[i] == state && xgr_input_in_mask(step->kernel->in_place_inputs, i)) {
+      return state;
+    }
+  }
+  const bool may = xgr_step_may_alias(step) || xgr_input_in_mask(step->kernel->in_place_inputs, 0);
+  return may && step->node->input_count > 0 ? step->inputs[0] : XGR_NO_VALUE;
+}
+
 /* Only within one stage does the memory plan see every reader of a state's old contents. */
 static void note_state_chains(xgr_plan* plan) {
   const xgr_graph* graph = plan->graph;
@@ -149,9 +157,7 @@ static void note_state_chains(xgr_plan* plan) {
     for (xgr_value_id id = state->update; id != XGR_NO_VALUE && plan->uses[id].becomes_state == XGR_NO_VALUE;) {
       const xgr_step* step = maker(plan, id);
       plan->uses[id].becomes_state = state->value;
-      id = step != NULL && (xgr_step_may_alias(step) || xgr_input_in_mask(step->kernel->in_place_inputs, 0))
-               ? step->inputs[0]
-               : XGR_NO_VALUE;
+      id = step != NULL ? overwritten_input(step, state->value) : XGR_NO_VALUE;
     }
   }
 }
@@ -159,7 +165,7 @@ static void note_state_chains(xgr_plan* plan) {
 static bool joins_rows(const xgr_plan* plan, const xgr_step* step) {
   const xgr_value_id output = step->node->outputs[0];
   const uint32_t rank = xgr_graph_array(plan->graph, output)->shape.rank;
-  return step->node->op == &xgr_op_concat && xgr_step_runner(step) == XGR_RUNNER_IN_TREE &&
+  return step->node->op == &xgr_op_concat && step->member_count == 1 && xgr_step_runner(step) == XGR_RUNNER_IN_TREE &&
          !plan->uses[output].is_kept &&
          xgr_axis_index(((const xgr_axis_params*)step->node->params)->axis, rank) == rank - 1;
 }

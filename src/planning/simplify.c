@@ -225,3 +225,20 @@ bool xgr_merge_equal_nodes(xgr_rewriter* rewriter, const xgr_node* node) {
   }
   return false;
 }
+
+/* A value whose shape is read could not lie within a group. */
+bool xgr_read_dim_at_origin(xgr_rewriter* rewriter, const xgr_node* node) {
+  if (node->op != &xgr_op_dim_size) {
+    return false;
+  }
+  const uint32_t rank = xgr_rank_of(rewriter, node->inputs[0]);
+  const xgr_origin origin = xgr_origin_of(rewriter->emitter.graph, node->inputs[0],
+                                          rank - xgr_axis_index(((const xgr_axis_params*)node->params)->axis, rank));
+  if (origin.value == XGR_NO_VALUE || origin.value == node->inputs[0] || origin.number == XGR_CONTENTS) {
+    return false;
+  }
+  xgr_node moved = *node;
+  moved.params = &(xgr_axis_params){origin.number};
+  moved.inputs = (xgr_value_id[]){origin.value};
+  return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &moved));
+}

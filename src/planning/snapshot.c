@@ -87,7 +87,7 @@ static void draw_node(const drawing* self, const xgr_graph* graph, uint32_t numb
   xgr_print(self->writer, "g%u_%u [label=\"", number, node->outputs[0]);
   xgr_print_node(graph, node, self->label);
   if (step != NULL) {
-    xgr_print(self->label, "\n%s: %s", step->kernel_name, step->reason);
+    xgr_print(self->label, "\n%s: %s", step->kernel->name, step->reason);
   }
   const bool is_shaded = step != NULL && xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
   xgr_print(self->writer, "\"%s];\n", is_shaded ? ", style=filled" : "");
@@ -104,7 +104,10 @@ static void draw_graph(drawing* self, const xgr_graph* graph, const xgr_plan* pl
   draw_sources(self, graph, number);
   for (size_t n = 0; n < (plan != NULL ? plan->step_count : graph->nodes.count); n++) {
     const xgr_step* step = plan != NULL ? &plan->steps[n] : NULL;
-    const xgr_node* node = step != NULL ? step->node : &graph->nodes.items[n];
+    const xgr_node* node = step != NULL ? step->members[step->member_count - 1] : &graph->nodes.items[n];
+    for (uint32_t m = 0; step != NULL && m + 1 < step->member_count; m++) {
+      draw_node(self, graph, number, step->members[m], step);
+    }
     draw_node(self, graph, number, node, step);
     for (size_t i = 0; body_of(node, i) != NULL; i++) {
       const uint32_t inner = self->graph_count;

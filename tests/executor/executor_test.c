@@ -11,7 +11,7 @@ static void plan_negation(xgr_rig* rig, bool prefer_in_tree_kernel) {
       xgr_emit(e, &xgr_op_negate, NULL, xgr_rig_input(rig, XGR_FLOAT32, SHAPE(XGR_UNKNOWN, 2)));
   xgr_rig_output(rig, xgr_emit(e, &xgr_op_sum, &(xgr_reduce_params){.axes = INTS(1)}, negated));
   xgr_rig_output(rig, xgr_emit(e, &xgr_op_transpose, &(xgr_axes_params){INTS(1, 0)}, negated));
-  xgr_rig_plan(rig, (xgr_plan_options){.prefer_in_tree_kernel = prefer_in_tree_kernel}, 2);
+  xgr_rig_plan(rig, (xgr_plan_options){.target.prefers_in_tree = prefer_in_tree_kernel}, 2);
 }
 
 static void run_rows(xgr_rig* rig, int64_t rows) {
@@ -130,7 +130,7 @@ static void expect_moving_window(int64_t position_count, uint32_t stage_count) {
   const xgr_slice_params window = {
       .axes = INTS(0), .starts = INTS(XGR_FROM_INPUT), .stops = INTS(2), .by_length = true};
   xgr_rig_output(&rig, xgr_emit(e, &xgr_op_square, NULL, xgr_emit(e, &xgr_op_slice, &window, x, start)));
-  xgr_rig_plan(&rig, (xgr_plan_options){.prefer_in_tree_kernel = true}, 1);
+  xgr_rig_plan(&rig, (xgr_plan_options){.target.prefers_in_tree = true}, 1);
   assert_int_equal(rig.plan->stage_count, stage_count);
   int64_t position[100] = {0};
   const xgr_tensor inputs[] = {xgr_test_tensor(XGR_FLOAT32, SHAPE(5), (float[]){1, 2, 3, 4, 5}),

@@ -130,8 +130,8 @@ static void results_are_the_same_however_a_graph_is_partitioned_and_resized(void
   (void)state;
   for (uint64_t seed = 0; seed < 100; seed++) {
     uint64_t coin = seed;
-    check_graph(seed, (xgr_plan_options){.prefer_in_tree_kernel = false});
-    check_graph(seed, (xgr_plan_options){.prefer_in_tree_kernel = true});
+    check_graph(seed, (xgr_plan_options){.target.prefers_in_tree = false});
+    check_graph(seed, (xgr_plan_options){.target.prefers_in_tree = true});
     check_graph(seed, (xgr_plan_options){.keeps_in_tree = always});
     check_graph(seed, (xgr_plan_options){.keeps_in_tree = by_coin, .context = &coin});
   }

@@ -34,10 +34,11 @@ static void check_span(const xgr_attention_rows_kernels* kernels, size_t keys, s
                                 .scores = xgr_guarded_floats((size_t)ROWS * XGR_SPAN_KEYS),
                                 .partials = xgr_guarded_floats(ROWS * stride)};
   float* output = xgr_guarded_floats(width);
+  kernels->score(&s);
   for (size_t i = 0; i < (size_t)ROWS * XGR_SPAN_KEYS; i++) {
-    s.scores[i] = i % XGR_SPAN_KEYS < keys ? 0 : -INFINITY;
+    s.scores[i] = i % XGR_SPAN_KEYS < keys ? s.scores[i] : -INFINITY;
   }
-  kernels->attend(&s);
+  kernels->weigh(&s);
   for (size_t row = 0; row < ROWS; row++) {
     kernels->merge(s.partials + row * stride, 1, 0, width, NAN, output);
     for (size_t column = 0; column < width; column++) {

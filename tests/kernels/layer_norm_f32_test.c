@@ -1,5 +1,3 @@
-#include "kernels/layer_norm_f32.h"
-
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,6 +6,7 @@
 #include <cmocka.h>
 
 #include "core/numbers.h"
+#include "kernels/rows/along.h"
 #include "support/guard.h"
 #include "support/operand.h"
 #include "support/variants.h"
@@ -23,13 +22,24 @@ typedef struct row_case {
   xgr_guard_side side;
 } row_case;
 
+typedef struct norm_row {
+  size_t length;
+  float *weight, *bias;
+  double epsilon;
+} norm_row;
+
+static void normalize(const xgr_row_reductions* kernels, const norm_row* row, float* input, float* output) {
+  const size_t n = row->length;
+  kernels->layer_norm(&(xgr_row_arguments){1, n, {{input, 0, n}, {row->weight, 0, n}, {row->bias, 0, n}}, {output, 0, n}, row->epsilon, 0});
+}
+
 static void fill(float* values, size_t count, double centre, double spread, uint32_t* seed) {
   for (size_t i = 0; i < count; i++) {
     values[i] = (float)(centre + spread * (xgr_test_below(seed, 1U << 24) * 0x1p-23 - 1));
   }
 }
 
-static void assert_within_bound(const xgr_norm_row_f32* row, const float* input, const float* output,
+static void assert_within_bound(const norm_row* row, const float* input, const float* output,
                                 const float* scalar_output) {
   long double total = 0;
   long double squares = 0;
@@ -52,7 +62,7 @@ static void assert_within_bound(const xgr_norm_row_f32* row, const float* input,
   }
 }
 
-static void check_variant(const xgr_layer_norm_f32_kernels* kernels, row_case test) {
+static void check_variant(const xgr_row_reductions* kernels, row_case test) {
   xgr_guarded buffers[BUFFER_COUNT];
   for (size_t i = 0; i < BUFFER_COUNT; i++) {
     buffers[i] = xgr_guarded_create(test.length * sizeof(float), test.side);
@@ -64,15 +74,15 @@ static void check_variant(const xgr_layer_norm_f32_kernels* kernels, row_case te
   fill(buffers[WEIGHT].data, test.length, 0.5, 2, &seed);
   fill(buffers[BIAS].data, test.length, 0, 1, &seed);
   input[0] += (float)test.first_offset;
-  const xgr_norm_row_f32 row = {.length = test.length,
+  const norm_row row = {.length = test.length,
                                 .weight = test.lacks_weight ? NULL : buffers[WEIGHT].data,
                                 .bias = test.lacks_bias ? NULL : buffers[BIAS].data,
                                 .epsilon = 1e-5};
   if (test.is_in_place) {
     memcpy(output, input, test.length * sizeof(float));
   }
-  kernels->normalize(&row, test.is_in_place ? output : input, output);
-  xgr_layer_norm_f32_kernels_scalar.normalize(&row, input, buffers[SCALAR_OUTPUT].data);
+  normalize(kernels, &row, test.is_in_place ? output : input, output);
+  normalize(&xgr_row_reductions_scalar, &row, input, buffers[SCALAR_OUTPUT].data);
   assert_within_bound(&row, input, output, buffers[SCALAR_OUTPUT].data);
   for (size_t i = 0; i < BUFFER_COUNT; i++) {
     xgr_guarded_destroy(buffers[i]);
@@ -80,7 +90,7 @@ static void check_variant(const xgr_layer_norm_f32_kernels* kernels, row_case te
 }
 
 static void check_variants(row_case test) {
-  XGR_FOR_EACH_VARIANT(cpu) { check_variant(xgr_layer_norm_f32_kernels_for(*cpu), test); }
+  XGR_FOR_EACH_VARIANT(cpu) { check_variant(xgr_row_reductions_for(*cpu), test); }
 }
 
 static void check_every_length(row_case test) {
@@ -129,7 +139,7 @@ static void a_row_that_is_not_finite_becomes_nan(void** state) {
     for (size_t place = 0; place < LENGTH; place++) {
       float values[LENGTH] = {1, 2, 3};
       values[place] = poisons[place % XGR_COUNT_OF(poisons)];
-      xgr_layer_norm_f32_kernels_for(*cpu)->normalize(&(xgr_norm_row_f32){.length = LENGTH, .epsilon = 1e-5}, values,
+      normalize(xgr_row_reductions_for(*cpu), &(norm_row){.length = LENGTH, .epsilon = 1e-5}, values,
                                                       values);
       for (size_t j = 0; j < LENGTH; j++) {
         assert_true(isnan(values[j]));
@@ -141,7 +151,7 @@ static void a_row_that_is_not_finite_becomes_nan(void** state) {
 static void each_variant_is_chosen_by_its_features(void** state) {
   (void)state;
 #define CHECK(name, set, features) assert_ptr_equal(name##_for(features), &name##_##set);
-  XGR_EACH_WIDE_VARIANT(CHECK, xgr_layer_norm_f32_kernels)
+  XGR_EACH_WIDE_VARIANT(CHECK, xgr_row_reductions)
 }
 
 int main(void) {

@@ -27,18 +27,15 @@ static void layer_norm(xgr_reference_call* call) {
 
 static void float32_matches_the_reference(void** state) {
   (void)state;
-  XGR_CHECK_NODES(layer_norm,
-                  {IN_TREE,
-                   "layer_norm",
-                   {"f32 [2,3,77] [5,60,77] [0,1,77]", "const f32 [77]", "const f32 [77]"},
-                   "epsilon=0.00001"},
-                  {IN_TREE,
-                   "layer_norm",
-                   {"f32 [2,3,5] [1,9,4]", "f32 [3,5] [9,4]"},
-                   "row_rank=2 epsilon=0.5",
-                   .kernel = "layer_norm_f32"},
-                  {IN_TREE, "layer_norm", {"f32 [4,9]", "none", "const f32 [9]"}},
-                  {IN_TREE, "layer_norm", {"f32 low=9999 high=10001 [4,41] [3,1] [3,0]"}, "epsilon=0.00001"});
+  XGR_CHECK_NODES(
+      layer_norm,
+      {IN_TREE,
+       "layer_norm",
+       {"f32 [2,3,77] [5,60,77] [0,1,77]", "const f32 [77]", "const f32 [77]"},
+       "epsilon=0.00001"},
+      {IN_TREE, "layer_norm", {"f32 [2,3,5] [1,9,4]", "f32 [3,5] [9,4]"}, "row_rank=2 epsilon=0.5", .kernel = "rows"},
+      {IN_TREE, "layer_norm", {"f32 [4,9]", "none", "const f32 [9]"}},
+      {IN_TREE, "layer_norm", {"f32 low=9999 high=10001 [4,41] [3,1] [3,0]"}, "epsilon=0.00001"});
 }
 
 static void other_formats_match_the_reference(void** state) {
@@ -47,7 +44,7 @@ static void other_formats_match_the_reference(void** state) {
       layer_norm,
       {IN_TREE, "layer_norm", {"f16 [2,19] [500,19]", "const f16 [19]", "const f16 [19]"}, "epsilon=0.00001"},
       {IN_TREE, "layer_norm", {"bf16 [2,19]", "const f32 [19]"}},
-      {IN_TREE, "layer_norm", {"f32 [2,19]", "none", "const f16 [19]"}, .kernel = "layer_norm"},
+      {IN_TREE, "layer_norm", {"f32 [2,19]", "none", "const f16 [19]"}, .kernel = "rows"},
       {IN_TREE, "layer_norm", {"f64 [2,3,5]"}, "row_rank=3"},
       {IN_TREE, "layer_norm", {"q8 [2,19]", "const f32 [19]"}, NULL, {"q8 scale=0.03"}});
 }

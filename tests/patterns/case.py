@@ -10,7 +10,8 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 @dataclass
 class Case:
-    """`steps` names operators or kernels that the plan has, and after a "-" those that it must not have."""
+    """`steps` names steps, by their operators or their kernel, that the plan has, and after a "-" those that it
+    must not have."""
 
     name: str
     steps: str

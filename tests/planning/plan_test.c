@@ -9,7 +9,7 @@ static void plan_block(xgr_rig* rig, bool prefer_in_tree_kernel) {
   x = xgr_emit(e, &xgr_op_transpose, &(xgr_axes_params){INTS(1, 0)}, x);
   x = xgr_emit(e, &xgr_op_sin, NULL, x);
   xgr_rig_output(rig, xgr_emit(e, &xgr_op_layer_norm, &(xgr_norm_params){.epsilon = 0.5}, x));
-  xgr_rig_plan(rig, (xgr_plan_options){.prefer_in_tree_kernel = prefer_in_tree_kernel}, 1);
+  xgr_rig_plan(rig, (xgr_plan_options){.target.prefers_in_tree = prefer_in_tree_kernel}, 1);
 }
 
 static void without_the_preference_xnnpack_gets_all_that_it_has(void** state) {
@@ -18,12 +18,11 @@ static void without_the_preference_xnnpack_gets_all_that_it_has(void** state) {
   plan_block(&rig, false);
   xgr_test_text text;
   xgr_plan_print(rig.plan, xgr_test_writer(&text));
-  assert_non_null(strstr(
-      text.text, "partition 0: XNNPACK\n  %1: float32[4,8] = floor(%0)  # xnnpack: prefer_in_tree_kernel is false\n"));
-  for (uint32_t s = 0; s < 4; s++) {
-    assert_int_equal(rig.plan->steps[s].partition, s == 3);
+  assert_non_null(strstr(text.text, "partition 0: XNNPACK, xnnpack"));
+  for (uint32_t s = 0; s < rig.plan->step_count; s++) {
+    const bool is_last = s + 1 == rig.plan->step_count;
+    assert_int_equal(xgr_step_runner(&rig.plan->steps[s]), is_last ? XGR_RUNNER_IN_TREE : XGR_RUNNER_XNNPACK);
   }
-  assert_string_equal(rig.plan->steps[3].reason, "XNNPACK has no such operator");
   xgr_rig_finish(&rig);
 }
 
@@ -31,9 +30,7 @@ static void with_the_preference_faster_kernels_take_their_nodes(void** state) {
   (void)state;
   xgr_rig rig = {0};
   plan_block(&rig, true);
-  assert_int_equal(xgr_step_runner(&rig.plan->steps[1]), XGR_RUNNER_IN_TREE);
-  assert_string_equal(rig.plan->steps[1].reason, "the in-tree kernel is the faster");
-  assert_int_equal(xgr_step_runner(&rig.plan->steps[2]), XGR_RUNNER_XNNPACK);
+  assert_string_equal(xgr_rig_steps(&rig), "floor transpose sin+layer_norm");
   xgr_rig_finish(&rig);
 }
 
@@ -52,7 +49,7 @@ static void views_and_elementwise_steps_share_one_buffer(void** state) {
   x = xgr_emit(e, &xgr_op_multiply, NULL, x, x);
   xgr_rig_output(&rig,
                  xgr_emit(e, &xgr_op_sum, &(xgr_reduce_params){.axes = INTS(0)}, xgr_emit(e, &xgr_op_sin, NULL, x)));
-  xgr_rig_plan(&rig, (xgr_plan_options){.prefer_in_tree_kernel = true}, 1);
+  xgr_rig_plan(&rig, (xgr_plan_options){.target.prefers_in_tree = true}, 1);
   for (int64_t rows = 1000; rows >= 10; rows /= 10) {
     const xgr_memory_info info = measure(&rig, SHAPE(rows, 100));
     assert_in_range(info.arena_size, rows * 400, rows * 400 + 512);
@@ -80,7 +77,7 @@ static void a_chain_of_100000_alternating_nodes_runs_in_a_flat_arena(void** stat
   }
   xgr_rig_output(&rig, x);
   xgr_rig_plan(&rig, (xgr_plan_options){.keeps_in_tree = is_odd}, 1);
-  assert_int_equal(rig.plan->steps[LENGTH - 1].partition, LENGTH - 1);
+  assert_int_equal(rig.plan->step_count, LENGTH);
   const xgr_tensor input = xgr_test_tensor(XGR_FLOAT32, SHAPE(2, 2), (float[]){0, 100, 200, 300});
   xgr_rig_run(&rig, &input, 1);
   const xgr_tensor result = xgr_rig_result(&rig, 0);

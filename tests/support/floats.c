@@ -1,5 +1,6 @@
 #include "support/floats.h"
 
+#include "kernels/rows/maps.h"
 #include "support/guard.h"
 
 static xgr_guarded live[32];
@@ -24,6 +25,15 @@ void xgr_expect_near(double got, double expected, double bound) {
   }
 }
 
+static const xgr_row_program* tanh_program(void) {
+  static xgr_row_instruction code[] = {{.opcode = XGR_ROW_LOAD, .type = XGR_FLOAT32},
+                                       {.opcode = XGR_ROW_MAP, .type = XGR_FLOAT32, .operand_count = 1}};
+  static xgr_row_program program;
+  code[1].function = xgr_row_maps_for(0)->floats.tanh;
+  program = xgr_row_program_make(code, XGR_COUNT_OF(code), 0);
+  return &program;
+}
+
 xgr_output_f32 xgr_guarded_output(size_t rows, size_t columns, uint32_t features) {
   return (xgr_output_f32){.data = xgr_guarded_floats(rows * columns),
                           .stride = columns,
@@ -33,7 +43,7 @@ xgr_output_f32 xgr_guarded_output(size_t rows, size_t columns, uint32_t features
                           .clamps = (features & 4U) != 0,
                           .min = -0.5F,
                           .max = 2,
-                          .activation = (features & 8U) != 0 ? XGR_ACTIVATION_tanh : XGR_ACTIVATION_NONE};
+                          .function = (features & 8U) != 0 ? tanh_program() : NULL};
 }
 
 void xgr_expect_output(const xgr_output_f32* out, size_t row, size_t column, double sum, double bound) {
@@ -41,6 +51,6 @@ void xgr_expect_output(const xgr_output_f32* out, size_t row, size_t column, dou
   sum += out->residual != NULL ? out->residual[row * out->residual_stride + column] : 0;
   bound += 0x1p-22 * (2 + fabs(sum));
   sum = out->clamps ? fmin(fmax(sum, out->min), out->max) : sum;
-  xgr_expect_near(out->data[row * out->stride + column], out->activation != XGR_ACTIVATION_NONE ? tanh(sum) : sum,
+  xgr_expect_near(out->data[row * out->stride + column], out->function != NULL ? tanh(sum) : sum,
                   bound);
 }

@@ -74,7 +74,7 @@ void xgr_rig_plan(xgr_rig* rig, xgr_plan_options options, size_t thread_count) {
   xgr_error* error = &rig->error;
   xgr_expect_ok(xgr_weight_store_create(rig->allocator, false, &rig->weights, error), error);
   options.weights = rig->weights;
-  options.cpu = xgr_cpu_detect();
+  options.target.cpu = xgr_cpu_detect();
   xgr_graph* graph = rig->emitter.graph;
   rig->emitter.graph = NULL;
   xgr_expect_ok(xgr_plan_create(graph, &options, &rig->plan, error), error);
@@ -98,7 +98,7 @@ const char* xgr_rig_steps(const xgr_rig* rig) {
   static xgr_test_text names;
   const xgr_writer writer = xgr_test_writer(&names);
   for (uint32_t s = 0; s < rig->plan->step_count; s++) {
-    const char* name = rig->plan->steps[s].node->op->name;
+    const char* name = rig->plan->steps[s].name;
     writer.write(writer.context, " ", s > 0);
     writer.write(writer.context, name, strlen(name));
   }

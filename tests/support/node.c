@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "executor/executor.h"
+#include "operators/operators.h"
 
 enum { MOST_ATTRIBUTES = 10, NAME_SIZE = 24 };
 
@@ -217,8 +218,9 @@ static xgr_status load(trial* self) {
   const xgr_allocator allocator = {0};
   XGR_TRY(xgr_weight_store_create(allocator, false, &self->weights, &self->error));
   const xgr_plan_options options = {.weights = self->weights,
-                                    .cpu = self->setting->bars_xnnpack ? 0 : xgr_cpu_detect() | XGR_CPU_OUR_PRODUCTS,
-                                    .prefer_in_tree_kernel = self->setting->prefers_in_tree,
+                                    .target.cpu = self->setting->bars_xnnpack ? 0 : xgr_cpu_detect(),
+                                    .target.forces_products = !self->setting->bars_xnnpack,
+                                    .target.prefers_in_tree = self->setting->prefers_in_tree,
                                     .keeps_in_tree = self->setting->bars_xnnpack ? every_node : NULL};
   xgr_graph* graph = self->graph;
   self->graph = NULL;
@@ -263,11 +265,14 @@ static void check_runner(const trial* self) {
   const bool needs_dims = expected == XNNPACK_IF_DIMS_KNOWN || expected == IN_TREE_IF_DIMS_KNOWN;
   const xgr_step* step = step_of_node(self);
   const char* kernel = self->setting->prefers_in_tree ? self->call.node->kernel : NULL;
-  if (kernel != NULL && (step == NULL || strcmp(step->kernel_name, kernel) != 0)) {
+  if (kernel != NULL && (step == NULL || strcmp(step->kernel->name, kernel) != 0)) {
     fail_trial(self, "%s does not run it", kernel);
   }
-  const bool has_faster_kernel = step != NULL && self->setting->prefers_in_tree && step->node->op->tuned != NULL;
-  if (expected == EITHER || (needs_dims && self->setting->hides_dims) || (has_faster_kernel && expected != IN_TREE)) {
+  const bool has_faster_kernel =
+      step != NULL && self->setting->prefers_in_tree && step->kernel != step->node->op->plain;
+  const bool only_moves = step != NULL && (step->node->op->view != NULL || step->node->op == &xgr_op_concat);
+  if (expected == EITHER || (needs_dims && self->setting->hides_dims) ||
+      ((has_faster_kernel || (only_moves && self->setting->prefers_in_tree)) && expected != IN_TREE)) {
     return;
   }
   if (runs_in_xnnpack(self) != (expected == XNNPACK || expected == XNNPACK_IF_DIMS_KNOWN)) {

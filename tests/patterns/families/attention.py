@@ -9,7 +9,7 @@ from torch.export import Dim
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 FUSED = "attention -softmax -matmul"
-APART = "-attention softmax"
+APART = "-attention matmul"
 
 
 def heads(rows=7, keys=19, groups=4):
@@ -41,6 +41,59 @@ def fused():
     yield Case("dynamic_length", FUSED, Function(sdpa), calls, (({2: length},) * 3 + ({3: length},),))
 
 
+def score_functions():
+    def case(name, function, *others, operands=None):
+        module = Function(lambda q, k, v, *rest: function(scores(q, k), *rest).softmax(-1) @ v)
+        shapes = {"": (7, 19), "_for_one_row": (1, 37)}
+        for suffix, (rows, keys) in shapes.items():
+            inputs = (operands or heads)(rows, keys)
+            yield Case(name + suffix, FUSED + " -where -add", module, [(*inputs, *(make(rows, keys) for make in others))])
+
+    def padded(rows, keys):
+        """The second of the batch sees nothing at all."""
+        return torch.arange(keys).expand(2, 1, 1, keys) >= torch.tensor([3, keys]).view(2, 1, 1, 1)
+
+    def causal(rows, keys):
+        return torch.ones(rows, keys, dtype=torch.bool).tril(1)
+
+    def poisoned(rows, keys):
+        q, k, v = heads(rows, keys)
+        k[:, :, 1] = torch.nan
+        return q, k, v
+
+    def bias(rows, keys):
+        return 1e32 * randn(rows, keys)
+
+    low = torch.finfo(torch.float32).min
+    yield from case("capped", lambda s: 3 * (s / 3).tanh())
+    yield from case("small_fill", lambda s, m: s.masked_fill(~m, -3.0), causal)
+    yield from case("two_lowest", lambda s, a, b: s.masked_fill(~a, low).masked_fill(~b, low), causal, padded)
+    yield from case("bias_then_lowest", lambda s, b, m: (s + b).masked_fill(~m, low), bias, padded)
+    yield from case("hidden_nan", lambda s, m: s.masked_fill(~m, low), padded, operands=poisoned)
+
+
+def computed_masks():
+    """With a length that is not known, no step makes a mask of queries by keys."""
+    length = Dim("length", min=2, max=512)
+    dims = (({2: length},) * 3,)
+    unmade = FUSED + " -rows"
+    calls = [tuple(randn(1, 2, n, 6) for _ in "qkv") for n in (5, 2, 270)]
+    yield Case("causal_of_any_length", unmade, Function(lambda *x: sdpa(*x, is_causal=True)), calls, dims)
+
+    def windowed(q, k, v):
+        places = torch.arange(q.shape[2])
+        distances = places[:, None] - places[None, :]
+        biased = scores(q, k) - 0.1 * distances
+        return biased.masked_fill(~((distances >= 0) & (distances < 4))[None, None], -math.inf).softmax(-1) @ v
+
+    yield Case("window_and_slope", unmade, Function(windowed), calls[:2], dims)
+    memory = Dim("memory", min=0, max=8)
+    flat = Function(lambda q, k, v: scores(q, k).softmax(-1) @ v)
+    for rows in (1, 17):
+        calls = [heads(rows, 4), heads(rows, 0)]
+        yield Case(f"no_keys_for_{rows}", FUSED, flat, calls, ((None, {2: memory}, {2: memory}),))
+
+
 def near_misses():
     def returns_weights(q, k, v):
         weights = scores(q, k).softmax(-1)
@@ -48,13 +101,12 @@ def near_misses():
 
     yield Case("weights_are_read_again", APART, Function(returns_weights), [heads()])
     yield Case("softmax_over_rows", APART, Function(lambda q, k, v: scores(q, k).softmax(-2) @ v), [heads()])
-    yield Case("capped_scores", APART, Function(lambda q, k, v: scores(q, k).tanh().softmax(-1) @ v), [heads()])
-    mild = Function(lambda q, k, v, mask: scores(q, k).masked_fill(~mask, -3.0).softmax(-1) @ v)
-    yield Case("mask_fills_with_a_small_number", APART, mild, [(*heads(), visible())])
     wider = Function(lambda q, k, v, bias: (scores(q[:1], k[:1]) + bias).softmax(-1) @ v)
     yield Case("mask_enlarges_the_batch", APART, wider, [(*heads(), randn(2, 1, 7, 19))])
 
 
 def cases():
     yield from fused()
+    yield from score_functions()
+    yield from computed_masks()
     yield from near_misses()

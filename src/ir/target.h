@@ -1,0 +1,32 @@
+/* What a plan is made for: a machine, and the user's choices. Planning asks nothing of the machine that it runs on. */
+#ifndef XGR_IR_TARGET_H
+#define XGR_IR_TARGET_H
+
+#include "kernels/cpu.h"
+
+typedef struct xgr_target {
+  xgr_cpu_features cpu;
+
+  /* The options. */
+  bool prefers_in_tree;
+  bool forces_products; /* Ours are used even where they have not been timed against XNNPACK's. */
+  bool avoids_winograd;
+  bool is_literal; /* Nothing is rewritten or fused: each node runs as it was decoded. */
+} xgr_target;
+
+/* Whether to bring the graph into the forms that only in-tree kernels take, and to offer them nodes first. */
+static inline bool xgr_target_favours_vectors(const xgr_target* target) {
+  return target->prefers_in_tree && (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0;
+}
+
+static inline bool xgr_target_takes_our_float_products(const xgr_target* target) {
+  return target->forces_products || xgr_cpu_has(target->cpu, XGR_CPU_AVX2);
+}
+
+/* None of ours uses VNNI with 8 lanes, as XNNPACK's do. */
+static inline bool xgr_target_takes_our_integer_products(const xgr_target* target) {
+  const bool has_only_narrow_vnni = (target->cpu & (XGR_CPU_AVX_VNNI | XGR_CPU_AVX512_VNNI)) == XGR_CPU_AVX_VNNI;
+  return target->forces_products || (xgr_cpu_has(target->cpu, XGR_CPU_AVX2) && !has_only_narrow_vnni);
+}
+
+#endif

@@ -1,0 +1,144 @@
+#include "kernels/rows/transfers.h"
+
+#include "core/floats.h"
+#include "kernels/vector.h"
+
+enum { LINE_FLOATS = 16 };
+
+/* The matrix is at least one square of vectors each way. The last square overlaps the one before it. */
+static void copy_transposed(xgr_matrix_f32 m, float* to, size_t stride) {
+  for (size_t k = 0; k < m.depth; k = xgr_next_vector(k, m.depth)) {
+    for (size_t n = 0; n < m.columns; n = xgr_next_vector(n, m.columns)) {
+      xgr_floats square[XGR_LANES];
+      XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) {
+        square[i] = xgr_load(m.data + (int64_t)(n + i) * m.column_stride + k);
+      }
+      xgr_transpose(square);
+      XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { xgr_store(to + (k + i) * stride + n, square[i]); }
+    }
+  }
+}
+
+/* In bands that fill whole lines on both sides. The last takes what is left over. */
+static void copy_in_bands(xgr_matrix_f32 m, float* to, size_t stride) {
+  for (size_t n = 0, columns = 0; n < m.columns; n += columns) {
+    columns = m.columns - n < (size_t)2 * LINE_FLOATS ? m.columns - n : LINE_FLOATS;
+    copy_transposed((xgr_matrix_f32){m.data + (int64_t)n * m.column_stride, m.depth, columns, 1, m.column_stride},
+                    to + n, stride);
+  }
+}
+
+/* The constant strides, of the two parts of pairs, have loops of their own so that they are vectorised. */
+static void copy_line(const float* from, int64_t from_stride, size_t count, float* to, size_t to_stride) {
+  if (from_stride == 2 && to_stride == 1) {
+    XGR_INDEPENDENT for (size_t i = 0; i < count; i++) { to[i] = from[2 * i]; }
+  } else if (from_stride == 1 && to_stride == 2) {
+    XGR_INDEPENDENT for (size_t i = 0; i < count; i++) { to[2 * i] = from[i]; }
+  } else {
+    for (size_t i = 0; i < count; i++) {
+      to[i * to_stride] = from[(int64_t)i * from_stride];
+    }
+  }
+}
+
+XGR_INLINE void copy_row(const float* from, int64_t from_stride, size_t count, float* to) {
+  if (from_stride != 0 && from_stride != 1) {
+    copy_line(from, from_stride, count, to, 1);
+    return;
+  }
+  for (size_t n = 0; n < count; n += XGR_LANES) {
+    xgr_store_part(to + n, count - n, from_stride == 0 ? xgr_splat(*from) : xgr_load_part(from + n, count - n));
+  }
+}
+
+static void copy(const xgr_matrix_f32* matrix, float* to, size_t stride) {
+  const xgr_matrix_f32 m = *matrix;
+  if (m.columns == 1 && stride == 1) {
+    copy_row(m.data, m.depth_stride, m.depth, to);
+  } else if (m.columns <= 3 && m.depth > m.columns) {
+    for (size_t n = 0; n < m.columns; n++) {
+      copy_line(m.data + (int64_t)n * m.column_stride, m.depth_stride, m.depth, to + n, stride);
+    }
+  } else if (m.depth_stride == 1 && m.column_stride > 1 && m.depth >= XGR_LANES && m.columns >= XGR_LANES) {
+    copy_in_bands(m, to, stride);
+  } else {
+    for (size_t k = 0; k < m.depth && m.columns > 0; k++) {
+      copy_row(m.data + (int64_t)k * m.depth_stride, m.column_stride, m.columns, to + k * stride);
+    }
+  }
+}
+
+typedef uint16_t halves __attribute__((vector_size(2 * XGR_LANES)));
+typedef uint8_t bytes __attribute__((vector_size(XGR_LANES)));
+
+#if XGR_SIMD_AVX512
+XGR_INLINE xgr_floats widen_float16(halves x) { return _mm512_cvtph_ps((__m256i)x); }
+XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves)_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
+#elif XGR_SIMD_AVX2
+XGR_INLINE xgr_floats widen_float16(halves x) { return _mm256_cvtph_ps((__m128i)x); }
+XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
+#elif XGR_SIMD_NEON
+XGR_INLINE xgr_floats widen_float16(halves x) { return vcvt_f32_f16((float16x4_t)x); }
+XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves)vcvt_f16_f32(x); }
+#else
+XGR_INLINE xgr_floats widen_float16(halves x) { return (xgr_floats){xgr_from_float16(x[0])}; }
+XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves){xgr_to_float16(x[0])}; }
+#endif
+
+XGR_INLINE xgr_floats widen_bfloat16(halves x) {
+  return (xgr_floats)(__builtin_convertvector(x, xgr_unsigned_words) << 16);
+}
+
+XGR_INLINE halves narrow_bfloat16(xgr_floats x) {
+  const xgr_unsigned_words bits = (xgr_unsigned_words)xgr_select(xgr_is_nan(x), xgr_splat(NAN), x);
+  return __builtin_convertvector((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16, halves);
+}
+
+/* GCC converts between bytes and words a lane at a time, unless it is led through halves. */
+XGR_INLINE xgr_floats widen_bool(bytes x) {
+  const xgr_words words = __builtin_convertvector(__builtin_convertvector(x, halves), xgr_words);
+  return (xgr_floats)((words != 0) & (xgr_words)xgr_splat(1));
+}
+
+XGR_INLINE bytes narrow_bool(xgr_floats x) {
+  return __builtin_convertvector(__builtin_convertvector((x != 0) & 1, halves), bytes);
+}
+
+#define TRANSFER_LANES(lanes, convert)                   \
+  {                                                      \
+    source x = {0};                                      \
+    memcpy(&x, from + i * from_size, (lanes)*from_size); \
+    const target y = convert(x);                         \
+    memcpy(to + i * to_size, &y, (lanes)*to_size);       \
+  }
+
+#define TRANSFER(name, source_vector, target_vector, convert)                                         \
+  static bool name(const xgr_row_arguments* given) {                                                  \
+    typedef source_vector source;                                                                     \
+    typedef target_vector target;                                                                     \
+    const size_t from_size = sizeof(source) / XGR_LANES;                                              \
+    const size_t to_size = sizeof(target) / XGR_LANES;                                                \
+    const xgr_row_arguments args = *given;                                                            \
+    for (int64_t row = 0; row < (int64_t)args.rows; row++) {                                          \
+      const char* from = (const char*)args.in[0].data + row * args.in[0].stride * (int64_t)from_size; \
+      char* to = (char*)args.out.data + row * args.out.stride * (int64_t)to_size;                     \
+      size_t i = 0;                                                                                   \
+      for (; i + XGR_LANES <= args.columns; i += XGR_LANES) {                                         \
+        TRANSFER_LANES(XGR_LANES, convert)                                                            \
+      }                                                                                               \
+      if (XGR_LANES > 1 && i < args.columns) {                                                        \
+        TRANSFER_LANES(args.columns % XGR_LANES, convert)                                             \
+      }                                                                                               \
+    }                                                                                                 \
+    return true;                                                                                      \
+  }
+
+TRANSFER(from_float16, halves, xgr_floats, widen_float16)
+TRANSFER(from_bfloat16, halves, xgr_floats, widen_bfloat16)
+TRANSFER(from_bool, bytes, xgr_floats, widen_bool)
+TRANSFER(to_float16, xgr_floats, halves, narrow_float16)
+TRANSFER(to_bfloat16, xgr_floats, halves, narrow_bfloat16)
+TRANSFER(to_bool, xgr_floats, bytes, narrow_bool)
+
+const xgr_row_transfers XGR_VARIANT(xgr_row_transfers) = {copy,       from_float16, from_bfloat16, from_bool,
+                                                          to_float16, to_bfloat16,  to_bool};

@@ -1,0 +1,43 @@
+#include "runners/tuned/kernels.h"
+
+#include "runners/tuned/attention.h"
+#include "runners/tuned/conv_f32.h"
+#include "runners/tuned/int8.h"
+#include "runners/tuned/linear_f32.h"
+#include "runners/tuned/linear_int4.h"
+
+/* For each operator, the best first. Each is faster than XNNPACK where it applies. */
+static const struct {
+  const xgr_op* op;
+  const xgr_kernel* kernel;
+} kernels[] = {
+    {&xgr_op_linear, &xgr_linear_int4_kernel},
+    {&xgr_op_linear, &xgr_linear_i8_kernel},
+    {&xgr_op_linear, &xgr_linear_f32_kernel},
+    {&xgr_op_matmul, &xgr_matmul_f32_kernel},
+    {&xgr_op_conv, &xgr_conv_i8_kernel},
+    {&xgr_op_conv, &xgr_winograd_f32_kernel},
+    {&xgr_op_conv, &xgr_stem_f32_kernel},
+    {&xgr_op_conv, &xgr_grouped_conv_f32_kernel},
+    {&xgr_op_conv, &xgr_conv_f32_kernel},
+    {&xgr_op_depthwise_conv, &xgr_depthwise_i8_kernel},
+    {&xgr_op_depthwise_conv, &xgr_depthwise_f32_kernel},
+    {&xgr_op_attention, &xgr_attention_f32_kernel},
+};
+
+const xgr_kernel* xgr_tuned_kernel_for(xgr_survey* survey, const xgr_node* node, const char** out_refusal) {
+  const char* refusal = NULL;
+  for (size_t i = 0; i < XGR_COUNT_OF(kernels); i++) {
+    if (kernels[i].op == node->op) {
+      const xgr_call call = xgr_survey_call(survey, node);
+      refusal = kernels[i].kernel->declines(&call, survey->target);
+      if (refusal == NULL) {
+        return kernels[i].kernel;
+      }
+    }
+  }
+  if (out_refusal != NULL) {
+    *out_refusal = refusal;
+  }
+  return NULL;
+}

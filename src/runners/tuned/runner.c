@@ -1,0 +1,26 @@
+#include "runners/tuned/runner.h"
+
+#include "core/numbers.h"
+#include "operators/operators.h"
+#include "runners/tuned/attention.h"
+#include "runners/tuned/claims.h"
+
+static void claim_lone_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  const xgr_kernel* kernel = xgr_tuned_kernel_for(survey, node, &claim->refusal);
+  if (kernel != NULL) {
+    (void)xgr_claim_alone(survey, node, kernel, claim);
+  }
+}
+
+/* Each kind of group that starts at a node, the largest first. One that fails may leave members behind. */
+static void claim_tuned(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  static void (*const claimers[])(xgr_survey*, const xgr_node*, xgr_claim*) = {
+      xgr_claim_attention,   xgr_claim_squeeze_excite, xgr_claim_depth_first,
+      xgr_claim_projections, xgr_claim_product,        claim_lone_node};
+  for (size_t i = 0; i < XGR_COUNT_OF(claimers) && claim->work.kernel == NULL; i++) {
+    claim->member_count = 0;
+    claimers[i](survey, node, claim);
+  }
+}
+
+const xgr_runner_def xgr_tuned_runner = {.reason = "a tuned kernel takes it", .claim = claim_tuned};
