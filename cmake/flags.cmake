@@ -19,7 +19,7 @@ function(xgr_set_flags target)
   endif()
 endfunction()
 
-# The instruction sets of the target CPU, as src/kernels/variants.h lists them, and the flags of each.
+# The instruction sets of the target CPU, as src/kernels/vector/variants.h lists them, and the flags of each.
 # Without the scheduling flags GCC spills accumulators in inner loops. Its AddressSanitizer misaligns 64-byte vectors
 # in the frames that it moves off the stack.
 set(XGR_FLAGS_avx2 -DXGR_SIMD_AVX2=1 -mavx2 -mfma -mf16c "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -12,7 +12,7 @@ target_include_directories(xgr_mlx_bridge SYSTEM PRIVATE ${XGR_MLX_PREFIX}/inclu
 # It only builds MLX's graphs, so optimising it would buy nothing but time to compile.
 target_compile_options(xgr_mlx_bridge PRIVATE -O0)
 
-set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/backend/mlx_op.c PROPERTY COMPILE_DEFINITIONS XGR_HAVE_MLX=1)
+set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/backend/mlx/op.c PROPERTY COMPILE_DEFINITIONS XGR_HAVE_MLX=1)
 foreach(target xgr_static xgr_shared)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:xgr_mlx_bridge>)
   target_link_libraries(${target} PRIVATE ${XGR_MLX_LIBRARY} stdc++)

@@ -1,10 +1,10 @@
-// backend/mlx_bridge.h on libmlx: copies tensors in and out, and turns exceptions into statuses.
+// backend/mlx/bridge.h on libmlx: copies tensors in and out, and turns exceptions into statuses.
 #include <cstdio>
 #include <cstring>
 #include <memory>
 #include <mutex>
 
-#include "backend/mlx_bridge.h"
+#include "backend/mlx/bridge.h"
 #include "interpreter.h"
 
 using xgr::mlx::Slots;

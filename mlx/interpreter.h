@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "flatbuffer/mlx_program.h"
+#include "flatbuffer/mlx/program.h"
 
 namespace xgr::mlx {
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/shared.h"
+#include "backend/delegate/shared.h"
 #include "core/numbers.h"
 #include "xgr/backend.h"
 
@@ -115,7 +115,8 @@ xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
     xgr_digest_add_int(&seed, settings->seed);
   }
   return (xgr_plan_options){
-      .seed = seed, .target = {.cpu = xgr_cpu_detect(),
+      .seed = seed,
+      .target = {.cpu = xgr_cpu_detect(),
                  .prefers_in_tree = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel,
                  .forces_products = settings->force_in_tree_kernel,
                  .avoids_winograd = !settings->use_winograd}};

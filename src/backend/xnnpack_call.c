@@ -1,6 +1,6 @@
 #include "backend/xnnpack_call.h"
 
-#include "backend/legacy.h"
+#include "backend/legacy/legacy.h"
 
 typedef struct appender {
   const xgr_delegate_call* call;

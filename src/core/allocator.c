@@ -5,7 +5,7 @@
 
 #include "core/limits.h"
 #include "core/numbers.h"
-#include "core/system.h"
+#include "core/os/system.h"
 
 enum { SMALLEST_PAGE = 4096, LARGEST_STRUCT = 4096 };
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "core/cancel.h"
 #include "core/floats.h"
 #include "core/numbers.h"
+#include "core/parallel/cancel.h"
 
 /* C leaves a conversion out of range undefined. This gives what x86 gives, and so what PyTorch does there. */
 static inline int64_t truncate_real(double value) {

@@ -4,7 +4,7 @@
 
 #include "executor/internals.h"
 #include "executor/variants.h"
-#include "operators/control.h"
+#include "operators/control/control.h"
 
 typedef struct stack {
   XGR_VECTOR(uint8_t) bytes;

@@ -3,7 +3,7 @@
 #define XGR_EXECUTOR_EXECUTOR_H
 
 #include "memory/arena.h"
-#include "planning/plan.h"
+#include "planning/pipeline.h"
 
 /* The arena, and XNNPACK's own scratch. Executors that share one must not be created, run or destroyed at once. */
 typedef struct xgr_workspace xgr_workspace;

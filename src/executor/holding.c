@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "executor/internals.h"
-#include "planning/schedule.h"
+#include "planning/schedule/schedule.h"
 
 static xgr_status copy_plan(xgr_executor* executor, xgr_error* error) {
   const xgr_plan* plan = executor->plan;

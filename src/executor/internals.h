@@ -17,10 +17,10 @@
 #ifndef XGR_EXECUTOR_INTERNALS_H
 #define XGR_EXECUTOR_INTERNALS_H
 
-#include "core/cancel.h"
+#include "core/parallel/cancel.h"
 #include "executor/executor.h"
 #include "memory/spans.h"
-#include "planning/memory_plan.h"
+#include "planning/memory/memory_plan.h"
 
 struct xgr_workspace {
   xgr_activity activity;

@@ -1,7 +1,7 @@
 #include "core/numbers.h"
 #include "executor/internals.h"
 #include "ir/shapes.h"
-#include "operators/copy.h"
+#include "operators/common/copy.h"
 
 static xgr_status check_dim_order(const uint8_t* order, uint32_t rank, xgr_error* error) {
   return order == NULL || xgr_is_dim_order(order, rank)

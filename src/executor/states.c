@@ -1,6 +1,6 @@
 /* Binds a run to the instance's state, and writes the new contents back. */
 #include "executor/internals.h"
-#include "operators/copy.h"
+#include "operators/common/copy.h"
 
 void xgr_bind_states(xgr_executor* executor) {
   const xgr_graph* graph = executor->plan->graph;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "operators/control.h"
+#include "operators/control/control.h"
 
 static void destroy(xgr_variant* variant) {
   xgr_executor_destroy(variant->executor);

@@ -3,7 +3,7 @@
 #ifndef XGR_FLATBUFFER_DELEGATE_CALL_H
 #define XGR_FLATBUFFER_DELEGATE_CALL_H
 
-#include "flatbuffer/reader.h"
+#include "flatbuffer/reader/reader.h"
 #include "ir/graph.h"
 
 /* Blobs by key. `find` fails with XGR_NOT_FOUND, naming the key. The bytes stay valid while the graph lives. */

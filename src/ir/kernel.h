@@ -10,7 +10,7 @@
 #ifndef XGR_IR_KERNEL_H
 #define XGR_IR_KERNEL_H
 
-#include "core/parallel.h"
+#include "core/parallel/parallel.h"
 #include "ir/op.h"
 #include "ir/target.h"
 #include "memory/weight_store.h"

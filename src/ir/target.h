@@ -2,7 +2,7 @@
 #ifndef XGR_IR_TARGET_H
 #define XGR_IR_TARGET_H
 
-#include "kernels/cpu.h"
+#include "kernels/vector/cpu.h"
 
 typedef struct xgr_target {
   xgr_cpu_features cpu;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "core/system.h"
-#include "kernels/checksum.h"
+#include "core/os/system.h"
+#include "kernels/arrays/checksum.h"
 
 enum { CHUNK = 4096, CHUNKS_BETWEEN_DROPS = 512 };
 

@@ -4,7 +4,7 @@
 
 #include "core/limits.h"
 #include "core/numbers.h"
-#include "kernels/checksum.h"
+#include "kernels/arrays/checksum.h"
 
 enum { VERSION = 2 };
 static const char MAGIC[8] = "XGRPACK";

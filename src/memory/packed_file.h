@@ -15,7 +15,7 @@
 #define XGR_MEMORY_PACKED_FILE_H
 
 #include "core/digest.h"
-#include "core/system.h"
+#include "core/os/system.h"
 
 typedef struct xgr_stored_weights {
   xgr_digest key;

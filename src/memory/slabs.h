@@ -3,8 +3,8 @@
 #ifndef XGR_MEMORY_SLABS_H
 #define XGR_MEMORY_SLABS_H
 
-#include "core/system.h"
-#include "core/threads.h"
+#include "core/os/system.h"
+#include "core/os/threads.h"
 
 typedef struct xgr_slabs {
   xgr_mutex mutex;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "core/system.h"
-#include "core/threads.h"
+#include "core/os/system.h"
+#include "core/os/threads.h"
 #include "memory/packed_file.h"
 #include "memory/slabs.h"
 

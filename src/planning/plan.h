@@ -45,7 +45,7 @@ typedef struct xgr_step {
   const xgr_value_id* inputs; /* The work's, and then the sizes that the members of a group read. */
   uint32_t packed_inputs;
   uint32_t fetched_inputs; /* Bit i: the listener must fetch the rows of input i that input XGR_TABLE_INDICES names. */
-  bool flushes; /* Subnormal numbers count as zero in it. */
+  bool flushes;            /* Subnormal numbers count as zero in it. */
   xgr_timing timing;
   const void* shared;         /* From the kernel's `set_up`. For a `deferred`, the xgr_plan_options of its bodies. */
   struct xgr_plan* bodies[2]; /* Of an `if` or a `loop`. */
@@ -85,12 +85,6 @@ typedef struct xgr_plan {
 
   size_t constant_size, table_size; /* As in xgr_memory_info. */
 } xgr_plan;
-
-/* Verifies, rewrites and partitions the graph, and packs its weights. It takes the graph over, even on failure. */
-xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xgr_plan** out_plan, xgr_error* error);
-
-/* Accepts NULL. */
-void xgr_plan_destroy(xgr_plan* plan);
 
 static inline uint32_t xgr_stage_start(const xgr_plan* plan, uint32_t stage) {
   return stage > 0 ? plan->stage_ends[stage - 1] : 0;

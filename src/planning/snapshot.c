@@ -1,7 +1,7 @@
 #include "planning/snapshot.h"
 
 #include "ir/printer.h"
-#include "operators/control.h"
+#include "operators/control/control.h"
 
 void xgr_show_snapshot(const xgr_plan_options* options, const char* name, const xgr_graph* graph,
                        const xgr_plan* plan) {

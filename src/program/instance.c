@@ -1,5 +1,5 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
-#include "core/cores.h"
+#include "core/os/cores.h"
 #include "executor/executor.h"
 #include "program/states.h"
 

@@ -1,9 +1,9 @@
 /* Programs loaded from a .pte file and its .ptd files. */
-#include "backend/mlx_call.h"
+#include "backend/mlx/call.h"
 #include "backend/xnnpack_call.h"
 #include "core/numbers.h"
-#include "flatbuffer/pte_method.h"
-#include "flatbuffer/pte_support.h"
+#include "flatbuffer/pte/method.h"
+#include "flatbuffer/pte/support.h"
 #include "program/files.h"
 
 static xgr_status note_delegate(xgr_method* method, xgr_method_delegate delegate, xgr_error* error) {

@@ -1,5 +1,5 @@
 /* What a caller can ask about a method: its ports, its steps and its delegates. */
-#include "flatbuffer/mlx_payload.h"
+#include "flatbuffer/mlx/payload.h"
 #include "program/program.h"
 
 static xgr_status check_index(const xgr_method* method, const char* what, size_t index, size_t count,

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "backend/shared.h"
+#include "backend/delegate/shared.h"
 #include "memory/model_file.h"
 #include "planning/plan.h"
 #include "xgr/inspect.h"

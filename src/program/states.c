@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "kernels/checksum.h"
+#include "kernels/arrays/checksum.h"
 #include "program/files.h"
 
 /* Saved state, version 2, is this header, each buffer's bytes, and the checksum of all that, as a u64.

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "flatbuffer/aten.h"
+#include "flatbuffer/aten/aten.h"
 #include "support/payload.h"
 
 enum { MOST_NAMES = 1024, LONGEST_WORD = 256, LINE_WIDTH = 120 };
@@ -38,7 +38,7 @@ static int compare_names(const void* a, const void* b) {
 static size_t sorted_names(const char** out_names) {
   static const xgr_aten_operator* const families[] = {
 #define XGR_ATEN_FAMILY(family) xgr_aten_##family##_operators,
-#include "flatbuffer/aten_families.inc"
+#include "flatbuffer/aten/families.inc"
       xgr_aten_control_operators,
   };
   size_t count = 0;

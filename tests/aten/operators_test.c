@@ -6,7 +6,7 @@
 
 #include "core/elements.h"
 #include "core/numbers.h"
-#include "flatbuffer/aten.h"
+#include "flatbuffer/aten/aten.h"
 #include "support/fixture.h"
 
 enum { MOST_TENSORS = 32 };
@@ -130,7 +130,7 @@ int main(int argc, char** argv) {
 #define XGR_ATEN_FAMILY(name)                                       \
   {#name, every_operator_has_cases_and_matches_pytorch, NULL, NULL, \
    &(family){XGR_FIXTURES_DIR "/aten/" #name ".pte", xgr_aten_##name##_operators}},
-#include "flatbuffer/aten_families.inc"
+#include "flatbuffer/aten/families.inc"
   };
   if (argc > 1) {
     cmocka_set_test_filter(argv[1]);

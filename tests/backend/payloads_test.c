@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "core/elements.h"
-#include "flatbuffer/xnnpack_payload.h"
+#include "flatbuffer/xnnpack/payload.h"
 #include "support/guard.h"
 #include "support/payload.h"
 
@@ -171,7 +171,7 @@ static void the_payloads_have_every_tag(void** state) {
     free(file.data);
   }
 #define XGR_TAG(tag, name, ...) assert_true(is_used[XGR_TAG_##name]);
-#include "flatbuffer/xnnpack_tags.inc"
+#include "flatbuffer/xnnpack/tags.inc"
 }
 
 int main(void) {

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backend/delegate.h"
+#include "backend/delegate/delegate.h"
 #include "support/payload.h"
 
 static xgr_delegate* load(const char* name, bool use_graph_runtime, xgr_delegate_options options) {

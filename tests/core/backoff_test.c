@@ -1,5 +1,5 @@
 /* The pool's choice of width, on a simulated clock. */
-#include "core/backoff.h"
+#include "core/parallel/backoff.h"
 
 #include "core/numbers.h"
 #include "support/fixture.h"

@@ -1,6 +1,6 @@
 /* Quotas, read from small copies of /proc and /sys. */
 #define _GNU_SOURCE
-#include "core/cores.h"
+#include "core/os/cores.h"
 
 #include <ftw.h>
 #include <stdio.h>

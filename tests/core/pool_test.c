@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "core/numbers.h"
-#include "core/parallel.h"
+#include "core/parallel/parallel.h"
 #include "support/fixture.h"
 
 enum { THREADS = 3, ITEMS = 1000, COSTLY = 1 << 20 };

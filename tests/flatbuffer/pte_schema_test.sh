@@ -25,12 +25,12 @@ check() {
   fi
 }
 
-check src/flatbuffer/pte_fields.inc "$scratch"/{scalar_type,program}_generated.h
-check src/flatbuffer/ptd_fields.inc "$scratch/flat_tensor_generated.h"
+check src/flatbuffer/pte/fields.inc "$scratch"/{scalar_type,program}_generated.h
+check src/flatbuffer/ptd/fields.inc "$scratch/flat_tensor_generated.h"
 
 # The MLX table gives a field's id by its place in the row.
 cc -E -P '-DXGR_MLX_FIELD(name, ...)=name' '-DXGR_MLX_REFUSED(tag, name)=tag name' \
-  '-DXGR_MLX_NODE(tag, name, translation, op, ...)=tag name __VA_ARGS__' -x c src/flatbuffer/mlx_nodes.inc |
+  '-DXGR_MLX_NODE(tag, name, translation, op, ...)=tag name __VA_ARGS__' -x c src/flatbuffer/mlx/nodes.inc |
   awk 'NF { printf "XGR_FB_MEMBER(OpNode, %sNode, %d)\n", $2, $1
             for (i = 3; i <= NF; i++) printf "XGR_FB_FIELD(%sNode, %s, %d)\n", $2, $i, i - 3 }' >"$scratch/mlx_fields"
 check "$scratch/mlx_fields" "$scratch/mlx_graph_generated.h"

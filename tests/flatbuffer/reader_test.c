@@ -1,4 +1,4 @@
-#include "flatbuffer/reader.h"
+#include "flatbuffer/reader/reader.h"
 
 #include <string.h>
 

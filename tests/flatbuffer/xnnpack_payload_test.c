@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "flatbuffer/xnnpack_parser.h"
+#include "flatbuffer/xnnpack/parser.h"
 #include "support/payload.h"
 
 /* The fields of flatc's reflection.fbs that are needed here. */
@@ -38,7 +38,7 @@ static void the_lists_of_fields_and_tags_are_the_schemas(void** state) {
 #define XGR_TABLE(table, count) {QUALIFIED(table), NULL, (count), 0},
 #define XGR_ID(table, field, id) {QUALIFIED(table), #field, (id), 0},
 #define XGR_NODE_FIELD(table, field, id, type, member) {QUALIFIED(table), #field, (id), BASE_##type},
-#include "flatbuffer/xnnpack_fields.inc"
+#include "flatbuffer/xnnpack/fields.inc"
   };
   static const struct {
     const char* name;
@@ -46,7 +46,7 @@ static void the_lists_of_fields_and_tags_are_the_schemas(void** state) {
     uint32_t tag;
   } tags[] = {
 #define XGR_TAG(tag, name, table, ...) {#name, QUALIFIED(table), (tag)},
-#include "flatbuffer/xnnpack_tags.inc"
+#include "flatbuffer/xnnpack/tags.inc"
   };
   const xgr_test_file file = xgr_test_file_read(XGR_PAYLOADS_DIR, "xnnpack_graph", "bfbs");
   xgr_fb_reader reader;

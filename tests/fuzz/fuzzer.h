@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "support/exercise.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);

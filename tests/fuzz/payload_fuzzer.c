@@ -1,5 +1,5 @@
 /* Any bytes as an XNNPACK or MLX payload, through xgr/backend.h. The last byte chooses the path. */
-#include "backend/delegate.h"
+#include "backend/delegate/delegate.h"
 #include "core/numbers.h"
 #include "fuzz/fuzzer.h"
 

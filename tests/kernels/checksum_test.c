@@ -1,4 +1,4 @@
-#include "kernels/checksum.h"
+#include "kernels/arrays/checksum.h"
 
 #include "core/numbers.h"
 #include "support/fixture.h"

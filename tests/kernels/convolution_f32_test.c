@@ -1,8 +1,8 @@
 /* The kernels of float32 convolutions: depthwise rows, Winograd's transforms, products over taps, and gathering. */
-#include "kernels/depthwise_f32.h"
-#include "kernels/gather_f32.h"
-#include "kernels/taps_f32.h"
-#include "kernels/winograd_f32.h"
+#include "kernels/conv/depthwise_f32.h"
+#include "kernels/conv/gather_f32.h"
+#include "kernels/conv/taps_f32.h"
+#include "kernels/conv/winograd_f32.h"
 #include "support/floats.h"
 
 static void check_depthwise_row(xgr_cpu_features cpu, size_t size, size_t stride, size_t width, size_t channels) {

@@ -1,4 +1,4 @@
-#include "kernels/depthwise_i8.h"
+#include "kernels/conv/depthwise_i8.h"
 
 #include "support/guard.h"
 #include "support/node.h"

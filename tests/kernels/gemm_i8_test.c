@@ -1,4 +1,4 @@
-#include "kernels/gemm_i8.h"
+#include "kernels/gemm/gemm_i8.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/gemm_int4.h"
+#include "kernels/gemm/gemm_int4.h"
 
 #include <string.h>
 

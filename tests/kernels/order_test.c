@@ -1,4 +1,4 @@
-#include "kernels/order.h"
+#include "kernels/arrays/order.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/quantize_rows.h"
+#include "kernels/arrays/quantize_rows.h"
 
 #include "support/guard.h"
 #include "support/node.h"

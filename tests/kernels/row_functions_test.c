@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "core/floats.h"
+#include "kernels/attention/softmax_f32.h"
 #include "kernels/rows/along.h"
 #include "kernels/rows/maps.h"
-#include "kernels/softmax_f32.h"
 #include "support/floats.h"
 
 #define ALPHA 0.75
@@ -33,7 +33,7 @@ static xgr_row_function* map_at(xgr_cpu_features cpu, size_t offset) {
   return function;
 }
 
-/* The bounds are those of vector_math.h: shares of the result, of the argument, and of the smaller of that and 1. */
+/* The bounds are those of vector/math.h: shares of the result, of the argument, and of the smaller of that and 1. */
 static const struct {
   size_t offset;
   double (*exact)(double);

@@ -133,7 +133,8 @@ static void quantized_convolutions_match_the_reference(void** state) {
       {IN_TREE, "conv", {"f32 [1,7,5,3]", "const c8 [5,3,2,3]"}, LOPSIDED});
 }
 
-/* Winograd's error grows with the weights (kernels/winograd_f32.h). With these it is within the usual tolerance. */
+/* Winograd's error grows with the weights (kernels/conv/winograd_f32.h). With these it is within the usual tolerance.
+ */
 static void tuned_kernels_match_the_reference(void** state) {
   (void)state;
   XGR_CHECK_NODES(convolve,

@@ -1,5 +1,5 @@
 /* The rules that remove transposes, and those that fold batch norms. */
-#include "operators/compose.h"
+#include "operators/compose/compose.h"
 #include "support/graphs.h"
 
 enum { MOST_ELEMENTS = 1024 };

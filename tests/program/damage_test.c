@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "support/exercise.h"
 #include "support/graphs.h"
 #include "support/guard.h"

@@ -9,7 +9,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "kernels/cpu.h"
+#include "kernels/vector/cpu.h"
 #include "support/fixture.h"
 
 static xgr_error error;

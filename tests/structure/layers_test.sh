@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# A folder includes only its own headers and those of the layers below it; programs include only the public ones.
+# Includes go one way. A layer includes only those below it, and programs include only the public headers. Within a
+# layer no folders include each other in a cycle, and no files do; and some folders are kept from knowing others.
 set -euo pipefail
 
 # Lowest first. "xgr" is include/xgr, and the rest are the folders of src.
@@ -9,23 +10,52 @@ for index in "${!layers[@]}"; do
   rank[${layers[index]}]=$index
 done
 
+# Patterns of "FILE HEADER" that are refused although the layers would allow them.
+kept_apart=(
+  '^src/kernels/[^ ]* core/(parallel/(parallel|pool)|os/threads)'
+  '^src/(planning|executor)/[^ ]* (runners/[^/]*/|kernels/(gemm|conv|attention)/)'
+  '^src/operators/[^ ]* kernels/(gemm|conv|attention)/'
+  '^src/flatbuffer/[^ ]* (runners|planning|executor)/'
+)
+most_files=30
+
 status=0
 complain() {
   echo "$*"
   status=1
 }
 
+# includes FOLDER: prints "FILE HEADER" for each include under it.
+includes() {
+  { grep -roIP '^\s*#\s*include\s*["<]\K[^">]+' "$1" || true; } | tr : ' '
+}
+
 # check_folder FOLDER LAYER: no file under FOLDER includes a header from above LAYER.
 check_folder() {
-  local file line header layer
-  while IFS=: read -r file line header; do
+  local file header layer
+  while read -r file header; do
     layer=${header%%/*}
     if [[ $header == *../* ]]; then
-      complain "$file:$line: $header climbs out of its folder"
+      complain "$file: $header climbs out of its folder"
     elif [[ $header == */* && -v rank[$layer] ]] && ((rank[$layer] > rank[$2])); then
-      complain "$file:$line: $1 may not include $header"
+      complain "$file: $1 may not include $header"
     fi
-  done < <(grep -rnoIP '^\s*#\s*include\s*["<]\K[^">]+' "$1")
+  done < <(includes "$1")
+}
+
+# A source file and its header are one module. Prints "MODULE MODULE" for each include within src.
+module_edges() {
+  includes src | sed -E 's|^src/||; s/\.[a-z.]+( |$)/\1/g'
+}
+
+# A folder with no folders in it counts as one. The modules that lie beside folders count one by one.
+folder_edges() {
+  local folder script=
+  for folder in src/*/ src/*/*/ src/*/*/*/; do
+    folder=${folder#src/}
+    compgen -G "src/$folder*/" >/dev/null || script+="s#(^| )${folder}[^ ]*#\\1$folder#g;"
+  done
+  module_edges | sed -E "$script"
 }
 
 shopt -s nullglob
@@ -40,4 +70,10 @@ done
 for folder in include tools examples plugin python; do
   [[ ! -d $folder ]] || check_folder "$folder" xgr
 done
+for pattern in "${kept_apart[@]}"; do
+  ! includes src | grep -E "$pattern" || complain "these may not know each other"
+done
+while read -r count folder; do
+  ((count <= most_files)) || complain "$folder holds $count files, which is over $most_files"
+done < <(find src -type f -printf '%h\n' | sort | uniq -c)
 exit "$status"

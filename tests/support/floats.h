@@ -2,7 +2,7 @@
 #ifndef XGR_TESTS_SUPPORT_FLOATS_H
 #define XGR_TESTS_SUPPORT_FLOATS_H
 
-#include "kernels/output_f32.h"
+#include "kernels/gemm/output_f32.h"
 #include "support/graphs.h"
 #include "support/variants.h"
 

@@ -2,7 +2,7 @@
 #ifndef XGR_TESTS_SUPPORT_VARIANTS_H
 #define XGR_TESTS_SUPPORT_VARIANTS_H
 
-#include "kernels/variants.h"
+#include "kernels/vector/variants.h"
 
 #define XGR_LIST_FEATURES(name, set, features) features,
 

@@ -3,7 +3,7 @@
 #define XGR_KERNELS_ROWS_ALONG_H
 
 #include "kernels/rows/function.h"
-#include "kernels/variants.h"
+#include "kernels/vector/variants.h"
 
 #define XGR_EACH_ALONG(each) each(sum) each(mean) each(max) each(min) each(softmax) each(log_softmax) each(layer_norm)
 

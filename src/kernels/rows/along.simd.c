@@ -2,7 +2,7 @@
 #include "kernels/rows/along.h"
 
 #include "core/numbers.h"
-#include "kernels/vector_math.h"
+#include "kernels/vector/math.h"
 
 enum { CHAINS = 4, STRIDE = CHAINS * XGR_LANES, BLOCK = 16 * STRIDE };
 

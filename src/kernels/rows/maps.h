@@ -1,10 +1,10 @@
-/* The vector functions that work number by number. Each is named after its operator. vector_math.h has the errors of
+/* The vector functions that work number by number. Each is named after its operator. vector/math.h has the errors of
  * those that are not correctly rounded. A truth is the float 1 or 0. */
 #ifndef XGR_KERNELS_ROWS_MAPS_H
 #define XGR_KERNELS_ROWS_MAPS_H
 
 #include "kernels/rows/function.h"
-#include "kernels/variants.h"
+#include "kernels/vector/variants.h"
 
 // clang-format off
 #define XGR_EACH_COMPARISON(each) \

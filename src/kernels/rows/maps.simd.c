@@ -1,6 +1,6 @@
 #include "kernels/rows/maps.h"
 
-#include "kernels/vector_math.h"
+#include "kernels/vector/math.h"
 
 XGR_INLINE xgr_floats operand(xgr_rows rows, size_t row, size_t column, size_t lanes, bool may_repeat) {
   const float* data = XGR_ROW_OF(const float, rows, row);

@@ -10,7 +10,7 @@
 #define XGR_KERNELS_ROWS_PROGRAM_H
 
 #include "core/loop.h"
-#include "kernels/quantize_rows.h"
+#include "kernels/arrays/quantize_rows.h"
 #include "kernels/rows/transfers.h"
 
 enum { XGR_ROW_MOST_INSTRUCTIONS = 250, XGR_ROW_MOST_SOURCES = 12, XGR_ROW_ABSENT = UINT8_MAX };

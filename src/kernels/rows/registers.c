@@ -1,7 +1,7 @@
 #include "kernels/rows/registers.h"
 
 #include "core/elements.h"
-#include "kernels/move.h"
+#include "kernels/arrays/move.h"
 
 /* NULL if there is no vector function between the array's type and `type`. */
 static xgr_row_function* transfer_of(const xgr_row_transfers* transfers, const xgr_array* array, xgr_dtype type,

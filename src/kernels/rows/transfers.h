@@ -3,8 +3,8 @@
 #define XGR_KERNELS_ROWS_TRANSFERS_H
 
 #include "kernels/rows/function.h"
-#include "kernels/variants.h"
 #include "kernels/vector/matrix.h"
+#include "kernels/vector/variants.h"
 
 typedef struct xgr_row_transfers {
   /* Writes element (k, n) to to[k * stride + n]. The two do not overlap, unless they are the same. */

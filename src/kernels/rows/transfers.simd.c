@@ -1,7 +1,7 @@
 #include "kernels/rows/transfers.h"
 
 #include "core/floats.h"
-#include "kernels/vector.h"
+#include "kernels/vector/vector.h"
 
 enum { LINE_FLOATS = 16 };
 

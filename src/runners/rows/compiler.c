@@ -4,7 +4,7 @@
 
 #include "core/elements.h"
 #include "core/numbers.h"
-#include "operators/elementwise.h"
+#include "operators/elementwise/elementwise.h"
 #include "operators/operators.h"
 #include "runners/rows/members.h"
 

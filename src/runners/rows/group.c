@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "operators/compose/origins.h"
 #include "operators/operators.h"
-#include "operators/origins.h"
 #include "runners/rows/members.h"
 
 bool xgr_is_number(const xgr_array* array) { return array->is_constant && xgr_array_count(array) == 1; }

@@ -4,7 +4,7 @@
 #define XGR_RUNNERS_ROWS_GROUP_H
 
 #include "ir/runner.h"
-#include "operators/row_loop.h"
+#include "operators/common/row_loop.h"
 
 enum { XGR_ROW_MOST_MEMBERS = 32 };
 

@@ -2,7 +2,7 @@
 
 #include "kernels/rows/along.h"
 #include "kernels/rows/maps.h"
-#include "operators/elementwise.h"
+#include "operators/elementwise/elementwise.h"
 #include "operators/operators.h"
 
 /* Slices and concats make a program take whole rows, which pays only while those stay in the cache. A slice has all of

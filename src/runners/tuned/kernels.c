@@ -1,10 +1,10 @@
 #include "runners/tuned/kernels.h"
 
-#include "runners/tuned/attention.h"
-#include "runners/tuned/conv_f32.h"
-#include "runners/tuned/int8.h"
-#include "runners/tuned/linear_f32.h"
-#include "runners/tuned/linear_int4.h"
+#include "runners/tuned/attention/attention.h"
+#include "runners/tuned/conv/conv_f32.h"
+#include "runners/tuned/gemm/int8.h"
+#include "runners/tuned/gemm/linear_f32.h"
+#include "runners/tuned/gemm/linear_int4.h"
 
 /* For each operator, the best first. Each is faster than XNNPACK where it applies. */
 static const struct {

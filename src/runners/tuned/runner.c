@@ -2,8 +2,8 @@
 
 #include "core/numbers.h"
 #include "operators/operators.h"
-#include "runners/tuned/attention.h"
-#include "runners/tuned/claims.h"
+#include "runners/tuned/attention/attention.h"
+#include "runners/tuned/groups/claims.h"
 
 static void claim_lone_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_kernel* kernel = xgr_tuned_kernel_for(survey, node, &claim->refusal);

@@ -1,0 +1,69 @@
+/* What the library asks of the operating system about files and memory. A port starts here and in threads.h. */
+#ifndef XGR_CORE_OS_SYSTEM_H
+#define XGR_CORE_OS_SYSTEM_H
+
+#include "core/allocator.h"
+
+/* A regular file that is open for reading. All zeros is a closed one. */
+typedef struct xgr_file {
+  bool is_open;
+  int descriptor;
+  size_t size;       /* When it was opened, */
+  uint64_t modified; /* as is this, in nanoseconds. */
+} xgr_file;
+
+/* Fails with XGR_IO_ERROR, naming the path. */
+xgr_status xgr_file_open(const char* path, xgr_file* out_file, xgr_error* error);
+void xgr_file_close(xgr_file* file);
+
+/* False unless all of the bytes could be read. Thread-safe. */
+bool xgr_file_read(const xgr_file* file, size_t offset, size_t size, void* out_data);
+
+/* By its size and the time of its last write. */
+bool xgr_file_seems_unchanged(const xgr_file* file);
+
+/* A lease makes whoever opens the file to write it wait, for 45 seconds as a rule, until the lease is ended. It is
+ * given only to the file's owner, on a local file system, and while no one has the file open for writing. */
+bool xgr_file_begin_lease(const xgr_file* file);
+bool xgr_file_lease_is_unchallenged(const xgr_file* file);
+void xgr_file_end_lease(const xgr_file* file);
+
+/* Copies it to a temporary file that has no name, so that nothing else can change that. */
+bool xgr_file_copy_aside(const xgr_file* file, xgr_file* out_copy);
+
+/* Maps all of it read-only, over the mapping in `*mapping` if there is one. Reading past its present end kills the
+ * process. An empty file gives no bytes. */
+bool xgr_file_map_open(const xgr_file* file, xgr_bytes* mapping);
+
+/* The same with `size` writable zeros, whose pages cost nothing until they are written. */
+bool xgr_system_map_zeros(size_t size, xgr_bytes* mapping);
+
+/* Maps a file read-only. An empty file gives no bytes. Fails with XGR_IO_ERROR, naming the path. */
+xgr_status xgr_file_map(const char* path, xgr_bytes* out_mapping, xgr_error* error);
+
+/* True unless it is certain that nothing has that name. */
+bool xgr_file_exists(const char* path);
+
+/* Writes the pieces under a temporary name, syncs them, and renames them to `path`. A failure leaves nothing behind. */
+xgr_status xgr_file_replace(const char* path, const xgr_bytes* pieces, size_t count, xgr_error* error);
+
+/* Accepts all zeros. */
+void xgr_file_unmap(xgr_bytes mapping);
+
+/* Drops the resident pages that lie wholly within `part`. Those of xgr_file_map's come back from the file when they
+ * are read; any others lose their contents. */
+void xgr_system_drop_pages(xgr_bytes part);
+
+/* For memory of the C library's that is about to be written in full: fewer faults, and fewer misses in the TLB. */
+void xgr_system_prefer_huge_pages(void* data, size_t size);
+
+/* Differs from call to call, and from process to process. */
+uint64_t xgr_system_entropy(void);
+
+/* Positive. A forked child has another. */
+int xgr_system_process_id(void);
+
+/* Lets other threads run. */
+void xgr_system_pause(void);
+
+#endif

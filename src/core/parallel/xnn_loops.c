@@ -1,0 +1,117 @@
+/* The part of pthreadpool's interface that XNNPACK calls, served by our pool. Each function is a nest of loops, of
+ * which the last one or two may go in tiles. The flags are ignored: tasks run in the caller's floating-point mode, and
+ * the caller says when workers rest. So is the kind of core: every task is told the first. */
+#include "core/numbers.h"
+#include "core/parallel/cancel.h"
+#include "core/parallel/pool.h"
+
+/* XNNPACK makes elementwise work one tile for each thread, in bytes. That is cut up, so that it can be cancelled. */
+enum { MOST_DIMS = 6, RANGES_PER_THREAD = 32, LARGEST_FLAT_TILE = 1 << 22 };
+
+typedef void any_function(void);
+
+typedef struct nest {
+  any_function* function;
+  void* context;
+  size_t rank;
+  size_t ranges[MOST_DIMS];
+  size_t tiles[MOST_DIMS];
+} nest;
+
+static inline void locate(const nest* loops, size_t rank, size_t item, size_t* at) {
+  for (size_t d = rank; d-- > 0;) {
+    const size_t count = item > 0 ? xgr_divide_up(loops->ranges[d], loops->tiles[d]) : 1;
+    at[d] = item % count * loops->tiles[d];
+    item /= count;
+  }
+}
+
+static inline void advance(const nest* loops, size_t rank, size_t* at) {
+  for (size_t d = rank; d-- > 0 && (at[d] += loops->tiles[d]) >= loops->ranges[d];) {
+    at[d] = 0;
+  }
+}
+
+static void run(pthreadpool_t pool, xgr_task* task, const nest* loops) {
+  size_t count = 1;
+  for (size_t d = 0; d < loops->rank; d++) {
+    count *= xgr_divide_up(loops->ranges[d], loops->tiles[d]);
+  }
+  if (count > 0) {
+    const size_t shared = xgr_min_size(count, RANGES_PER_THREAD * xgr_pool_thread_count(pool));
+    xgr_pool_run(pool, &(xgr_pool_loop){task, loops, count, 1, shared});
+  }
+}
+
+size_t pthreadpool_get_threads_count(pthreadpool_t threadpool) { return xgr_pool_thread_count(threadpool); }
+
+#define LIST(...) __VA_ARGS__
+#define TILE(d) xgr_min_size(loops->tiles[d], loops->ranges[d] - at[d])
+#define UARCH uint32_t uarch __attribute__((unused)), uint32_t most_uarch __attribute__((unused))
+
+/* Defines pthreadpool_parallelize_NAME, which takes PARAMETERS between the context and the flags, and whose function is
+ * a pthreadpool_task_TASK_t that takes ARGUMENTS after the context. */
+#define DEFINE_NEST(NAME, TASK, RANK, PARAMETERS, RANGES, TILES, ARGUMENTS)                                    \
+  static void run_##NAME(const void* context, size_t thread, size_t begin, size_t end) {                       \
+    (void)thread;                                                                                              \
+    const nest* loops = context;                                                                               \
+    xgr_pacer pacer = {0};                                                                                     \
+    size_t at[RANK];                                                                                           \
+    locate(loops, RANK, begin, at);                                                                            \
+    do {                                                                                                       \
+      ((pthreadpool_task_##TASK##_t)loops->function)(loops->context, LIST ARGUMENTS);                          \
+      advance(loops, RANK, at);                                                                                \
+    } while (++begin < end && !xgr_paced_is_cancelled(&pacer));                                                \
+  }                                                                                                            \
+  void pthreadpool_parallelize_##NAME(pthreadpool_t pool, pthreadpool_task_##TASK##_t function, void* context, \
+                                      LIST PARAMETERS, uint32_t flags) {                                       \
+    (void)flags;                                                                                               \
+    run(pool, run_##NAME, &(nest){(any_function*)function, context, RANK, {LIST RANGES}, {LIST TILES}});       \
+  }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+DEFINE_NEST(1d, 1d, 1, (size_t i), (i), (1), (at[0]))
+DEFINE_NEST(1d_with_thread, 1d_with_thread, 1, (size_t i), (i), (1), (thread, at[0]))
+DEFINE_NEST(1d_tile_1d, 1d_tile_1d, 1, (size_t i, size_t tile_i), (i), (xgr_min_size(tile_i, LARGEST_FLAT_TILE)),
+            (at[0], TILE(0)))
+DEFINE_NEST(2d, 2d, 2, (size_t i, size_t j), (i, j), (1, 1), (at[0], at[1]))
+DEFINE_NEST(2d_with_thread, 2d_with_thread, 2, (size_t i, size_t j), (i, j), (1, 1), (thread, at[0], at[1]))
+DEFINE_NEST(2d_tile_1d, 2d_tile_1d, 2, (size_t i, size_t j, size_t tile_j), (i, j), (1, tile_j),
+            (at[0], at[1], TILE(1)))
+DEFINE_NEST(2d_tile_1d_with_uarch, 2d_tile_1d_with_id, 2, (UARCH, size_t i, size_t j, size_t tile_j), (i, j),
+            (1, tile_j), (0, at[0], at[1], TILE(1)))
+DEFINE_NEST(2d_tile_2d, 2d_tile_2d, 2, (size_t i, size_t j, size_t tile_i, size_t tile_j), (i, j), (tile_i, tile_j),
+            (at[0], at[1], TILE(0), TILE(1)))
+DEFINE_NEST(2d_tile_2d_with_uarch, 2d_tile_2d_with_id, 2, (UARCH, size_t i, size_t j, size_t tile_i, size_t tile_j),
+            (i, j), (tile_i, tile_j), (0, at[0], at[1], TILE(0), TILE(1)))
+DEFINE_NEST(3d, 3d, 3, (size_t i, size_t j, size_t k), (i, j, k), (1, 1, 1), (at[0], at[1], at[2]))
+DEFINE_NEST(3d_tile_1d, 3d_tile_1d, 3, (size_t i, size_t j, size_t k, size_t tile_k), (i, j, k), (1, 1, tile_k),
+            (at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_1d_with_thread, 3d_tile_1d_with_thread, 3, (size_t i, size_t j, size_t k, size_t tile_k), (i, j, k),
+            (1, 1, tile_k), (thread, at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_1d_with_uarch, 3d_tile_1d_with_id, 3, (UARCH, size_t i, size_t j, size_t k, size_t tile_k),
+            (i, j, k), (1, 1, tile_k), (0, at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_1d_with_uarch_with_thread, 3d_tile_1d_with_id_with_thread, 3,
+            (UARCH, size_t i, size_t j, size_t k, size_t tile_k), (i, j, k), (1, 1, tile_k),
+            (0, thread, at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_2d, 3d_tile_2d, 3, (size_t i, size_t j, size_t k, size_t tile_j, size_t tile_k), (i, j, k),
+            (1, tile_j, tile_k), (at[0], at[1], at[2], TILE(1), TILE(2)))
+DEFINE_NEST(3d_tile_2d_with_uarch, 3d_tile_2d_with_id, 3,
+            (UARCH, size_t i, size_t j, size_t k, size_t tile_j, size_t tile_k), (i, j, k), (1, tile_j, tile_k),
+            (0, at[0], at[1], at[2], TILE(1), TILE(2)))
+DEFINE_NEST(4d, 4d, 4, (size_t i, size_t j, size_t k, size_t l), (i, j, k, l), (1, 1, 1, 1),
+            (at[0], at[1], at[2], at[3]))
+DEFINE_NEST(4d_tile_2d, 4d_tile_2d, 4, (size_t i, size_t j, size_t k, size_t l, size_t tile_k, size_t tile_l),
+            (i, j, k, l), (1, 1, tile_k, tile_l), (at[0], at[1], at[2], at[3], TILE(2), TILE(3)))
+DEFINE_NEST(4d_tile_2d_with_uarch, 4d_tile_2d_with_id, 4,
+            (UARCH, size_t i, size_t j, size_t k, size_t l, size_t tile_k, size_t tile_l), (i, j, k, l),
+            (1, 1, tile_k, tile_l), (0, at[0], at[1], at[2], at[3], TILE(2), TILE(3)))
+DEFINE_NEST(5d, 5d, 5, (size_t i, size_t j, size_t k, size_t l, size_t m), (i, j, k, l, m), (1, 1, 1, 1, 1),
+            (at[0], at[1], at[2], at[3], at[4]))
+DEFINE_NEST(5d_tile_2d, 5d_tile_2d, 5, (size_t i, size_t j, size_t k, size_t l, size_t m, size_t tile_l, size_t tile_m),
+            (i, j, k, l, m), (1, 1, 1, tile_l, tile_m), (at[0], at[1], at[2], at[3], at[4], TILE(3), TILE(4)))
+DEFINE_NEST(6d_tile_2d, 6d_tile_2d, 6,
+            (size_t i, size_t j, size_t k, size_t l, size_t m, size_t n, size_t tile_m, size_t tile_n),
+            (i, j, k, l, m, n), (1, 1, 1, 1, tile_m, tile_n),
+            (at[0], at[1], at[2], at[3], at[4], at[5], TILE(4), TILE(5)))
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,13 @@
+/* Walks the instructions of one method into one graph. */
+#ifndef XGR_FLATBUFFER_PTE_METHOD_H
+#define XGR_FLATBUFFER_PTE_METHOD_H
+
+#include "flatbuffer/ptd/data.h"
+#include "flatbuffer/pte/backends.h"
+#include "flatbuffer/pte/file.h"
+
+/* Fills the empty `graph`, which then borrows from the .pte and .ptd files' bytes, but not from `file` or `data`. */
+xgr_status xgr_pte_decode_method(const xgr_pte_file* file, size_t method, xgr_data_map* data,
+                                 const xgr_pte_backends* backends, xgr_graph* graph, xgr_error* error);
+
+#endif

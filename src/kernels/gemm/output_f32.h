@@ -1,0 +1,31 @@
+/* Where a kernel's sums go, and what is done to them on the way:   function(clamp(sum + bias + residual)) */
+#ifndef XGR_KERNELS_GEMM_OUTPUT_F32_H
+#define XGR_KERNELS_GEMM_OUTPUT_F32_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "kernels/rows/program.h"
+
+/* Strides count floats between rows. Nothing needs alignment, and nothing is touched outside the rows. */
+typedef struct xgr_output_f32 {
+  float* data;
+  size_t stride;
+  const float* bias;     /* Optional: one for each column. */
+  const float* residual; /* Optional; it may be `data`. */
+  size_t residual_stride;
+  bool clamps;
+  float min, max;
+  const xgr_row_program* function; /* Optional. */
+} xgr_output_f32;
+
+/* The part from that row and column on. */
+static inline xgr_output_f32 xgr_output_from(const xgr_output_f32* whole, size_t row, size_t column) {
+  xgr_output_f32 part = *whole;
+  part.data += row * whole->stride + column;
+  part.bias = whole->bias != NULL ? whole->bias + column : NULL;
+  part.residual = whole->residual != NULL ? whole->residual + row * whole->residual_stride + column : NULL;
+  return part;
+}
+
+#endif

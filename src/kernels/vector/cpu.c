@@ -1,0 +1,28 @@
+#include "kernels/vector/cpu.h"
+
+#include <cpuinfo.h>
+
+xgr_cpu_features xgr_cpu_detect(void) {
+  if (!cpuinfo_initialize()) {
+    return 0;
+  }
+  const bool avx2 = cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c();
+  const bool avx512 = cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl() &&
+                      cpuinfo_has_x86_avx512bw();
+  const bool wide_vnni = avx512 && cpuinfo_has_x86_avx512vnni();
+  return (avx2 ? XGR_CPU_AVX2 : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) | (wide_vnni ? XGR_CPU_AVX512_VNNI : 0U) |
+         (cpuinfo_has_x86_avxvnni() ? XGR_CPU_AVX_VNNI : 0U) | (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) |
+         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U);
+}
+
+void xgr_cpu_describe(xgr_digest* digest) {
+  if (!cpuinfo_initialize()) {
+    return;
+  }
+#if CPUINFO_ARCH_X86_64 || CPUINFO_ARCH_ARM64
+  xgr_digest_add(digest, &cpuinfo_isa, sizeof cpuinfo_isa);
+#endif
+  for (uint32_t i = 0; i < cpuinfo_get_uarchs_count(); i++) {
+    xgr_digest_add_int(digest, cpuinfo_get_uarch(i)->uarch);
+  }
+}

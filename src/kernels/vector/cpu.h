@@ -1,0 +1,27 @@
+/* The instruction sets that kernels may use. Choices take a mask, so that tests can narrow it. */
+#ifndef XGR_KERNELS_VECTOR_CPU_H
+#define XGR_KERNELS_VECTOR_CPU_H
+
+#include "core/digest.h"
+
+typedef uint32_t xgr_cpu_features;
+
+enum {
+  XGR_CPU_AVX2 = 1U << 0,   /* With FMA and F16C. */
+  XGR_CPU_AVX512 = 1U << 1, /* F, DQ, VL and BW. */
+  XGR_CPU_AVX512_VNNI = 1U << 2,
+  XGR_CPU_NEON = 1U << 3,
+  XGR_CPU_NEON_DOT = 1U << 4,
+  XGR_CPU_AVX_VNNI = 1U << 5
+};
+
+xgr_cpu_features xgr_cpu_detect(void);
+
+/* Adds all that XNNPACK chooses its kernels by: every extension of the instruction set, and the kinds of core. */
+void xgr_cpu_describe(xgr_digest* digest);
+
+static inline bool xgr_cpu_has(xgr_cpu_features features, xgr_cpu_features needed) {
+  return (features & needed) == needed;
+}
+
+#endif

@@ -1,0 +1,182 @@
+#include "planning/partition/partitioner.h"
+
+#include <string.h>
+
+#include "planning/partition/steps.h"
+#include "runners/runners.h"
+
+typedef struct partitioner {
+  xgr_plan* plan;
+  const xgr_plan_options* options;
+  xgr_error* error;
+  xgr_survey survey;
+  xgr_load_context load;
+  xgr_call_frame frame;
+  xgr_step* places;      /* For each node, the step that takes its place, or zeros. */
+  const char** refusals; /* For each node, the last reason that a runner has given. */
+  size_t* readers_left;  /* Of each of the graph's blocks, less those that have packed it. */
+} partitioner;
+
+/* NULL unless the value is a constant that the graph owns. */
+static size_t* readers_of(const partitioner* p, xgr_value_id id) {
+  const xgr_value* value = id != XGR_NO_VALUE ? &p->plan->graph->values.items[id] : NULL;
+  return value != NULL && xgr_value_is_owned_constant(value) ? &p->readers_left[value->source] : NULL;
+}
+
+static void count_reader(const partitioner* p, xgr_value_id id) {
+  size_t* count = readers_of(p, id);
+  if (count != NULL) {
+    ++*count;
+  }
+}
+
+static void count_readers(const partitioner* p) {
+  const xgr_graph* graph = p->plan->graph;
+  for (size_t n = 0; n < graph->nodes.count; n++) {
+    for (uint32_t i = 0; i < graph->nodes.items[n].input_count; i++) {
+      count_reader(p, graph->nodes.items[n].inputs[i]);
+    }
+  }
+  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
+    count_reader(p, *xgr_graph_result(graph, i));
+  }
+}
+
+/* Packed weights are given up at once, to keep the peak low. Those that a rewrite has computed are freed. */
+static void release_packed_inputs(const partitioner* p, const xgr_work* work) {
+  for (uint32_t i = 0; i < work->node.input_count; i++) {
+    const xgr_value_id input = work->node.inputs[i];
+    if (!xgr_input_in_mask(work->set_up.packed_inputs, i) || input == XGR_NO_VALUE) {
+      continue;
+    }
+    xgr_report_constant(&p->options->listener, xgr_graph_array(p->plan->graph, input), true);
+    size_t* count = readers_of(p, input);
+    if (count != NULL && --*count == 0) {
+      xgr_block_discard(p->plan->region.allocator, &p->plan->graph->blocks.items[count - p->readers_left]);
+    }
+  }
+  for (uint32_t i = 0; i < work->part_count; i++) {
+    release_packed_inputs(p, &work->parts[i]);
+  }
+}
+
+static xgr_status set_up(partitioner* p, xgr_work* work, xgr_error* error) {
+  for (uint32_t i = 0; i < work->part_count; i++) {
+    XGR_TRY(set_up(p, &work->parts[i], error));
+  }
+  if (work->kernel == NULL || work->kernel->set_up == NULL) {
+    return XGR_OK;
+  }
+  xgr_call call;
+  XGR_TRY(xgr_graph_call(p->plan->graph, &work->node, &p->frame, &call, error));
+  call.fusion = work->fusion;
+  return work->kernel->set_up(&call, &p->load, &work->set_up, error);
+}
+
+static size_t index_of(const partitioner* p, const xgr_node* node) {
+  return (size_t)(node - p->plan->graph->nodes.items);
+}
+
+static xgr_status grant(partitioner* p, const xgr_claim* claim, const char* reason) {
+  xgr_step* step = &p->places[index_of(p, xgr_graph_producer(p->plan->graph, claim->work.node.outputs[0]))];
+  XGR_TRY(xgr_step_from_claim(p->plan, claim, step, p->error));
+  step->reason = reason;
+  for (uint32_t i = 0; i < claim->member_count; i++) {
+    p->survey.is_claimed[index_of(p, claim->members[i])] |= !claim->is_borrowed[i];
+  }
+  for (uint32_t i = 0; i < step->input_count; i++) {
+    if (step->inputs[i] != XGR_NO_VALUE) {
+      p->survey.is_pinned[step->inputs[i]] = true;
+    }
+  }
+  release_packed_inputs(p, step->work);
+  return XGR_OK;
+}
+
+static bool is_kept_in_tree(const partitioner* p, const xgr_claim* claim) {
+  bool is = false;
+  for (uint32_t i = 0;
+       p->options->keeps_in_tree != NULL && claim->work.kernel->runner == XGR_RUNNER_XNNPACK && i < claim->member_count;
+       i++) {
+    is |= p->options->keeps_in_tree(p->options->context, index_of(p, claim->members[i]));
+  }
+  return is;
+}
+
+static xgr_status offer(partitioner* p, const xgr_runner_def* runner, const xgr_node* node) {
+  const char** refusal = &p->refusals[index_of(p, node)];
+  xgr_claim claim;
+  claim.work = (xgr_work){0};
+  claim.refusal = claim.limit = NULL;
+  claim.member_count = 0;
+  runner->claim(&p->survey, node, &claim);
+  if (p->survey.is_out_of_memory) {
+    return xgr_out_of_memory(p->error);
+  }
+  if (claim.work.kernel == NULL || is_kept_in_tree(p, &claim)) {
+    *refusal = claim.work.kernel != NULL ? "kept away from XNNPACK" : claim.refusal != NULL ? claim.refusal : *refusal;
+    return XGR_OK;
+  }
+  xgr_error cause;
+  const xgr_status status = set_up(p, &claim.work, &cause);
+  if (status == XGR_UNSUPPORTED) {
+    *refusal = xgr_region_copy_string(&p->plan->region, cause.message, strlen(cause.message));
+    return *refusal != NULL ? XGR_OK : xgr_out_of_memory(p->error);
+  }
+  if (status != XGR_OK) {
+    return xgr_fail(p->error, status, "%s", cause.message);
+  }
+  const bool is_delegate = claim.work.kernel->runner == XGR_RUNNER_DELEGATE;
+  return grant(p, &claim, is_delegate ? "use_graph_runtime is false" : *refusal != NULL ? *refusal : runner->reason);
+}
+
+static xgr_status claim_all(partitioner* p) {
+  const xgr_node* nodes = p->plan->graph->nodes.items;
+  const size_t count = p->plan->graph->nodes.count;
+  for (const xgr_runner_def* const* runner = xgr_runners_for(&p->options->target); *runner != NULL; runner++) {
+    for (size_t i = 0; i < count; i++) {
+      const size_t n = (*runner)->works_backwards ? count - 1 - i : i;
+      if (!p->survey.is_claimed[n]) {
+        XGR_TRY_IN(offer(p, *runner, &nodes[n]), p->error, "%s", nodes[n].op->name);
+      }
+    }
+  }
+  for (size_t n = 0; n < count; n++) {
+    if (!p->survey.is_claimed[n]) {
+      return xgr_fail(p->error, XGR_UNSUPPORTED, "%s: %s", nodes[n].op->name, p->refusals[n]);
+    }
+  }
+  return XGR_OK;
+}
+
+static xgr_status partition(partitioner* p) {
+  if (p->places == NULL || p->refusals == NULL || p->readers_left == NULL) {
+    return xgr_out_of_memory(p->error);
+  }
+  XGR_TRY(xgr_survey_open(&p->survey, p->error));
+  count_readers(p);
+  XGR_TRY(claim_all(p));
+  return xgr_list_steps(p->plan, p->places, p->error);
+}
+
+xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_error* error) {
+  const xgr_allocator allocator = plan->region.allocator;
+  const xgr_graph* graph = plan->graph;
+  partitioner p = {
+      .plan = plan,
+      .options = options,
+      .error = error,
+      .survey = {.graph = graph, .target = &options->target, .region = &plan->region, .frame.allocator = allocator},
+      .load = {&plan->region, options->weights, options->target.cpu, options->listener},
+      .frame = {.allocator = allocator},
+      .places = xgr_allocate(allocator, graph->nodes.count, sizeof(xgr_step)),
+      .refusals = xgr_allocate(allocator, graph->nodes.count, sizeof(const char*)),
+      .readers_left = xgr_allocate(allocator, graph->blocks.count, sizeof(size_t))};
+  const xgr_status status = partition(&p);
+  xgr_survey_close(&p.survey);
+  xgr_call_frame_free(&p.frame);
+  xgr_free(allocator, p.places);
+  xgr_free(allocator, (void*)p.refusals);
+  xgr_free(allocator, p.readers_left);
+  return status;
+}

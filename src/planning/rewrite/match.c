@@ -1,0 +1,84 @@
+#include "planning/rewrite/match.h"
+
+#include <string.h>
+
+#include "core/elements.h"
+
+enum { LONGEST_TRACE = 16 };
+
+bool xgr_match(const xgr_rewriter* rewriter, xgr_value_id value, const xgr_op* op, xgr_node* out_node) {
+  return xgr_made_by(rewriter, value, op, out_node) && xgr_range_is_full(out_node->range);
+}
+
+static bool is_number(const xgr_array* array, double* out_number) {
+  if (!array->is_constant || !xgr_dtype_is_real(array->dtype) || xgr_array_count(array) != 1) {
+    return false;
+  }
+  *out_number = xgr_load_double(array, 0);
+  return true;
+}
+
+static bool is_uniform(const xgr_array* array, double* out_number) {
+  const size_t size = xgr_dtype_size(array->dtype);
+  if (!array->is_constant || array->quantization != NULL || !xgr_dtype_is_real(array->dtype) || size == 0 ||
+      xgr_array_count(array) == 0 ||
+      memcmp(array->data, (const char*)array->data + size, xgr_array_size(array) - size) != 0) {
+    return false;
+  }
+  *out_number = xgr_load_double(array, 0);
+  return true;
+}
+
+bool xgr_match_number(const xgr_rewriter* rewriter, xgr_value_id value, double* out_number) {
+  xgr_node expand;
+  return is_uniform(
+      xgr_rewriter_array(rewriter, xgr_match(rewriter, value, &xgr_op_expand, &expand) ? expand.inputs[0] : value),
+      out_number);
+}
+
+bool xgr_match_with_number(const xgr_rewriter* rewriter, xgr_value_id value, const xgr_op* op, xgr_value_id* out_x,
+                           double* out_number) {
+  xgr_node node;
+  const uint32_t sides = op == &xgr_op_add || op == &xgr_op_multiply || op == &xgr_op_equal ? 2 : 1;
+  for (uint32_t side = 0; side < sides && xgr_match(rewriter, value, op, &node); side++) {
+    if (is_number(xgr_rewriter_array(rewriter, node.inputs[1 - side]), out_number) &&
+        xgr_is_float32(rewriter, node.inputs[side]) &&
+        xgr_rank_of(rewriter, node.inputs[side]) == xgr_rank_of(rewriter, value)) {
+      *out_x = node.inputs[side];
+      return true;
+    }
+  }
+  return false;
+}
+
+xgr_value_id xgr_strip_factors(const xgr_rewriter* rewriter, xgr_value_id value, double* factor) {
+  for (uint32_t i = 0; i < LONGEST_TRACE && xgr_is_float32(rewriter, value); i++) {
+    double number = 1;
+    if (xgr_match_with_number(rewriter, value, &xgr_op_multiply, &value, &number)) {
+      *factor *= number;
+    } else if (xgr_match_with_number(rewriter, value, &xgr_op_divide, &value, &number)) {
+      *factor /= number;
+    } else {
+      break;
+    }
+  }
+  return value;
+}
+
+bool xgr_reduces_last_dim(const xgr_rewriter* rewriter, const xgr_node* node) {
+  const xgr_reduce_params* params = node->params;
+  const uint32_t rank = xgr_rank_of(rewriter, node->inputs[0]);
+  return params->keep_dims && params->axes.count == 1 && xgr_axis_index(params->axes.values[0], rank) == rank - 1;
+}
+
+xgr_value_id xgr_emit_on(xgr_rewriter* rewriter, const xgr_node* like, xgr_value_id input) {
+  xgr_value_id inputs[1 + 2 * XGR_MAX_RANK] = {input};
+  for (uint32_t i = 1; i < like->input_count; i++) {
+    inputs[i] = like->inputs[i];
+  }
+  return xgr_emit_node(&rewriter->emitter, &(xgr_node_spec){.op = like->op,
+                                                            .params = like->params,
+                                                            .range = &like->range,
+                                                            .inputs = inputs,
+                                                            .input_count = like->input_count});
+}

@@ -1,0 +1,47 @@
+/* The rewrite rules. They may use ranks, types, constants and known dims, and never upper bounds. */
+#ifndef XGR_PLANNING_REWRITE_RULES_H
+#define XGR_PLANNING_REWRITE_RULES_H
+
+#include "planning/plan.h"
+#include "planning/rewrite/rewriter.h"
+
+/* simplify.c */
+xgr_rule xgr_drop_identity;     /* A view, convert or clamp that changes nothing. */
+xgr_rule xgr_merge_transposes;  /* Two in a row become one, or none. */
+xgr_rule xgr_merge_reshapes;    /* A reshape needs none of the views in the same order before it. */
+xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. It must be last in its pass, and uses `seen`. */
+xgr_rule xgr_read_dim_at_origin;
+xgr_rule xgr_drop_whole_put;
+xgr_rule xgr_reshape_before_linear;
+xgr_rule xgr_transpose_at_lower_rank;
+
+/* constants.c */
+xgr_rule xgr_fold_constants;
+
+/* layout.c. xgr_sink_transpose must be the first rule of its pass, and uses `seen`. */
+xgr_rule xgr_sink_transpose;          /* Past a node that works in any order of dims, if it will then disappear. */
+xgr_rule xgr_reduce_before_transpose; /* If the dims that are kept have not changed their order. */
+
+/* channels.c */
+xgr_rule xgr_fold_channel_constants; /* A multiply, add or subtract, into the filter and bias before it. */
+
+/* pools.c */
+xgr_rule xgr_recognize_pool; /* A maximum or a mean over a strided view of windows. */
+
+/* epilogues.c */
+xgr_rule xgr_fold_clamp; /* Into the range of the node before it. */
+xgr_rule xgr_fold_pad;   /* Into the window of the convolution after it. */
+
+/* attention.c */
+xgr_rule xgr_recognize_attention;
+
+/* formulas.c */
+xgr_rule xgr_recognize_activation;
+xgr_rule xgr_recognize_hardsigmoid;
+xgr_rule xgr_multiply_by_inverse_root;
+xgr_rule xgr_flatten_norm_rows; /* A layer_norm over several dims becomes one over the last. */
+
+/* Runs every pass in order. After a failure the graph can only be destroyed. */
+xgr_status xgr_rewrite(xgr_graph* graph, const xgr_plan_options* options, xgr_error* error);
+
+#endif

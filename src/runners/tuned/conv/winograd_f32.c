@@ -1,0 +1,262 @@
+/* A 3x3 conv of stride 1 by Winograd's method (kernels/conv/winograd_f32.h). The squares of outputs are the rows of one
+ * matrix product for each position. A thread transforms a block of squares, and then multiplies and finishes it for one
+ * band of output channels at a time. The weights are [band][position][panel], the order in which they are read. */
+#include "kernels/conv/winograd_f32.h"
+
+#include <string.h>
+
+#include "core/numbers.h"
+#include "runners/tuned/conv/conv_f32.h"
+
+enum {
+  BAND = 4 * XGR_GEMM_COLUMNS,
+  LEAST_CHANNELS = XGR_WINOGRAD_LEAST_CHANNELS, /* With fewer, the transforms cost what the products save. */
+  LEAST_ROWS = 10, /* A product with fewer rows takes as long as this, to read its weights. */
+  LINE_FLOATS = 16
+};
+
+typedef struct winograd_weights {
+  size_t side;
+  const void* panels;
+} winograd_weights;
+
+static size_t output_channels(const xgr_call* call) { return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[0]; }
+static size_t input_channels(const xgr_call* call) { return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[3]; }
+
+/* A side of 1 stands for the direct form. */
+static size_t cost_of_side(const xgr_shape* output, size_t side) {
+  const size_t squares = xgr_divide_up((size_t)output->dims[1], side) * xgr_divide_up((size_t)output->dims[2], side);
+  const size_t rows = xgr_min_size(squares, 1U << 20) * (size_t)xgr_max_int(output->dims[0], 1);
+  return xgr_winograd_positions(side) * xgr_max_size(rows, LEAST_ROWS);
+}
+
+/* Where the image's size is unknown, a layer with very many channels is taken to be a late one, with a small image. */
+static size_t best_side(const xgr_call* call) {
+  const xgr_shape* output = &call->outputs[0]->shape;
+  if (output->dims[1] == XGR_UNKNOWN || output->dims[2] == XGR_UNKNOWN) {
+    return xgr_min_size(input_channels(call), output_channels(call)) > 384 ? 2 : 4;
+  }
+  size_t best = 1;
+  for (size_t side = 2; side <= 4; side += 2) {
+    best = cost_of_side(output, side) < cost_of_side(output, best) ? side : best;
+  }
+  return best;
+}
+
+static bool is_plain_window(const xgr_window_axis* axis) {
+  return axis->size == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+static const char* declines(const xgr_call* call, const xgr_target* target) {
+  const char* reason = target->avoids_winograd ? "use_winograd is false" : xgr_conv_f32_declines(call, target);
+  if (reason != NULL) {
+    return reason;
+  }
+  const xgr_geometry geometry = xgr_conv_geometry(call);
+  if (geometry.first_axis != XGR_HEIGHT || ((const xgr_conv_params*)call->params)->groups > 1 ||
+      !is_plain_window(&geometry.axes[XGR_HEIGHT]) || !is_plain_window(&geometry.axes[XGR_WIDTH])) {
+    return "it is not a plain 3x3 convolution";
+  }
+  const bool pays = xgr_min_size(input_channels(call), output_channels(call)) >= LEAST_CHANNELS && best_side(call) > 1;
+  return pays ? NULL : "it is too small to repay the transforms";
+}
+
+static void transform_filter(const xgr_call* call, const xgr_load_context* context, void* packed) {
+  const size_t side = best_side(call);
+  const size_t depth = input_channels(call);
+  const size_t outputs = output_channels(call);
+  for (size_t column = 0; column < outputs; column += XGR_GEMM_COLUMNS) {
+    const size_t band = column / BAND * BAND;
+    xgr_winograd_f32_kernels_for(context->cpu)
+        ->transform_filter(side, xgr_floats_of(call->inputs[XGR_WEIGHT]) + column * 9 * depth,
+                           xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), depth,
+                           (float*)packed + (band * xgr_winograd_positions(side) + column - band) * depth,
+                           xgr_gemm_packed_count(depth, xgr_min_size(outputs - band, BAND)));
+  }
+}
+
+static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
+                         xgr_error* error) {
+  winograd_weights* weights = xgr_region_allocate(context->region, 1, sizeof *weights);
+  if (weights == NULL) {
+    return xgr_out_of_memory(error);
+  }
+  weights->side = best_side(call);
+  result->shared = weights;
+  result->packed_inputs = 1U << XGR_WEIGHT;
+  const size_t count =
+      xgr_winograd_positions(weights->side) * xgr_gemm_packed_count(input_channels(call), output_channels(call));
+  return xgr_pack_weights(call, context, xgr_layout_name("Winograd bands of 64 floats", (int64_t)weights->side),
+                          result->packed_inputs, count * sizeof(float), transform_filter, &weights->panels, error);
+}
+
+/* A thread's scratch holds the inputs [position][square][depth], the sums [position][square][BAND], a pixel of
+ * zeros, and whether each square is even. Positions are an odd number of cache lines apart, so that they fall into
+ * different sets. */
+typedef struct winograd_job {
+  const xgr_invocation* step;
+  const xgr_winograd_f32_kernels* kernels;
+  size_t side, depth;
+  xgr_window_axis y, x;
+  size_t squares_down, squares_across;
+  xgr_split split;
+  size_t row_stride, input_stride, sum_stride, thread_floats;
+} winograd_job;
+
+static size_t odd_lines(size_t floats) { return (xgr_divide_up(floats, LINE_FLOATS) | 1U) * LINE_FLOATS; }
+
+/* Small weights stay in the caches beside a short block. Large ones come from memory for each block. */
+static size_t best_block_rows(const xgr_call* call) {
+  return (size_t)XGR_GEMM_ROWS * (input_channels(call) * output_channels(call) <= (size_t)96 * 96 ? 3 : 9);
+}
+
+static winograd_job plan_job(const xgr_invocation* step) {
+  const xgr_call* call = &step->call;
+  const xgr_geometry geometry = xgr_conv_geometry(call);
+  winograd_job job = {.step = step,
+                      .kernels = xgr_winograd_f32_kernels_for(step->context->cpu),
+                      .side = ((const winograd_weights*)step->shared)->side,
+                      .depth = input_channels(call),
+                      .y = geometry.axes[XGR_HEIGHT],
+                      .x = geometry.axes[XGR_WIDTH]};
+  job.squares_down = xgr_divide_up((size_t)job.y.output, job.side);
+  job.squares_across = xgr_divide_up((size_t)job.x.output, job.side);
+  job.split = (xgr_split){.rows = (size_t)call->outputs[0]->shape.dims[0] * job.squares_down * job.squares_across,
+                          .row_unit = XGR_GEMM_ROWS,
+                          .columns = {output_channels(call)},
+                          .column_unit = BAND,
+                          .depth = job.depth,
+                          .cost = job.depth * BAND};
+  xgr_split_rows(&job.split, best_block_rows(call), step->context->pool);
+  job.row_stride = xgr_round_up(job.depth, LINE_FLOATS);
+  job.input_stride = odd_lines(job.split.block_rows * job.row_stride);
+  job.sum_stride = odd_lines(job.split.block_rows * BAND);
+  job.thread_floats = xgr_winograd_positions(job.side) * (job.input_stride + job.sum_stride) + job.row_stride +
+                      xgr_round_up(job.split.block_rows, LINE_FLOATS);
+  return job;
+}
+
+/* The first output of a square. */
+typedef struct corner {
+  int64_t image, y, x;
+} corner;
+
+static corner corner_of(const winograd_job* job, size_t square) {
+  const size_t row = square / job->squares_across;
+  return (corner){(int64_t)(row / job->squares_down), (int64_t)(row % job->squares_down * job->side),
+                  (int64_t)(square % job->squares_across * job->side)};
+}
+
+typedef struct thread_scratch {
+  float *inputs, *sums, *zeros;
+  bool* is_even;
+} thread_scratch;
+
+static thread_scratch scratch_of(const winograd_job* job, size_t thread) {
+  thread_scratch own = {.inputs = (float*)job->step->scratch + thread * job->thread_floats};
+  own.sums = own.inputs + xgr_winograd_positions(job->side) * job->input_stride;
+  own.zeros = own.sums + xgr_winograd_positions(job->side) * job->sum_stride;
+  own.is_even = (bool*)(own.zeros + job->row_stride);
+  return own;
+}
+
+/* How many outputs of a square that starts at `first` are on the image. */
+static size_t extent_from(const winograd_job* job, const xgr_window_axis* axis, int64_t first) {
+  return xgr_min_size((size_t)(axis->output - first), job->side);
+}
+
+static void find_patch(const winograd_job* job, corner at, const float* zeros, xgr_winograd_patch* out_patch) {
+  const float* image = job->step->call.inputs[0]->data;
+  const int64_t top = at.y - job->y.before;
+  const int64_t left = at.x - job->x.before;
+  const float** pixel = out_patch->pixels;
+  for (int64_t y = top; y < top + (int64_t)job->side + 2; y++) {
+    for (int64_t x = left; x < left + (int64_t)job->side + 2; x++) {
+      const bool is_inside = y >= 0 && y < job->y.input && x >= 0 && x < job->x.input;
+      *pixel++ = is_inside ? image + (size_t)((at.image * job->y.input + y) * job->x.input + x) * job->depth : zeros;
+    }
+  }
+  out_patch->channels = job->depth;
+  out_patch->height = extent_from(job, &job->y, at.y);
+  out_patch->width = extent_from(job, &job->x, at.x);
+}
+
+static const float* panels_of(const winograd_job* job, xgr_piece band) {
+  const float* panels = ((const winograd_weights*)job->step->shared)->panels;
+  return panels + band.column * xgr_winograd_positions(job->side) * job->depth;
+}
+
+static void multiply_band(const winograd_job* job, xgr_piece band, const thread_scratch* own) {
+  xgr_gemm_f32 product = {.rows = band.rows,
+                          .columns = xgr_round_up(band.columns, XGR_GEMM_COLUMNS),
+                          .depth = job->depth,
+                          .a_stride = job->row_stride,
+                          .panel_stride = job->depth * XGR_GEMM_COLUMNS,
+                          .out.stride = BAND};
+  for (size_t position = 0; position < xgr_winograd_positions(job->side); position++) {
+    product.a = own->inputs + position * job->input_stride;
+    product.b = panels_of(job, band) + position * product.columns * job->depth;
+    product.out.data = own->sums + position * job->sum_stride;
+    xgr_gemm_f32_kernels_for(job->step->context->cpu)->multiply(&product);
+  }
+}
+
+static void finish_band(const winograd_job* job, xgr_piece band, const thread_scratch* own) {
+  const xgr_output_f32 whole = xgr_output_of(job->step);
+  for (size_t row = 0; row < band.rows; row++) {
+    const corner at = corner_of(job, band.row + row);
+    const size_t pixel = (size_t)((at.image * job->y.output + at.y) * job->x.output + at.x);
+    const xgr_winograd_square square = {.sums = own->sums + row * BAND,
+                                        .position_stride = job->sum_stride,
+                                        .height = extent_from(job, &job->y, at.y),
+                                        .width = extent_from(job, &job->x, at.x),
+                                        .channels = band.columns,
+                                        .out = xgr_output_from(&whole, pixel, band.column),
+                                        .image_width = (size_t)job->x.output};
+    if (own->is_even[row]) {
+      job->kernels->transform_output(job->side, &square);
+    } else {
+      xgr_winograd_patch patch;
+      find_patch(job, at, own->zeros, &patch);
+      job->kernels->convolve_directly(job->side, &patch, panels_of(job, band),
+                                      xgr_gemm_packed_count(job->depth, band.columns), &square);
+    }
+  }
+}
+
+static void convolve_piece(const void* context, const xgr_piece* piece) {
+  const winograd_job* job = context;
+  const thread_scratch own = scratch_of(job, piece->thread);
+  memset(own.zeros, 0, job->depth * sizeof *own.zeros);
+  for (size_t row = 0; piece->has_new_rows && row < piece->rows; row++) {
+    xgr_winograd_patch patch;
+    find_patch(job, corner_of(job, piece->row + row), own.zeros, &patch);
+    own.is_even[row] =
+        job->kernels->transform_input(job->side, &patch, own.inputs + row * job->row_stride, job->input_stride);
+  }
+  for (size_t done = 0; done < piece->columns; done += BAND) {
+    xgr_piece band = *piece;
+    band.column += done;
+    band.columns = xgr_min_size(piece->columns - done, BAND);
+    multiply_band(job, band, &own);
+    finish_band(job, band, &own);
+  }
+}
+
+static size_t scratch_size(const xgr_invocation* step, size_t count) {
+  (void)count;
+  return xgr_pool_thread_count(step->context->pool) * plan_job(step).thread_floats * sizeof(float);
+}
+
+static void convolve(const xgr_invocation* step, size_t count) {
+  (void)count;
+  const winograd_job job = plan_job(step);
+  xgr_run_pieces(step->context->pool, &job.split, convolve_piece, &job);
+}
+
+const xgr_kernel xgr_winograd_f32_kernel = {.name = "winograd_f32",
+                                            .in_place_inputs = 1U << XGR_RESIDUAL,
+                                            .spaces_rows = true,
+                                            .declines = declines,
+                                            .set_up = set_up,
+                                            XGR_PRODUCT(scratch_size, convolve)};
