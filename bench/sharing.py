@@ -34,10 +34,12 @@ def _loads(cores: int) -> list[Load]:
 
 @contextmanager
 def _busy_loops(count: int) -> Iterator[None]:
+    """Each keeps to a core of its own. Left to move, two may pair up and leave the contender a whole core."""
     with ExitStack() as stack:
-        for _ in range(count):
+        for core in sorted(os.sched_getaffinity(0))[:count]:
             loop = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
             stack.callback(loop.kill)
+            os.sched_setaffinity(loop.pid, {core})
         yield
 
 

@@ -4,7 +4,9 @@
  * This then describes a single core, with the instruction sets that the CPU or the kernel reports directly. */
 #include <cpuinfo.h>
 #include <cpuinfo/internal-api.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #if CPUINFO_ARCH_X86_64
 #include <x86/api.h>
@@ -37,8 +39,14 @@ static void ask_the_cpu(void) {
 }
 #endif
 
+/* cpuinfo would leak its table of processors on finding that out. */
+static bool can_read_processors(void) {
+  const int file = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+  return file >= 0 && close(file) == 0;
+}
+
 static void initialize(void) {
-  if (!cpuinfo_initialize_from_files() || cpuinfo_cores_count == 0) {
+  if (!can_read_processors() || !cpuinfo_initialize_from_files() || cpuinfo_cores_count == 0) {
     ask_the_cpu();
     cpuinfo_cores = &core;
     cpuinfo_cores_count = 1;
