@@ -6,9 +6,10 @@
 #include "xgr/program.h"
 
 typedef enum xgr_runner {
-  XGR_RUNNER_IN_TREE = 1, /* One of xgr's own kernels. */
-  XGR_RUNNER_XNNPACK = 2, /* XNNPACK, as a step of the graph runtime. */
-  XGR_RUNNER_DELEGATE = 3 /* A whole delegate call, kept opaque: the legacy compiler. */
+  XGR_RUNNER_IN_TREE = 1,  /* One of xgr's own kernels. */
+  XGR_RUNNER_XNNPACK = 2,  /* XNNPACK, as a step of the graph runtime. */
+  XGR_RUNNER_DELEGATE = 3, /* A whole delegate call, kept opaque: the legacy compiler. */
+  XGR_RUNNER_USER = 4      /* A kernel of the caller's: see xgr/operator.h. */
 } xgr_runner;
 
 /* Set `struct_size`; the library fills the rest, with pointers into the program. */

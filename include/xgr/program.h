@@ -5,6 +5,7 @@
 #ifndef XGR_PROGRAM_H
 #define XGR_PROGRAM_H
 
+#include "xgr/operator.h"
 #include "xgr/options.h"
 
 typedef struct xgr_program xgr_program;
@@ -36,6 +37,8 @@ typedef struct xgr_program_options {
   const xgr_option* options;
   size_t option_count;
   xgr_snapshot_observer snapshots;
+  const xgr_operator* operators; /* Of your own. Two with one name fail the load. */
+  size_t operator_count;
 } xgr_program_options;
 
 /* Loads a .pte, or a bundled program (.bpte). Its files may then be changed or deleted. Only tables of 1 MiB or more,

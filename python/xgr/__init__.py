@@ -18,6 +18,7 @@ from xgr._errors import (
 )
 from xgr._model import Model, load
 from xgr._native import library as _library
+from xgr._operators import Operator, Shaped
 from xgr._plugin import plugin_path, use_in_executorch
 from xgr._reports import Memory, Method, Port, Step
 
@@ -34,9 +35,11 @@ __all__ = [
     "Method",
     "Model",
     "NotFoundError",
+    "Operator",
     "OutOfMemoryError",
     "PluginError",
     "Port",
+    "Shaped",
     "Step",
     "UnsupportedError",
     "load",

@@ -117,8 +117,8 @@ class Held:
         return _layout_of(given) == self._layout and _memcmp(given.tensor.data, ours.data, ours.size) == 0
 
 
-def copy_of(tensor: Tensor, port: Port) -> np.ndarray:
-    array = np.empty(tensor.dims[: tensor.rank], storage_of(port.dtype))
+def copy_of(tensor: Tensor, dtype: str) -> np.ndarray:
+    array = np.empty(tensor.dims[: tensor.rank], storage_of(dtype))
     ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
     return array
 

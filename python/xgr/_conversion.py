@@ -16,6 +16,12 @@ def _to_bfloat16(numbers: np.ndarray) -> np.ndarray:
     return np.asarray(np.where(np.isnan(wide), 0x7FC0, wide.view(np.uint32) >> 16), np.uint16)
 
 
+def rounded_to_bfloat16(numbers: np.ndarray) -> np.ndarray:
+    """From float32, to the nearest and ties to even."""
+    bits = numbers.view(np.uint32)
+    return np.asarray(np.where(np.isnan(numbers), 0x7FC0, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16), np.uint16)
+
+
 def _numbers_type(name: str) -> np.dtype | None:
     """None for the types that NumPy lacks."""
     is_number = name.startswith(("float", "int", "uint", "complex")) and hasattr(np, name)

@@ -71,7 +71,7 @@ class Instance:
         if array is None:
             tensor = _native.Tensor()
             check(library.xgr_instance_output, self.handle, method, index, ctypes.byref(tensor))
-            array = _arrays.copy_of(tensor, port)
+            array = _arrays.copy_of(tensor, port.dtype)
         return _arrays.as_result(array, port)
 
     def run(self, name: str | None, values: Sequence[object]) -> tuple[Any, ...]:
@@ -79,7 +79,7 @@ class Instance:
         tensors, inputs = self._tensors(method, values)
         arrays = [_room_for(port) for port in method.outputs]
         buffers = (_native.Buffer * len(arrays))(*map(_buffer_of, arrays))
-        with self._signals:
+        with self._signals, self.program.serving():
             check(library.xgr_instance_run_into, self.handle, handle, tensors, len(inputs), buffers, len(arrays))
         return tuple(self._result(handle, i, port, arrays[i]) for i, port in enumerate(method.outputs))
 
@@ -87,7 +87,7 @@ class Instance:
         method, handle = self.program.find(name)
         tensors, inputs = self._tensors(method, values)
         info = _native.MemoryInfo()
-        with self._signals:
+        with self._signals, self.program.serving():
             check(library.xgr_instance_measure, self.handle, handle, tensors, len(inputs), ctypes.byref(info))
         return Memory(**{field.name: getattr(info, field.name) for field in dataclasses.fields(Memory)})
 

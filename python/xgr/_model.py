@@ -13,6 +13,7 @@ from xgr import _profile
 from xgr._errors import InvalidArgumentError
 from xgr._instance import Instance
 from xgr._native import check, library
+from xgr._operators import Operator
 from xgr._program import OptionValue, Program, Recipe, Source
 from xgr._reports import Memory, Method, Step
 
@@ -24,6 +25,7 @@ def load(
     data: Source | Sequence[Source] = (),
     options: Mapping[str, OptionValue] | None = None,
     arena_limit: int | None = None,
+    operators: Mapping[str, Operator] | None = None,
 ) -> "Model":
     """Loads a .pte from its path or its bytes.
 
@@ -31,8 +33,9 @@ def load(
     data: the .ptd files that hold its weights, if it has any.
     options: such as `{"use_winograd": False}`. A key "METHOD:KEY" applies to one method.
     arena_limit: a call that needs more bytes of arena raises LimitExceededError.
+    operators: your own, by names such as "mylib::lstm.out".
     """
-    return _from_recipe(Recipe.of(model, data, options or {}), threads, arena_limit)
+    return _from_recipe(Recipe.of(model, data, options or {}, operators or {}), threads, arena_limit)
 
 
 def _from_recipe(recipe: Recipe, threads: int | None, arena_limit: int | None) -> "Model":

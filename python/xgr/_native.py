@@ -44,6 +44,52 @@ class Option(Structure):
     _fields_ = (("key", c_char_p), ("type", c_int), ("number", c_int64), ("string", c_char_p), ("method", c_char_p))
 
 
+class OperatorArgument(Structure):
+    _fields_ = (
+        ("kind", c_int),
+        ("tensor", Tensor),
+        ("integer", c_int64),
+        ("real", ctypes.c_double),
+        ("text", c_void_p),
+        ("items", c_void_p),
+        ("count", c_size_t),
+    )
+
+
+class OperatorOutput(Structure):
+    _fields_ = (
+        ("dtype", c_int),
+        ("rank", c_size_t),
+        ("dims", POINTER(c_int64)),
+        ("data", c_void_p),
+        ("size", c_size_t),
+    )
+
+
+class OperatorCall(Sized):
+    _fields_ = (
+        ("context", ctypes.py_object),
+        ("arguments", c_void_p),
+        ("argument_count", c_size_t),
+        ("outputs", POINTER(OperatorOutput)),
+        ("output_count", c_size_t),
+    )
+
+
+OperatorFunction = ctypes.CFUNCTYPE(c_int, POINTER(OperatorCall))  # It ignores the xgr_error that follows.
+
+
+class Operator(Sized):
+    _fields_ = (
+        ("name", c_char_p),
+        ("context", ctypes.py_object),
+        ("shape", OperatorFunction),
+        ("kernel", OperatorFunction),
+        ("changed_arguments", c_uint64),
+        ("sizing_arguments", c_uint64),
+    )
+
+
 class ProgramOptions(Sized):
     _fields_ = (
         ("allocator", c_void_p * 2),
@@ -51,6 +97,9 @@ class ProgramOptions(Sized):
         ("data_count", c_size_t),
         ("options", POINTER(Option)),
         ("option_count", c_size_t),
+        ("snapshots", c_void_p * 2),
+        ("operators", POINTER(Operator)),
+        ("operator_count", c_size_t),
     )
 
 

@@ -14,7 +14,7 @@ from xgr._instance import Instance
 from xgr._native import check, library
 from xgr._reports import Step
 
-_RUNNERS = {1: "in_tree", 2: "xnnpack", 3: "delegate"}
+_RUNNERS = {1: "in_tree", 2: "xnnpack", 3: "delegate", 4: "user"}
 
 
 @contextmanager

@@ -4,13 +4,15 @@ import ctypes
 import os
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from xgr import _native
+from xgr import _callbacks, _native
 from xgr._errors import NotFoundError
 from xgr._native import c_string, check, library
+from xgr._operators import Operator
 from xgr._reports import Method, Port
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
@@ -26,14 +28,21 @@ class Recipe:
     model: Path | bytes
     data: tuple[Path | bytes, ...]
     options: dict[str, OptionValue]
+    operators: dict[str, Operator]
 
     @classmethod
-    def of(cls, model: Source, data: Source | Sequence[Source], options: Mapping[str, OptionValue]) -> "Recipe":
+    def of(
+        cls,
+        model: Source,
+        data: Source | Sequence[Source],
+        options: Mapping[str, OptionValue],
+        operators: Mapping[str, Operator],
+    ) -> "Recipe":
         sources = [data] if isinstance(data, str | os.PathLike | bytes | bytearray | memoryview) else data
         settled = dict(options)
         if isinstance(path := settled.get("packed_cache_path"), str | os.PathLike) and path:
             settled["packed_cache_path"] = Path(path).absolute()
-        return cls(_settle(model), tuple(map(_settle, sources)), settled)
+        return cls(_settle(model), tuple(map(_settle, sources)), settled, dict(operators))
 
 
 def _settle(source: Source) -> Path | bytes:
@@ -82,11 +91,14 @@ def _describe(method: int) -> Method:
 def _load(recipe: Recipe) -> ctypes.c_void_p:
     data = [_data_source(source) for source in recipe.data]
     options = [_option(name, value) for name, value in recipe.options.items()]
+    operators = _callbacks.registrations(recipe.operators)
     settings = _native.ProgramOptions(
         data=(_native.DataSource * len(data))(*data),
         data_count=len(data),
         options=(_native.Option * len(options))(*options),
         option_count=len(options),
+        operators=(_native.Operator * len(operators))(*operators),
+        operator_count=len(operators),
     )
     handle = ctypes.c_void_p()
     rest = ctypes.byref(settings), ctypes.byref(handle)
@@ -99,8 +111,10 @@ def _load(recipe: Recipe) -> ctypes.c_void_p:
 
 class Program:
     def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe  # The library borrows its bytes.
-        self.handle = _load(recipe)
+        self.recipe = recipe  # The library borrows its bytes and its operators.
+        self.serving = _callbacks.serving if recipe.operators else nullcontext
+        with self.serving():
+            self.handle = _load(recipe)
         weakref.finalize(self, library.xgr_program_destroy, self.handle).atexit = False
         count = library.xgr_program_method_count(self.handle)
         described = [(_describe(h), h) for h in (library.xgr_program_method(self.handle, i) for i in range(count))]

@@ -44,7 +44,7 @@ class Step:
     id: int
     op: str
     kernel: str
-    runner: str  # "in_tree", "xnnpack" or "delegate"
+    runner: str  # "in_tree", "xnnpack", "delegate" or "user"
     reason: str
     operands: str
     multiply_adds: int  # of one execution

@@ -14,6 +14,7 @@
 #define XGR_MAX_PATH 1023                      /* Bytes in an option's path. */
 #define XGR_MAX_NESTING 16U                    /* Of cond, map and scan. */
 #define XGR_MAX_LOOP_TURNS (1U << 20)          /* Of all the loops in one run. */
+#define XGR_MAX_USER_OPERANDS 256U /* Arguments, items of lists and outs, of one call of a user's operator. */
 #define XGR_MAX_THREADS 1024U
 #define XGR_MAX_DIM_NAMES 1024U /* In one graph. */
 

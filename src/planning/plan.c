@@ -17,8 +17,10 @@ xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
 }
 
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {
-  static const char* const runners[] = {
-      [XGR_RUNNER_IN_TREE] = "in tree", [XGR_RUNNER_XNNPACK] = "XNNPACK", [XGR_RUNNER_DELEGATE] = "delegate"};
+  static const char* const runners[] = {[XGR_RUNNER_IN_TREE] = "in tree",
+                                        [XGR_RUNNER_XNNPACK] = "XNNPACK",
+                                        [XGR_RUNNER_DELEGATE] = "delegate",
+                                        [XGR_RUNNER_USER] = "user"};
   static const char* const timings[] = {
       [XGR_TIMING_RUN] = "", [XGR_TIMING_EARLY] = ", early", [XGR_TIMING_PER_SHAPE] = ", once per shape"};
   xgr_print_sources(plan->graph, writer);

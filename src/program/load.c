@@ -5,6 +5,7 @@
 #include "flatbuffer/pte/method.h"
 #include "flatbuffer/pte/support.h"
 #include "program/files.h"
+#include "program/operators.h"
 
 static xgr_status note_delegate(xgr_method* method, xgr_method_delegate delegate, xgr_error* error) {
   return XGR_VECTOR_PUSH(method->program->allocator, &method->delegates, delegate) ? XGR_OK : xgr_out_of_memory(error);
@@ -22,10 +23,10 @@ static xgr_status append_mlx_call(void* method, const xgr_delegate_call* call, x
   return note_delegate(method, delegate, error);
 }
 
-static xgr_pte_backends backends_for(xgr_method* method) {
+static xgr_pte_backends backends_for(const xgr_program* program, xgr_method* method) {
   static const xgr_pte_backend backends[] = {{XGR_XNNPACK_BACKEND_ID, append_xnnpack_call},
                                              {XGR_MLX_BACKEND_ID, append_mlx_call}};
-  return (xgr_pte_backends){backends, XGR_COUNT_OF(backends), method};
+  return (xgr_pte_backends){backends, XGR_COUNT_OF(backends), method, program->operators, program->operator_count};
 }
 
 /* The .ptd files come first, so that their keys win. */
@@ -56,7 +57,7 @@ static xgr_status name_methods(xgr_program* program, const xgr_pte_file* file, x
 static xgr_status load_method(xgr_program* program, const xgr_pte_file* file, size_t index, xgr_data_map* data,
                               xgr_error* error) {
   xgr_method* method = &program->methods[index];
-  const xgr_pte_backends backends = backends_for(method);
+  const xgr_pte_backends backends = backends_for(program, method);
   xgr_graph* graph = NULL;
   XGR_TRY(xgr_graph_create(&program->allocator, &graph, error));
   const xgr_status status = xgr_pte_decode_method(file, index, data, &backends, graph, error);
@@ -71,7 +72,7 @@ static xgr_status load_methods(xgr_program* program, xgr_bytes bytes, const xgr_
                                xgr_data_map* data, xgr_error* error) {
   xgr_pte_file file;
   XGR_TRY(xgr_pte_open(&file, bytes, error));
-  const xgr_pte_backends backends = backends_for(NULL);
+  const xgr_pte_backends backends = backends_for(program, NULL);
   XGR_TRY(xgr_pte_check_support(&file, &backends, program->allocator, error));
   XGR_TRY(name_methods(program, &file, error));
   XGR_TRY(xgr_program_apply_options(program, options, error));
@@ -86,6 +87,7 @@ static xgr_status fill_from_pte(xgr_program* program, void* source, const xgr_pr
                                 xgr_error* error) {
   const xgr_data_source* pte = source;
   xgr_bytes bytes;
+  XGR_TRY(xgr_program_register_operators(program, options, error));
   XGR_TRY(xgr_program_open_file(program, pte, options, &bytes, error));
   xgr_data_map data = xgr_data_map_make(program->allocator);
   const xgr_status status = load_methods(program, bytes, options, &data, error);

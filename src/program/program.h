@@ -28,6 +28,8 @@ struct xgr_program {
   xgr_region region;
   xgr_resource* weights;
   xgr_snapshot_observer snapshots; /* Used only while loading. */
+  xgr_operator* operators;         /* The user's, in the region. */
+  size_t operator_count;
   xgr_method* methods;
   size_t method_count;
   XGR_VECTOR(xgr_model_file*) files; /* The .pte, and then its .ptd files. */

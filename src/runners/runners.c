@@ -3,6 +3,7 @@
 #include "operators/xnnpack.h"
 #include "runners/rows/runner.h"
 #include "runners/tuned/runner.h"
+#include "runners/user/runner.h"
 
 static void claim_plain(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   (void)xgr_claim_alone(survey, node, node->op->plain, claim);
@@ -11,7 +12,8 @@ static void claim_plain(xgr_survey* survey, const xgr_node* node, xgr_claim* cla
 static const xgr_runner_def plain_runner = {.reason = "no other runner has this operator", .claim = claim_plain};
 
 const xgr_runner_def* const* xgr_runners_for(const xgr_target* target) {
-#define ORDER(name, ...) static const xgr_runner_def* const name[] = {__VA_ARGS__, &plain_runner, NULL}
+#define ORDER(name, ...) \
+  static const xgr_runner_def* const name[] = {&xgr_user_runner, __VA_ARGS__, &plain_runner, NULL}
   ORDER(in_tree_first, &xgr_tuned_runner, &xgr_rows_runner, &xgr_xnnpack_runner);
   ORDER(without_vectors, &xgr_tuned_runner, &xgr_xnnpack_runner, &xgr_rows_runner);
   ORDER(xnnpack_first, &xgr_xnnpack_runner, &xgr_tuned_runner, &xgr_rows_runner);

@@ -70,7 +70,7 @@ static xgr_status decode(workbench* bench, method_spec spec) {
            " chains: [{instructions: [%s]}], delegates: [{id: '%s', processed: {}}], %s}]}",
            or_empty(spec.values), or_empty(spec.inputs), or_empty(spec.outputs), or_empty(spec.instructions),
            spec.backend != NULL ? spec.backend : "Negation", or_empty(spec.more));
-  const xgr_pte_backends backends = {&(xgr_pte_backend){"Negation", append_negation}, 1, &spec};
+  const xgr_pte_backends backends = {&(xgr_pte_backend){"Negation", append_negation}, 1, &spec, NULL, 0};
   xgr_pte_file file;
   XGR_TRY(xgr_pte_open(&file, xgr_pte_from_json(json, &bench->region), &bench->error));
   XGR_TRY(xgr_pte_check_support(&file, &backends, (xgr_allocator){0}, &bench->error));

@@ -30,8 +30,10 @@ size_t partition_end(const xgr_method* method, size_t begin) {
 }
 
 const char* runner_name(xgr_runner runner) {
-  static const char* const names[] = {
-      [XGR_RUNNER_IN_TREE] = "in_tree", [XGR_RUNNER_XNNPACK] = "xnnpack", [XGR_RUNNER_DELEGATE] = "delegate"};
+  static const char* const names[] = {[XGR_RUNNER_IN_TREE] = "in_tree",
+                                      [XGR_RUNNER_XNNPACK] = "xnnpack",
+                                      [XGR_RUNNER_DELEGATE] = "delegate",
+                                      [XGR_RUNNER_USER] = "user"};
   return names[runner];
 }
 

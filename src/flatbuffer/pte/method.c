@@ -8,6 +8,7 @@
 #include "flatbuffer/pte/fields.h"
 #include "flatbuffer/pte/ports.h"
 #include "flatbuffer/pte/support.h"
+#include "flatbuffer/pte/user_call.h"
 
 typedef struct method_walk {
   xgr_fb_table method; /* An ExecutionPlan. */
@@ -24,8 +25,11 @@ static xgr_status decode_kernel_call(method_walk* walk, xgr_fb_table call, xgr_e
   xgr_fb_table callee;
   XGR_TRY(xgr_pte_table_at(method_list(walk, PTE_ExecutionPlan_operators), xgr_fb_i32(call, PTE_KernelCall_op_index),
                            "operator", &callee, error));
-  return xgr_aten_translate(&walk->slots, xgr_pte_operator_text(callee).text,
-                            xgr_fb_vector_field(call, PTE_KernelCall_args, sizeof(int32_t)));
+  const xgr_pte_operator_name name = xgr_pte_operator_text(callee);
+  const xgr_fb_vector arguments = xgr_fb_vector_field(call, PTE_KernelCall_args, sizeof(int32_t));
+  const xgr_operator* registered = xgr_pte_find_user_operator(walk->backends, name.text);
+  return registered != NULL ? xgr_pte_append_user_call(&walk->slots, registered, arguments)
+                            : xgr_aten_translate(&walk->slots, name.text, arguments);
 }
 
 static xgr_status decode_delegate_call(method_walk* walk, xgr_fb_table call, xgr_error* error) {

@@ -6,6 +6,7 @@
 #include "core/digest.h"
 #include "flatbuffer/aten/aten.h"
 #include "flatbuffer/pte/fields.h"
+#include "flatbuffer/pte/user_call.h"
 
 xgr_status xgr_pte_find_backend(const xgr_pte_backends* backends, xgr_fb_table delegate,
                                 const xgr_pte_backend** out_backend, xgr_error* error) {
@@ -35,7 +36,7 @@ xgr_pte_operator_name xgr_pte_operator_text(xgr_fb_table table) {
 /* Distinct names, as many as a message has room for beside its own words and a path. */
 typedef struct name_list {
   xgr_table seen;
-  char text[XGR_ERROR_SIZE - 320];
+  char text[XGR_ERROR_SIZE - 500];
   size_t size;
   size_t left_out;
 } name_list;
@@ -67,7 +68,7 @@ static xgr_status survey_method(xgr_fb_table method, const xgr_pte_backends* bac
   const xgr_fb_vector operators = xgr_fb_vector_field(method, PTE_ExecutionPlan_operators, XGR_FB_REFERENCE);
   for (uint32_t i = 0; i < operators.count; i++) {
     const xgr_pte_operator_name name = xgr_pte_operator_text(xgr_fb_table_at(operators, i));
-    if (xgr_aten_find(name.text) == NULL) {
+    if (xgr_aten_find(name.text) == NULL && xgr_pte_find_user_operator(backends, name.text) == NULL) {
       XGR_TRY(add_name(missing, name.text, error));
     }
   }
@@ -79,8 +80,12 @@ static xgr_status refuse_operators(const name_list* missing, xgr_error* error) {
   if (missing->left_out > 0) {
     (void)snprintf(more, sizeof more, ", and %zu more", missing->left_out);
   }
-  return xgr_fail(error, XGR_UNSUPPORTED, "the program calls %zu operator%s outside its delegates that xgr lacks: %s%s",
-                  missing->seen.count, missing->seen.count == 1 ? "" : "s", missing->text, more);
+  return xgr_fail(
+      error, XGR_UNSUPPORTED,
+      "the program calls %zu operator%s outside its delegates that xgr lacks: %s%s. "
+      "Register a kernel under each name when you load it: xgr_program_options.operators in C (xgr/operator.h), "
+      "or xgr.load(operators=...) in Python",
+      missing->seen.count, missing->seen.count == 1 ? "" : "s", missing->text, more);
 }
 
 xgr_status xgr_pte_check_support(const xgr_pte_file* file, const xgr_pte_backends* backends, xgr_allocator allocator,
