@@ -8,6 +8,8 @@
  *                                left to XNNPACK, such as any Arm one. It implies the one above. Off by default.
  *   use_winograd           bool  True (the default): 3x3 convolutions may use Winograd's method, which is faster, has
  *                                weights up to four times as large, and rounds differently.
+ *   optimize               bool  True (the default). False: the graph runtime rewrites and fuses nothing, so each
+ *                                operator is a step of its own. That is slow, and serves to check a result.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
  *                                with share_mutable_buffers.
  *   seed                    int  0 or more: every instance draws the same sequence of random numbers, in any process.

@@ -24,6 +24,7 @@ static const setting table[] = {
     SETTING(prefer_in_tree_kernel, BOOL, 0, 1),
     SETTING(force_in_tree_kernel, BOOL, 0, 1),
     SETTING(use_winograd, BOOL, 0, 1),
+    SETTING(optimize, BOOL, 0, 1),
     SETTING(share_state, BOOL, 0, 1),
     SETTING(seed, INT, XGR_NO_SEED, INT64_MAX),
     SETTING(trust_files, BOOL, 0, 1),
@@ -36,6 +37,7 @@ static const setting table[] = {
 static xgr_mutex process_mutex = XGR_MUTEX_INITIALIZER;
 static xgr_settings process_settings = {.prefer_in_tree_kernel = true,
                                         .use_winograd = true,
+                                        .optimize = true,
                                         .share_state = true,
                                         .seed = XGR_NO_SEED,
                                         .workspace_sharing_mode = XGR_SHARE_PER_PROCESS};
@@ -119,7 +121,8 @@ xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
       .target = {.cpu = xgr_cpu_detect(),
                  .prefers_in_tree = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel,
                  .forces_products = settings->force_in_tree_kernel,
-                 .avoids_winograd = !settings->use_winograd}};
+                 .avoids_winograd = !settings->use_winograd,
+                 .is_literal = !settings->optimize}};
 }
 
 xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, xgr_error* error) {

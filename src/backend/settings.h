@@ -15,6 +15,7 @@ typedef struct xgr_settings {
   bool prefer_in_tree_kernel;
   bool force_in_tree_kernel;
   bool use_winograd;
+  bool optimize;
   bool share_state;
   int64_t seed;
   bool trust_files;

@@ -40,7 +40,35 @@ static void use_winograd_chooses_between_the_two_convolutions(void** state) {
   expect_kernel(false, "conv_f32");
 }
 
+/* A copy, which a rewrite drops, and two functions, which fuse. */
+static size_t step_count(const char* optimize) {
+  static const char* const ops[] = {"copy", "exp", "sqrt"};
+  xgr_graph* graph = NULL;
+  xgr_value_id values[4];
+  EXPECT_OK(xgr_graph_create(NULL, &graph, &error));
+  EXPECT_OK(xgr_graph_add_input(graph, (xgr_type){XGR_FLOAT32, NULL}, &(xgr_dim){8, 8, NULL}, 1, values, &error));
+  for (size_t i = 0; i < XGR_COUNT_OF(ops); i++) {
+    EXPECT_OK(xgr_graph_add_node(graph, ops[i], &values[i], 1, NULL, &values[i + 1], 1, &error));
+  }
+  EXPECT_OK(xgr_graph_add_output(graph, values[3], &error));
+  xgr_option option;
+  EXPECT_OK(xgr_option_parse("optimize", optimize, &option, &error));
+  const xgr_program_options options = {.struct_size = sizeof options, .options = &option, .option_count = 1};
+  xgr_program* program = NULL;
+  EXPECT_OK(xgr_program_from_graph(graph, &options, &program, &error));
+  const size_t count = xgr_method_step_count(xgr_program_method(program, 0));
+  xgr_program_destroy(program);
+  return count;
+}
+
+static void without_optimize_each_operator_is_a_step(void** state) {
+  (void)state;
+  assert_int_equal(step_count("true"), 1);
+  assert_int_equal(step_count("false"), 3);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(use_winograd_chooses_between_the_two_convolutions)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(use_winograd_chooses_between_the_two_convolutions),
+                                     cmocka_unit_test(without_optimize_each_operator_is_a_step)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
