@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/delegate/shared.h"
 #include "core/numbers.h"
+#include "core/os/threads.h"
 #include "xgr/backend.h"
 
 /* An option is named after its member. */
@@ -147,29 +147,18 @@ xgr_status xgr_settings_apply_spec(xgr_settings* settings, const xgr_option* opt
   return is_ignored ? XGR_OK : xgr_settings_apply(settings, option, error);
 }
 
-static xgr_status set_option(const xgr_option* option, xgr_error* error) {
+xgr_status xgr_settings_apply_to_process(const xgr_option* option, bool* out_saves, xgr_error* error) {
+  *out_saves = false;
   const setting* entry = NULL;
   if (find_setting(option->key, &entry, NULL) == XGR_NOT_FOUND) {
     return XGR_OK;
   }
   xgr_mutex_lock(&process_mutex);
   const xgr_status status = xgr_settings_apply(&process_settings, option, error);
-  const bool saves = process_settings.save_weight_cache_on_disk;
+  *out_saves = process_settings.save_weight_cache_on_disk;
   process_settings.save_weight_cache_on_disk = false;
   xgr_mutex_unlock(&process_mutex);
-  return saves ? xgr_save_shared_weights(error) : status;
-}
-
-xgr_status xgr_backend_set_options(const xgr_option* options, size_t count, xgr_error* error) {
-  if (options == NULL && count > 0) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the list of %zu options is NULL", count);
-  }
-  xgr_status first_failure = XGR_OK;
-  for (size_t i = 0; i < count; i++) {
-    const xgr_status status = set_option(&options[i], first_failure == XGR_OK ? error : NULL);
-    first_failure = first_failure == XGR_OK ? status : first_failure;
-  }
-  return first_failure;
+  return status;
 }
 
 xgr_status xgr_backend_get_option(const char* key, xgr_option* out_option, xgr_error* error) {

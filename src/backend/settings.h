@@ -35,6 +35,10 @@ xgr_status xgr_settings_apply(xgr_settings* settings, const xgr_option* option, 
 /* The same for a runtime spec of ExecuTorch's, which is ignored if its key is unknown or its type is wrong. */
 xgr_status xgr_settings_apply_spec(xgr_settings* settings, const xgr_option* option, xgr_error* error);
 
+/* The same for the process-wide values, where an unknown key is ignored. `out_saves` says that the option asks for the
+ * shared weights to be saved, which is left to the caller. Thread-safe. */
+xgr_status xgr_settings_apply_to_process(const xgr_option* option, bool* out_saves, xgr_error* error);
+
 /* The part of a plan's options that follows from the settings and the CPU. */
 xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings);
 

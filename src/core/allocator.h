@@ -2,14 +2,9 @@
 #ifndef XGR_CORE_ALLOCATOR_H
 #define XGR_CORE_ALLOCATOR_H
 
+#include "core/bytes.h"
 #include "core/status.h"
 #include "xgr/types.h"
-
-/* Bytes that someone else owns. */
-typedef struct xgr_bytes {
-  const uint8_t* data;
-  size_t size;
-} xgr_bytes;
 
 /* `count` zeroed items. A count of 0 still gives a block. */
 void* xgr_allocate(xgr_allocator allocator, size_t count, size_t item_size);

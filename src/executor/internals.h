@@ -10,7 +10,7 @@
  *   tables.c    fetches the rows of tables that are left in their files
  *   observe.c   tells an observer or a visitor of each step
  *   footprint.c counts the memory
- *   executor.c  plans memory, and runs the other steps
+ *   run.c       plans memory, and runs the other steps
  *
  * Changes are tracked with a clock that ticks once a run. A step is resolved again only if something that it depends on
  * has changed since it last was, which also holds across a run that failed half-way. */

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "ir/shapes.h"
 
 xgr_status xgr_graph_create(const xgr_allocator* allocator, xgr_graph** out_graph, xgr_error* error) {
   if (out_graph == NULL) {
@@ -83,16 +82,6 @@ static xgr_status adopt_type(xgr_graph* graph, xgr_array* array, bool borrow_sca
     }
   }
   return xgr_array_check_quantization(array, error);
-}
-
-xgr_port xgr_port_make(const xgr_shape* bounds, bool is_static) {
-  xgr_port port = {.value = XGR_NO_VALUE, .rank = bounds->rank};
-  for (uint32_t i = 0; i < bounds->rank; i++) {
-    port.dim_order[i] = (uint8_t)i;
-    port.min_dims[i] = is_static ? xgr_max_int(bounds->dims[i], 0) : 0;
-    port.max_dims[i] = bounds->dims[i];
-  }
-  return port;
 }
 
 static xgr_status check_port(const xgr_port* port, xgr_type type, xgr_error* error) {
@@ -301,6 +290,51 @@ static xgr_status copy_node(xgr_graph* graph, const xgr_node_spec* spec, xgr_nod
                          .outputs = ids + spec->input_count,
                          .provenance = graph->provenance};
   return XGR_OK;
+}
+
+static xgr_status check_arity(const xgr_node* node, xgr_error* error) {
+  const xgr_op* op = node->op;
+  if (node->input_count < op->min_inputs || node->input_count > op->max_inputs) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s takes %u to %u inputs, not %u", op->name, op->min_inputs,
+                    op->max_inputs, node->input_count);
+  }
+  if (op->output_count != 0 ? node->output_count != op->output_count : node->output_count == 0) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s cannot have %u outputs", op->name, node->output_count);
+  }
+  return XGR_OK;
+}
+
+static xgr_status check_params(const xgr_node* node, xgr_error* error) {
+  const xgr_op* op = node->op;
+  if (isnan(node->range.min) || isnan(node->range.max)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s has NaN in its range", op->name);
+  }
+  if ((op->flags & XGR_OP_CLAMPS) == 0 && !xgr_range_is_full(node->range)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s does not clamp, so it takes no range", op->name);
+  }
+  for (size_t i = 0; i < op->field_count; i++) {
+    const xgr_field* field = &op->fields[i];
+    const void* member = (const char*)node->params + field->offset;
+    if (field->type == XGR_FIELD_INTS && ((const xgr_ints*)member)->count > XGR_MAX_RANK) {
+      return xgr_fail(error, XGR_LIMIT_EXCEEDED, "%s: %s has more entries than the limit of %d", op->name, field->name,
+                      XGR_MAX_RANK);
+    }
+  }
+  return XGR_OK;
+}
+
+xgr_status xgr_node_check_form(const xgr_node* node, size_t value_count, xgr_error* error) {
+  XGR_TRY(check_arity(node, error));
+  for (uint32_t i = 0; i < node->input_count; i++) {
+    if (node->inputs[i] == XGR_NO_VALUE && i < node->op->min_inputs) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s needs its input %u", node->op->name, i);
+    }
+    if (node->inputs[i] != XGR_NO_VALUE && node->inputs[i] >= value_count) {
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: input %u is value %u, which does not exist", node->op->name, i,
+                      node->inputs[i]);
+    }
+  }
+  return check_params(node, error);
 }
 
 /* Fills in the values just past the end of the graph's. */

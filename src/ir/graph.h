@@ -6,6 +6,7 @@
 
 #include "core/region.h"
 #include "ir/op.h"
+#include "ir/port.h"
 
 typedef enum xgr_value_kind { XGR_VALUE_INPUT, XGR_VALUE_CONSTANT, XGR_VALUE_COMPUTED, XGR_VALUE_STATE } xgr_value_kind;
 
@@ -41,17 +42,6 @@ typedef struct xgr_node {
 static inline xgr_value_id xgr_node_input(const xgr_node* node, uint32_t index) {
   return index < node->input_count ? node->inputs[index] : XGR_NO_VALUE;
 }
-
-/* An input or output, as callers see it: dims are in logical order. Dim j of the value is dim dim_order[j] here. */
-typedef struct xgr_port {
-  xgr_value_id value; /* XGR_NO_VALUE for an output that is None. */
-  xgr_port_kind kind;
-  uint32_t rank;
-  uint8_t dim_order[XGR_MAX_RANK];
-  int64_t min_dims[XGR_MAX_RANK];
-  int64_t max_dims[XGR_MAX_RANK]; /* XGR_UNKNOWN: no bound. */
-  uint16_t symbols[XGR_MAX_RANK]; /* Inputs: 1 + the index of the dim's name, or 0 if it has none. */
-} xgr_port;
 
 /* Whether a state is one with those of other methods that have its key. By place, only if no method's graph
  * `has_own_places`. */
@@ -91,9 +81,6 @@ static inline const xgr_node* xgr_graph_producer(const xgr_graph* graph, xgr_val
   const xgr_value* found = &graph->values.items[value];
   return found->kind == XGR_VALUE_COMPUTED ? &graph->nodes.items[found->source] : NULL;
 }
-
-/* A contiguous port whose dims go from 0 to `bounds`, or are exactly `bounds` if it `is_static`. */
-xgr_port xgr_port_make(const xgr_shape* bounds, bool is_static);
 
 /* Adds an input whose value is in memory order, and knows the dims that the port fixes. Ignores `port->value`. */
 xgr_status xgr_graph_append_input(xgr_graph* graph, xgr_type type, const xgr_port* port, xgr_value_id* out_value,
@@ -146,6 +133,9 @@ typedef struct xgr_node_spec {
 
 xgr_status xgr_graph_append_node(xgr_graph* graph, const xgr_node_spec* spec, xgr_value_id* out_values,
                                  xgr_error* error);
+
+/* Checks what `infer` takes for granted: the arity, the lengths of lists, the range, and ids below `value_count`. */
+xgr_status xgr_node_check_form(const xgr_node* node, size_t value_count, xgr_error* error);
 
 /* Makes the value's unknown dims those of `shape`; runs are then checked against them. Fails if they disagree. */
 xgr_status xgr_graph_refine_shape(xgr_graph* graph, xgr_value_id value, const xgr_shape* shape, xgr_error* error);

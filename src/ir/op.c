@@ -73,6 +73,15 @@ xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_m
   return XGR_OK;
 }
 
+xgr_status xgr_call_infer(const xgr_call* call, xgr_error* error) {
+  XGR_TRY_IN(call->op->infer(call, error), error, "%s", call->op->name);
+  for (uint32_t i = 0; i < call->output_count; i++) {
+    XGR_TRY_IN(xgr_array_check_limits(call->outputs[i], error), error, "%s", call->op->name);
+    xgr_array_make_dense(call->outputs[i]);
+  }
+  return XGR_OK;
+}
+
 bool xgr_call_is_idle(const xgr_call* call) {
   bool is_idle = (call->op->flags & XGR_OP_HAS_EFFECT) == 0;
   for (uint32_t i = 0; is_idle && i < call->output_count; i++) {

@@ -1,51 +1,6 @@
 #include "ir/shapes.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-
-xgr_port_string xgr_port_text(const xgr_port* port) {
-  xgr_port_string result = {"["};
-  size_t used = 1;
-  for (uint32_t i = 0; i < port->rank; i++) {
-    const int64_t min = port->min_dims[i];
-    const int64_t max = port->max_dims[i];
-    used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64 "%s", i > 0 ? "," : "", min,
-                             min != max ? ".." : "");
-    if (max > min) {
-      used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%" PRId64, max);
-    }
-  }
-  result.text[used] = ']';
-  return result;
-}
-
-static bool dim_is_admitted(const xgr_port* port, uint32_t axis, int64_t dim) {
-  return dim >= port->min_dims[axis] && (port->max_dims[axis] == XGR_UNKNOWN || dim <= port->max_dims[axis]);
-}
-
-bool xgr_port_admits(const xgr_port* port, const xgr_shape* shape) {
-  bool admits = shape->rank == port->rank;
-  for (uint32_t i = 0; admits && i < shape->rank; i++) {
-    admits = dim_is_admitted(port, i, shape->dims[i]);
-  }
-  return admits;
-}
-
-xgr_shape xgr_port_memory_shape(const xgr_port* port, const xgr_shape* logical) {
-  xgr_shape memory = {.rank = port->rank};
-  for (uint32_t i = 0; i < port->rank; i++) {
-    memory.dims[i] = logical->dims[port->dim_order[i]];
-  }
-  return memory;
-}
-
-xgr_shape xgr_port_logical_shape(const xgr_port* port, const xgr_shape* memory) {
-  xgr_shape logical = {.rank = port->rank};
-  for (uint32_t i = 0; i < port->rank; i++) {
-    logical.dims[port->dim_order[i]] = memory->dims[i];
-  }
-  return logical;
-}
 
 xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_shape* shape, int64_t* symbols,
                                 xgr_error* error) {
@@ -58,7 +13,7 @@ xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_
                     xgr_shape_text(shape).text, port->rank, xgr_port_text(port).text);
   }
   for (uint32_t i = 0; i < port->rank; i++) {
-    if (!dim_is_admitted(port, i, shape->dims[i])) {
+    if (!xgr_port_admits_dim(port, i, shape->dims[i])) {
       return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %zu has shape %s, but must be %s: dim %u does not fit", input,
                       xgr_shape_text(shape).text, xgr_port_text(port).text, i);
     }
@@ -72,15 +27,6 @@ xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_
                       xgr_shape_text(shape).text, i, graph->symbols.items[port->symbols[i] - 1], *bound);
     }
     *bound = shape->dims[i];
-  }
-  return XGR_OK;
-}
-
-xgr_status xgr_call_infer(const xgr_call* call, xgr_error* error) {
-  XGR_TRY_IN(call->op->infer(call, error), error, "%s", call->op->name);
-  for (uint32_t i = 0; i < call->output_count; i++) {
-    XGR_TRY_IN(xgr_array_check_limits(call->outputs[i], error), error, "%s", call->op->name);
-    xgr_array_make_dense(call->outputs[i]);
   }
   return XGR_OK;
 }

@@ -10,29 +10,10 @@
 xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_shape* shape, int64_t* symbols,
                                 xgr_error* error);
 
-/* A port's dims as "[1,1..256]". Use the result within one expression. */
-typedef struct xgr_port_string {
-  char text[XGR_MAX_RANK * 43 + 3];
-} xgr_port_string;
-xgr_port_string xgr_port_text(const xgr_port* port);
-
-/* Whether a logical shape is within the port's bounds. */
-bool xgr_port_admits(const xgr_port* port, const xgr_shape* shape);
-
-/* Between a port's logical order and its value's memory order. */
-xgr_shape xgr_port_memory_shape(const xgr_port* port, const xgr_shape* logical);
-xgr_shape xgr_port_logical_shape(const xgr_port* port, const xgr_shape* memory);
-
-/* Runs the operator's `infer`, makes the outputs dense, and checks their limits. A failure names the operator. */
-xgr_status xgr_call_infer(const xgr_call* call, xgr_error* error);
-
 /* Runs every node's `infer` from these input shapes, which are in memory order and may have unknown dims, and gives the
  * outputs' shapes. It ignores the ports' bounds, leaves the graph alone, and allocates. */
 xgr_status xgr_graph_infer_shapes(const xgr_graph* graph, const xgr_shape* inputs, xgr_shape* out_outputs,
                                   xgr_error* error);
-
-/* Checks what `infer` takes for granted: the arity, the lengths of lists, the range, and ids below `value_count`. */
-xgr_status xgr_node_check_form(const xgr_node* node, size_t value_count, xgr_error* error);
 
 /* Checks the whole graph from scratch: ids, order, arity, types and shapes. */
 xgr_status xgr_graph_verify(const xgr_graph* graph, xgr_error* error);

@@ -3,6 +3,7 @@
 #ifndef XGR_MEMORY_SLABS_H
 #define XGR_MEMORY_SLABS_H
 
+#include "core/allocator.h"
 #include "core/os/system.h"
 #include "core/os/threads.h"
 

@@ -1,5 +1,5 @@
 /* Programs made from a graph that the caller built. */
-#include "program/program.h"
+#include "program/create.h"
 
 /* `source` points to the graph, and is cleared once the plan has taken that over. */
 static xgr_status fill_from_graph(xgr_program* program, void* source, const xgr_program_options* options,

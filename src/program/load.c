@@ -4,6 +4,7 @@
 #include "core/numbers.h"
 #include "flatbuffer/pte/method.h"
 #include "flatbuffer/pte/support.h"
+#include "program/create.h"
 #include "program/files.h"
 #include "program/operators.h"
 

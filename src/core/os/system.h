@@ -2,7 +2,10 @@
 #ifndef XGR_CORE_OS_SYSTEM_H
 #define XGR_CORE_OS_SYSTEM_H
 
-#include "core/allocator.h"
+#include <stdbool.h>
+
+#include "core/bytes.h"
+#include "core/status.h"
 
 /* A regular file that is open for reading. All zeros is a closed one. */
 typedef struct xgr_file {

@@ -3,7 +3,7 @@
 #define XGR_FLATBUFFER_ATEN_OPERANDS_H
 
 #include "flatbuffer/aten/aten.h"
-#include "operators/elementwise/complex_numbers.h"
+#include "operators/compose/complex.h"
 
 /* The type of the out tensor. For arithmetic it is what PyTorch promotes the operands to. */
 static inline xgr_dtype xgr_aten_result_dtype(xgr_aten* call) {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "flatbuffer/aten/images.h"
-#include "operators/elementwise/complex_numbers.h"
+#include "operators/compose/complex.h"
 
 /* These two take complex operands too. */
 

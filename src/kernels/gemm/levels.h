@@ -1,14 +1,10 @@
-/* How a kernel turns a number, in steps of its output's scale, into an int8 level. */
+/* Where a kernel writes its int8 levels, and what it adds to them. */
 #ifndef XGR_KERNELS_GEMM_LEVELS_H
 #define XGR_KERNELS_GEMM_LEVELS_H
 
 #include <stddef.h>
-#include <stdint.h>
 
-/* level = clamp(round(number) + zero_point, min, max), with ties to even. All three are within the range of int8. */
-typedef struct xgr_levels {
-  int32_t zero_point, min, max;
-} xgr_levels;
+#include "kernels/vector/rounding.h"
 
 /* An add that follows. The number first becomes a level of its own, as it would between two nodes, and then
  *

@@ -1,5 +1,6 @@
 /* Runs a row program over a tile. */
 #include "kernels/arrays/move.h"
+#include "kernels/rows/program.h"
 #include "kernels/rows/registers.h"
 
 /* Narrower rows leave most of a vector idle, so they are first made dense, and then taken as one long row. */

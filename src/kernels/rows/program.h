@@ -10,6 +10,7 @@
 #define XGR_KERNELS_ROWS_PROGRAM_H
 
 #include "core/loop.h"
+#include "core/numbers.h"
 #include "kernels/arrays/quantize_rows.h"
 #include "kernels/rows/transfers.h"
 
@@ -98,6 +99,18 @@ typedef struct xgr_row_tile {
 
 /* Room that suits the first-level cache, and a stack. */
 enum { XGR_ROW_CACHED_ROOM = 32 * 1024 };
+
+/* The room has the slots, and then a spare block for each operand. Slots are an odd number of lines apart, so that a
+ * store to one is not taken for a store to another. */
+enum { XGR_CACHE_LINE = 64, XGR_LARGEST_SPARE = XGR_ROW_CACHED_ROOM / 4 };
+
+static inline size_t xgr_slot_size(const xgr_row_program* program, size_t capacity) {
+  return (xgr_divide_up(capacity * program->element_size, XGR_CACHE_LINE) | 1U) * XGR_CACHE_LINE;
+}
+
+static inline size_t xgr_spare_size(const xgr_row_program* program, size_t capacity) {
+  return xgr_min_size(xgr_slot_size(program, capacity), XGR_LARGEST_SPARE);
+}
 
 size_t xgr_row_room_size(const xgr_row_program* program, size_t capacity);
 

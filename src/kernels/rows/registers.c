@@ -1,6 +1,7 @@
 #include "kernels/rows/registers.h"
 
 #include "core/elements.h"
+#include "core/numbers.h"
 #include "kernels/arrays/move.h"
 
 /* NULL if there is no vector function between the array's type and `type`. */

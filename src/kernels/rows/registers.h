@@ -2,8 +2,8 @@
 #ifndef XGR_KERNELS_ROWS_REGISTERS_H
 #define XGR_KERNELS_ROWS_REGISTERS_H
 
-#include "core/numbers.h"
-#include "kernels/rows/program.h"
+#include "core/array.h"
+#include "kernels/rows/transfers.h"
 
 /* `count` is 1 if all the tile's rows are the same. */
 typedef struct xgr_register {
@@ -16,18 +16,6 @@ static inline size_t xgr_register_size(xgr_dtype type) { return type == XGR_FLOA
 
 static inline xgr_register xgr_dense_register(xgr_dtype type, void* data, size_t count, size_t width) {
   return (xgr_register){{data, count > 1 ? (int64_t)width : 0, width}, count, type};
-}
-
-/* The room has the slots, and then a spare block for each operand. Slots are an odd number of lines apart, so that a
- * store to one is not taken for a store to another. */
-enum { XGR_CACHE_LINE = 64, XGR_LARGEST_SPARE = XGR_ROW_CACHED_ROOM / 4 };
-
-static inline size_t xgr_slot_size(const xgr_row_program* program, size_t capacity) {
-  return (xgr_divide_up(capacity * program->element_size, XGR_CACHE_LINE) | 1U) * XGR_CACHE_LINE;
-}
-
-static inline size_t xgr_spare_size(const xgr_row_program* program, size_t capacity) {
-  return xgr_min_size(xgr_slot_size(program, capacity), XGR_LARGEST_SPARE);
 }
 
 /* Numbers in memory: `count` rows of `width`, from `offset`. */

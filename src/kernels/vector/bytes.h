@@ -2,7 +2,7 @@
 #ifndef XGR_KERNELS_VECTOR_BYTES_H
 #define XGR_KERNELS_VECTOR_BYTES_H
 
-#include "kernels/gemm/levels.h"
+#include "kernels/vector/rounding.h"
 #include "kernels/vector/vector.h"
 
 #if XGR_SIMD_AVX2
