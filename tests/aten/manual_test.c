@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "flatbuffer/aten/aten.h"
+#include "flatbuffer/aten/translate.h"
 #include "support/payload.h"
 
 enum { MOST_NAMES = 1024, LONGEST_WORD = 256, LINE_WIDTH = 120 };

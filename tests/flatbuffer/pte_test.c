@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "flatbuffer/pte/method.h"
-#include "flatbuffer/pte/support.h"
+#include "flatbuffer/method/method.h"
+#include "flatbuffer/method/support.h"
 #include "ir/emitter.h"
 #include "operators/operators.h"
 #include "support/fixture.h"

@@ -6,11 +6,10 @@
 #ifndef XGR_FLATBUFFER_ATEN_ATEN_H
 #define XGR_FLATBUFFER_ATEN_ATEN_H
 
-#include "flatbuffer/pte/slots.h"
+#include "flatbuffer/aten/recording.h"
 #include "operators/compose/compose.h"
 
 typedef struct xgr_aten xgr_aten;
-typedef struct xgr_aten_replay xgr_aten_replay;
 
 typedef struct xgr_aten_operator {
   const char* name; /* Such as "aten::add.out". NULL ends a table. */
@@ -39,12 +38,6 @@ enum { XGR_ATEN_RANDOM_STREAMS = 4 };
 
 /* These have a meaning only within a loop. */
 extern const xgr_aten_operator xgr_aten_control_operators[];
-
-/* NULL if xgr lacks it. */
-const xgr_aten_operator* xgr_aten_find(const char* name);
-
-/* Appends one kernel call. A failure names the operator. */
-xgr_status xgr_aten_translate(xgr_pte_slots* slots, const char* name, xgr_fb_vector arguments);
 
 /* The items of a slot that is a list, or the characters of one that is a string. */
 xgr_fb_vector xgr_aten_slot_items(const xgr_pte_slot* slot);

@@ -8,92 +8,11 @@
 #include "flatbuffer/pte/fields.h"
 #include "operators/control/control.h"
 
-#define NO_OPERAND UINT32_MAX
-
-/* One of the method's values. */
-typedef struct record {
-  int64_t index;
-  uint8_t kind;
-  uint32_t mentions;       /* Among the arguments and their items. */
-  bool is_returned;        /* It is the last argument, or one of its items. */
-  bool is_changed;         /* The operator writes to it, though it is no out. */
-  uint32_t input, output;  /* Of the node. */
-  xgr_pte_tensor declared; /* Without its name. */
-  xgr_shape known;         /* Of an input, at load. */
-  xgr_fb_vector items;     /* In the recording's bytes, and with no reader. */
-} record;
-
-/* It lies in the region of the graph that has the node. */
-typedef struct recording {
-  const xgr_aten_operator* row;
-  xgr_bytes bytes;
-  xgr_fb_vector arguments;
-  record* records; /* By ascending index. */
-  size_t count;
-} recording;
-
-static int compare_indices(const void* a, const void* b) {
-  const int64_t first = *(const int64_t*)a;
-  const int64_t second = *(const int64_t*)b;
-  return (first > second) - (first < second);
-}
-
-static record* find_record(const recording* call, int64_t index) {
-  return bsearch(&index, call->records, call->count, sizeof *call->records, compare_indices);
-}
-
 /* Replaying. */
 
-struct xgr_aten_replay {
-  const recording* call;
-  xgr_fb_reader reader;
-  xgr_value_id* values; /* One for each record. */
-};
-
-xgr_pte_slot xgr_replay_slot(xgr_aten_replay* replay, int64_t index) {
-  const record* found = find_record(replay->call, index);
-  return (xgr_pte_slot){.kind = found != NULL ? found->kind : PTE_KernelTypes_Null,
-                        .table.reader = &replay->reader,
-                        .value = found != NULL ? replay->values[found - replay->call->records] : XGR_NO_VALUE};
-}
-
-xgr_fb_vector xgr_replay_items(xgr_aten_replay* replay, int64_t index) {
-  const record* found = find_record(replay->call, index);
-  xgr_fb_vector items = found != NULL ? found->items : (xgr_fb_vector){0};
-  items.reader = &replay->reader;
-  return items;
-}
-
-xgr_status xgr_replay_declared(const xgr_aten_replay* replay, int64_t index, xgr_pte_tensor* out_tensor,
-                               xgr_error* error) {
-  const record* found = find_record(replay->call, index);
-  if (found == NULL || found->kind != PTE_KernelTypes_Tensor) {
-    return xgr_fail(error, XGR_INVALID_MODEL, "value %" PRId64 " is not a tensor", index);
-  }
-  *out_tensor = found->declared;
-  return XGR_OK;
-}
-
-xgr_status xgr_replay_read(const xgr_aten_replay* replay, int64_t index, xgr_value_id* out_value, xgr_error* error) {
-  const record* found = find_record(replay->call, index);
-  *out_value = found != NULL ? replay->values[found - replay->call->records] : XGR_NO_VALUE;
-  return *out_value != XGR_NO_VALUE
-             ? XGR_OK
-             : xgr_fail(error, XGR_INVALID_MODEL, "value %" PRId64 " is read before anything writes it", index);
-}
-
-xgr_status xgr_replay_write(xgr_aten_replay* replay, int64_t index, xgr_value_id value, xgr_error* error) {
-  const record* found = find_record(replay->call, index);
-  if (found == NULL || found->output == NO_OPERAND) {
-    return xgr_fail(error, XGR_INVALID_MODEL, "value %" PRId64 " is written, but is not one of its results", index);
-  }
-  replay->values[found - replay->call->records] = value;
-  return XGR_OK;
-}
-
 /* Every input of the node is one of the body's, whether or not a constant stands in for it. */
-static xgr_status append_input(const record* of, const xgr_array* given, xgr_graph* graph, xgr_value_id* out_value,
-                               xgr_error* error) {
+static xgr_status append_input(const xgr_aten_record* of, const xgr_array* given, xgr_graph* graph,
+                               xgr_value_id* out_value, xgr_error* error) {
   const xgr_port port = xgr_port_make(&of->known, true);
   XGR_TRY(xgr_graph_append_input(graph, xgr_array_type(given), &port, out_value, error));
   if (of->kind == PTE_KernelTypes_Tensor && !given->is_constant) {
@@ -109,14 +28,14 @@ static xgr_status append_input(const record* of, const xgr_array* given, xgr_gra
 }
 
 static xgr_status append_inputs(xgr_aten_replay* replay, const xgr_call* node, xgr_graph* graph, xgr_error* error) {
-  const recording* call = replay->call;
+  const xgr_aten_recording* call = replay->call;
   for (size_t i = 0; i < call->count; i++) {
     replay->values[i] = XGR_NO_VALUE;
   }
   for (int tensors = 0; tensors < 2; tensors++) {
     for (size_t i = 0; i < call->count; i++) {
-      const record* each = &call->records[i];
-      if (each->input != NO_OPERAND && (each->kind == PTE_KernelTypes_Tensor) == tensors) {
+      const xgr_aten_record* each = &call->records[i];
+      if (each->input != XGR_NO_OPERAND && (each->kind == PTE_KernelTypes_Tensor) == tensors) {
         XGR_TRY(append_input(each, node->inputs[each->input], graph, &replay->values[i], error));
       }
     }
@@ -124,7 +43,7 @@ static xgr_status append_inputs(xgr_aten_replay* replay, const xgr_call* node, x
   return XGR_OK;
 }
 
-static xgr_status append_output(const xgr_aten_replay* replay, const record* of, const xgr_array* wanted,
+static xgr_status append_output(const xgr_aten_replay* replay, const xgr_aten_record* of, const xgr_array* wanted,
                                 xgr_graph* graph, xgr_error* error) {
   xgr_value_id value = XGR_NO_VALUE;
   XGR_TRY(xgr_replay_read(replay, of->index, &value, error));
@@ -150,8 +69,8 @@ static xgr_status replay_into(xgr_aten* call, const xgr_call* node, xgr_error* e
   call->row->translate(call);
   XGR_TRY(call->emitter->status);
   for (size_t i = 0; i < replay->call->count; i++) {
-    const record* each = &replay->call->records[i];
-    if (each->output != NO_OPERAND) {
+    const xgr_aten_record* each = &replay->call->records[i];
+    if (each->output != XGR_NO_OPERAND) {
       XGR_TRY(append_output(replay, each, node->outputs[each->output], graph, error));
     }
   }
@@ -160,7 +79,7 @@ static xgr_status replay_into(xgr_aten* call, const xgr_call* node, xgr_error* e
 
 static xgr_status build_body(const void* context, const xgr_call* node, uint32_t ordinal, xgr_graph* graph,
                              xgr_error* error) {
-  const recording* recorded = context;
+  const xgr_aten_recording* recorded = context;
   xgr_aten_replay replay = {.call = recorded, .reader.bytes = recorded->bytes};
   xgr_aten call = {.emitter = &(xgr_emitter){graph, error, XGR_OK},
                    .row = recorded->row,
@@ -181,7 +100,7 @@ static xgr_status build_body(const void* context, const xgr_call* node, uint32_t
 typedef struct recorder {
   xgr_aten* call;
   xgr_error* error;
-  recording* result;
+  xgr_aten_recording* result;
   XGR_VECTOR(int64_t) mentions;
   XGR_VECTOR(uint8_t) bytes;
 } recorder;
@@ -216,12 +135,12 @@ static xgr_status note_mention(recorder* self, int64_t index) {
 }
 
 static xgr_status note_returned(recorder* self, int64_t index) {
-  find_record(self->result, index)->is_returned = true;
+  xgr_find_record(self->result, index)->is_returned = true;
   return XGR_OK;
 }
 
 static xgr_status note_changed(recorder* self, int64_t index) {
-  find_record(self->result, index)->is_changed = true;
+  xgr_find_record(self->result, index)->is_changed = true;
   return XGR_OK;
 }
 
@@ -257,8 +176,8 @@ static xgr_status copy_vector(recorder* self, xgr_fb_vector vector, xgr_fb_vecto
 static xgr_status add_record(recorder* self, int64_t index) {
   const xgr_pte_slot* slot = NULL;
   XGR_TRY(xgr_pte_slot_at(self->call->slots, index, &slot));
-  record* added = &self->result->records[self->result->count++];
-  *added = (record){.index = index, .kind = slot->kind, .input = NO_OPERAND, .output = NO_OPERAND};
+  xgr_aten_record* added = &self->result->records[self->result->count++];
+  *added = (xgr_aten_record){.index = index, .kind = slot->kind, .input = XGR_NO_OPERAND, .output = XGR_NO_OPERAND};
   if (slot->kind == PTE_KernelTypes_Tensor) {
     XGR_TRY(xgr_pte_slot_tensor(self->call->slots, index, &added->declared));
     added->declared.name = (xgr_fb_string){"", 0};
@@ -268,7 +187,7 @@ static xgr_status add_record(recorder* self, int64_t index) {
 }
 
 static xgr_status record_values(recorder* self, xgr_region* region) {
-  recording* result = self->result;
+  xgr_aten_recording* result = self->result;
   for (uint32_t i = 0; i < self->call->arguments.count; i++) {
     XGR_TRY(note_argument(self, i, note_mention));
   }
@@ -277,7 +196,7 @@ static xgr_status record_values(recorder* self, xgr_region* region) {
   if (mentions == NULL || result->records == NULL) {
     return xgr_out_of_memory(self->error);
   }
-  qsort(self->mentions.items, self->mentions.count, sizeof *mentions, compare_indices);
+  qsort(self->mentions.items, self->mentions.count, sizeof *mentions, xgr_compare_indices);
   for (size_t i = 0; i < self->mentions.count; i++) {
     XGR_TRY(i == 0 || mentions[i] != mentions[i - 1] ? add_record(self, mentions[i]) : XGR_OK);
     result->records[result->count - 1].mentions++;
@@ -294,12 +213,12 @@ static xgr_status record_values(recorder* self, xgr_region* region) {
 
 /* The node. */
 
-static bool is_number(const record* of) { return xgr_pte_slot_is_number(&(xgr_pte_slot){.kind = of->kind}); }
+static bool is_number(const xgr_aten_record* of) { return xgr_pte_slot_is_number(&(xgr_pte_slot){.kind = of->kind}); }
 
 /* An out is mentioned twice: as an argument, and as what is returned. Once more, and it is an operand too. */
-static bool is_read(const record* of) { return !of->is_returned || of->is_changed || of->mentions > 2; }
+static bool is_read(const xgr_aten_record* of) { return !of->is_returned || of->is_changed || of->mentions > 2; }
 
-static bool is_written(const record* of) {
+static bool is_written(const xgr_aten_record* of) {
   const bool is_constant = xgr_pte_tensor_has_contents(&of->declared) && !of->declared.is_planned;
   return of->kind == PTE_KernelTypes_Tensor ? of->is_returned || (of->is_changed && !is_constant)
                                             : of->is_returned && is_number(of);
@@ -307,7 +226,7 @@ static bool is_written(const record* of) {
 
 static xgr_status read_inputs(recorder* self, bool tensors, xgr_value_id* inputs, size_t* input_count) {
   for (size_t i = 0; i < self->result->count; i++) {
-    record* each = &self->result->records[i];
+    xgr_aten_record* each = &self->result->records[i];
     if ((tensors ? each->kind == PTE_KernelTypes_Tensor : is_number(each)) && is_read(each)) {
       each->input = (uint32_t)(*input_count)++;
       XGR_TRY(xgr_pte_slot_read(self->call->slots, each->index, &inputs[each->input]));
@@ -318,10 +237,10 @@ static xgr_status read_inputs(recorder* self, bool tensors, xgr_value_id* inputs
 }
 
 /* The only number that a deferred operator returns is a size. */
-static size_t describe_outputs(recording* call, xgr_type* types, xgr_shape* shapes) {
+static size_t describe_outputs(xgr_aten_recording* call, xgr_type* types, xgr_shape* shapes) {
   size_t count = 0;
   for (size_t i = 0; i < call->count; i++) {
-    record* each = &call->records[i];
+    xgr_aten_record* each = &call->records[i];
     if (is_written(each)) {
       each->output = (uint32_t)count++;
       types[each->output].dtype = is_number(each) ? XGR_INT64 : each->declared.dtype;
@@ -335,7 +254,7 @@ static size_t describe_outputs(recording* call, xgr_type* types, xgr_shape* shap
 }
 
 static xgr_status append_node(recorder* self, xgr_graph* graph) {
-  recording* call = self->result;
+  xgr_aten_recording* call = self->result;
   xgr_region* scratch = &self->call->scratch;
   xgr_value_id* inputs = xgr_region_allocate(scratch, call->count, sizeof *inputs);
   xgr_value_id* outputs = xgr_region_allocate(scratch, call->count, sizeof *outputs);
@@ -352,7 +271,7 @@ static xgr_status append_node(recorder* self, xgr_graph* graph) {
   spec.output_count = describe_outputs(call, types, shapes);
   XGR_TRY(xgr_graph_append_node(graph, &spec, outputs, self->error));
   for (size_t i = 0; i < call->count; i++) {
-    if (call->records[i].output != NO_OPERAND) {
+    if (call->records[i].output != XGR_NO_OPERAND) {
       XGR_TRY(xgr_pte_slot_receive(self->call->slots, call->records[i].index, outputs[call->records[i].output]));
     }
   }

@@ -1,4 +1,4 @@
-/* The families of operators, as XGR_ATEN_FAMILY(name). The table of each is in aten_<name>.c. */
+/* The families of operators, as XGR_ATEN_FAMILY(name). The table of each is in <name>.c, in a folder below this one. */
 XGR_ATEN_FAMILY(scalars)
 XGR_ATEN_FAMILY(unary)
 XGR_ATEN_FAMILY(binary)

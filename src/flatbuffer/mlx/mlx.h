@@ -4,7 +4,7 @@
 #define XGR_FLATBUFFER_MLX_MLX_H
 
 #include "core/digest.h"
-#include "flatbuffer/mlx/translate.h"
+#include "flatbuffer/mlx/payload.h"
 #include "operators/compose/compose.h"
 
 /* What the slots hold in one graph: the call's own, or the body of an `if` or a `loop`. */

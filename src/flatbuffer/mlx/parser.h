@@ -2,7 +2,8 @@
 #ifndef XGR_FLATBUFFER_MLX_PARSER_H
 #define XGR_FLATBUFFER_MLX_PARSER_H
 
-#include "flatbuffer/mlx/payload.h"
+#include "flatbuffer/delegate_call.h"
+#include "flatbuffer/mlx/program.h"
 
 typedef struct xgr_mlx_parser {
   xgr_mlx_program* program;

@@ -1,4 +1,6 @@
 /* Walks an MLX payload's chains. */
+#include "flatbuffer/mlx/translate.h"
+
 #include "flatbuffer/mlx/mlx.h"
 
 typedef struct row {

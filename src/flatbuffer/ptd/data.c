@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "flatbuffer/pte/fields.h"
+#include "flatbuffer/ptd/fields.h"
 
 /* Byte positions in a .ptd file. */
 enum { HEADER_MAGIC = 8, HEADER_LENGTH = 12, TABLES_OFFSET = 16, TABLES_SIZE = 24, SEGMENT_BASE = 32, HEADER_END = 48 };
@@ -14,9 +14,6 @@ enum { RELEASE_0_6_SEGMENTS = 3 };
 /* Real keys are names of parameters or hashes. Many entries can share one string, so a longer one could cost time out
  * of all proportion to the file. */
 enum { LONGEST_KEY = 4096 };
-
-_Static_assert(PTE_NamedData_key == PTD_NamedData_key && PTE_NamedData_segment_index == PTD_NamedData_segment_index,
-               "one function reads the named data of both formats");
 
 xgr_data_map xgr_data_map_make(xgr_allocator allocator) {
   return (xgr_data_map){.readers.allocator = allocator, .index.allocator = allocator};

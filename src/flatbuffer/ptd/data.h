@@ -5,7 +5,7 @@
 #include "core/digest.h"
 #include "core/region.h"
 #include "flatbuffer/delegate_call.h"
-#include "flatbuffer/pte/container.h"
+#include "flatbuffer/reader/container.h"
 
 typedef struct xgr_blob {
   xgr_fb_string key;

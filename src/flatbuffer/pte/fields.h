@@ -1,4 +1,4 @@
-/* The field ids and enum members of .pte and .ptd files, as PTE_Table_field and PTD_Table_field. */
+/* The field ids and enum members of .pte files, as PTE_Table_field. */
 #ifndef XGR_FLATBUFFER_PTE_FIELDS_H
 #define XGR_FLATBUFFER_PTE_FIELDS_H
 
@@ -8,10 +8,6 @@ enum {
 #include "flatbuffer/pte/fields.inc"
 #undef XGR_FB_FIELD
 #undef XGR_FB_MEMBER
-
-#define XGR_FB_FIELD(table, field, id) PTD_##table##_##field = (id),
-#include "flatbuffer/ptd/fields.inc"
-#undef XGR_FB_FIELD
 };
 
 #endif

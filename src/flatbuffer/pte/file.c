@@ -3,7 +3,17 @@
 #include <inttypes.h>
 
 #include "core/numbers.h"
+#include "flatbuffer/ptd/fields.h"
 #include "flatbuffer/pte/fields.h"
+
+_Static_assert(PTE_DataSegment_offset == (int)XGR_SEGMENT_OFFSET_FIELD &&
+                   PTD_DataSegment_offset == (int)XGR_SEGMENT_OFFSET_FIELD &&
+                   PTE_DataSegment_size == (int)XGR_SEGMENT_SIZE_FIELD &&
+                   PTD_DataSegment_size == (int)XGR_SEGMENT_SIZE_FIELD,
+               "one function reads the segments of both formats");
+_Static_assert(PTE_NamedData_key == (int)PTD_NamedData_key &&
+                   PTE_NamedData_segment_index == (int)PTD_NamedData_segment_index,
+               "one function reads the named data of both formats");
 
 /* Byte positions in a file that has an extended header. */
 enum { HEADER_MAGIC = 8, HEADER_LENGTH = 12, TABLES_SIZE = 16, SEGMENT_BASE = 24, HEADER_END = 32 };

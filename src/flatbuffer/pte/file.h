@@ -2,7 +2,7 @@
 #ifndef XGR_FLATBUFFER_PTE_FILE_H
 #define XGR_FLATBUFFER_PTE_FILE_H
 
-#include "flatbuffer/pte/container.h"
+#include "flatbuffer/reader/container.h"
 
 /* Borrows the file's bytes, and must not move once it is open. It needs no closing. */
 typedef struct xgr_pte_file {

@@ -3,7 +3,7 @@
 #ifndef XGR_FLATBUFFER_PTE_SCOPES_H
 #define XGR_FLATBUFFER_PTE_SCOPES_H
 
-#include "flatbuffer/pte/slots.h"
+#include "flatbuffer/pte/slot_table.h"
 
 typedef struct xgr_pte_binding {
   uint32_t index;

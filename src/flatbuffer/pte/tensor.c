@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
+#include "flatbuffer/ptd/fields.h"
 #include "flatbuffer/pte/fields.h"
 #include "operators/operators.h"
 

@@ -2,7 +2,7 @@
 #ifndef XGR_FLATBUFFER_XNNPACK_PARSER_H
 #define XGR_FLATBUFFER_XNNPACK_PARSER_H
 
-#include "flatbuffer/xnnpack/payload.h"
+#include "flatbuffer/xnnpack/program.h"
 
 typedef enum xgr_payload_table {
 #define XGR_TABLE(table, count) XGR_TABLE_##table,

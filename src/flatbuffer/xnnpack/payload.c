@@ -3,6 +3,7 @@
 
 #include "core/numbers.h"
 #include "flatbuffer/xnnpack/parser.h"
+#include "flatbuffer/xnnpack/payload.h"
 
 enum {
   MAGIC_AT = 4,

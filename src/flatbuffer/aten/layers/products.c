@@ -1,7 +1,7 @@
 /* Products of matrices, and convolutions. */
 #include <inttypes.h>
 
-#include "flatbuffer/aten/images.h"
+#include "flatbuffer/aten/layers/images.h"
 #include "operators/compose/complex.h"
 
 /* These two take complex operands too. */

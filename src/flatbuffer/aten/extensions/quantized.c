@@ -1,5 +1,5 @@
 /* The quantized_decomposed operators. Their tensors are plain integers, whose scales are arguments of each call. */
-#include "flatbuffer/aten/quantized.h"
+#include "flatbuffer/aten/extensions/quantized.h"
 
 #include <float.h>
 

@@ -1,5 +1,5 @@
 /* Pooling and resizing. */
-#include "flatbuffer/aten/images.h"
+#include "flatbuffer/aten/layers/images.h"
 
 #include <inttypes.h>
 

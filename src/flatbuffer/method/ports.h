@@ -1,6 +1,6 @@
 /* A method's inputs and outputs, as ports of its graph. Both lists hold value indices. */
-#ifndef XGR_FLATBUFFER_PTE_PORTS_H
-#define XGR_FLATBUFFER_PTE_PORTS_H
+#ifndef XGR_FLATBUFFER_METHOD_PORTS_H
+#define XGR_FLATBUFFER_METHOD_PORTS_H
 
 #include "flatbuffer/pte/slots.h"
 

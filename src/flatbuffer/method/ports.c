@@ -1,4 +1,4 @@
-#include "flatbuffer/pte/ports.h"
+#include "flatbuffer/method/ports.h"
 
 #include <inttypes.h>
 #include <string.h>

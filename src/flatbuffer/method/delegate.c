@@ -1,11 +1,11 @@
-#include "flatbuffer/pte/delegate.h"
+#include "flatbuffer/method/delegate.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "core/numbers.h"
+#include "flatbuffer/method/support.h"
 #include "flatbuffer/pte/scopes.h"
-#include "flatbuffer/pte/support.h"
 #include "operators/compose/compose.h"
 
 typedef struct call_site {

@@ -1,8 +1,8 @@
 /* Decodes a kernel call whose operator the user has registered. */
-#ifndef XGR_FLATBUFFER_PTE_USER_CALL_H
-#define XGR_FLATBUFFER_PTE_USER_CALL_H
+#ifndef XGR_FLATBUFFER_METHOD_USER_CALL_H
+#define XGR_FLATBUFFER_METHOD_USER_CALL_H
 
-#include "flatbuffer/pte/backends.h"
+#include "flatbuffer/method/backends.h"
 #include "flatbuffer/pte/slots.h"
 
 /* NULL if none has that name. */

@@ -1,14 +1,14 @@
-#include "flatbuffer/pte/method.h"
+#include "flatbuffer/method/method.h"
 
 #include <inttypes.h>
 
-#include "flatbuffer/aten/aten.h"
-#include "flatbuffer/pte/control.h"
-#include "flatbuffer/pte/delegate.h"
+#include "flatbuffer/aten/translate.h"
+#include "flatbuffer/method/control.h"
+#include "flatbuffer/method/delegate.h"
+#include "flatbuffer/method/ports.h"
+#include "flatbuffer/method/support.h"
+#include "flatbuffer/method/user_call.h"
 #include "flatbuffer/pte/fields.h"
-#include "flatbuffer/pte/ports.h"
-#include "flatbuffer/pte/support.h"
-#include "flatbuffer/pte/user_call.h"
 
 typedef struct method_walk {
   xgr_fb_table method; /* An ExecutionPlan. */

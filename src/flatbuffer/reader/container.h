@@ -1,6 +1,6 @@
 /* What .pte and .ptd files have in common: an identifier, a flatbuffer, and segments of data after it. */
-#ifndef XGR_FLATBUFFER_PTE_CONTAINER_H
-#define XGR_FLATBUFFER_PTE_CONTAINER_H
+#ifndef XGR_FLATBUFFER_READER_CONTAINER_H
+#define XGR_FLATBUFFER_READER_CONTAINER_H
 
 #include "flatbuffer/reader/reader.h"
 
@@ -16,6 +16,9 @@ xgr_status xgr_container_check_identifier(xgr_bytes file, const char* identifier
 /* Fails, calling the file cut short, unless it has `size` bytes from `offset` on. `what` names those bytes. */
 xgr_status xgr_container_check_range(xgr_bytes file, uint64_t offset, uint64_t size, const char* what,
                                      xgr_error* error);
+
+/* Of a DataSegment, in both formats. */
+enum { XGR_SEGMENT_OFFSET_FIELD, XGR_SEGMENT_SIZE_FIELD };
 
 typedef struct xgr_segments {
   xgr_bytes file;

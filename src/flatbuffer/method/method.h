@@ -1,9 +1,9 @@
 /* Walks the instructions of one method into one graph. */
-#ifndef XGR_FLATBUFFER_PTE_METHOD_H
-#define XGR_FLATBUFFER_PTE_METHOD_H
+#ifndef XGR_FLATBUFFER_METHOD_METHOD_H
+#define XGR_FLATBUFFER_METHOD_METHOD_H
 
+#include "flatbuffer/method/backends.h"
 #include "flatbuffer/ptd/data.h"
-#include "flatbuffer/pte/backends.h"
 #include "flatbuffer/pte/file.h"
 
 /* Fills the empty `graph`, which then borrows from the .pte and .ptd files' bytes, but not from `file` or `data`. */

@@ -1,7 +1,7 @@
 /* The backends that a program's delegates may name, and the operators that the user has registered. They live above
  * this layer, so the decoder is handed them. */
-#ifndef XGR_FLATBUFFER_PTE_BACKENDS_H
-#define XGR_FLATBUFFER_PTE_BACKENDS_H
+#ifndef XGR_FLATBUFFER_METHOD_BACKENDS_H
+#define XGR_FLATBUFFER_METHOD_BACKENDS_H
 
 #include "flatbuffer/delegate_call.h"
 #include "xgr/operator.h"

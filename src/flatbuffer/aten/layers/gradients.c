@@ -1,5 +1,5 @@
 /* The backward operators that a program for training keeps whole. */
-#include "flatbuffer/aten/images.h"
+#include "flatbuffer/aten/layers/images.h"
 #include "flatbuffer/aten/operands.h"
 
 enum { GRADIENT, INPUT, WEIGHT, STRIDE = 4, TRANSPOSED = 7, WANTED = 10, OUTS };

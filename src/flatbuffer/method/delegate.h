@@ -1,8 +1,8 @@
 /* A program's side of a delegate call: hands the backend its payload, and adapts tensors to and from its ports. */
-#ifndef XGR_FLATBUFFER_PTE_DELEGATE_H
-#define XGR_FLATBUFFER_PTE_DELEGATE_H
+#ifndef XGR_FLATBUFFER_METHOD_DELEGATE_H
+#define XGR_FLATBUFFER_METHOD_DELEGATE_H
 
-#include "flatbuffer/pte/backends.h"
+#include "flatbuffer/method/backends.h"
 #include "flatbuffer/pte/slots.h"
 
 /* `delegate` is a BackendDelegate, and `arguments` are the value indices of the DelegateCall. */

@@ -1,9 +1,9 @@
 /* Whether xgr has everything that a program calls. Asked before any method is decoded, so that one message can say all
  * that is missing. */
-#ifndef XGR_FLATBUFFER_PTE_SUPPORT_H
-#define XGR_FLATBUFFER_PTE_SUPPORT_H
+#ifndef XGR_FLATBUFFER_METHOD_SUPPORT_H
+#define XGR_FLATBUFFER_METHOD_SUPPORT_H
 
-#include "flatbuffer/pte/backends.h"
+#include "flatbuffer/method/backends.h"
 #include "flatbuffer/pte/file.h"
 
 /* Fails with XGR_UNSUPPORTED, naming a missing backend, or else the missing operators of all methods. */

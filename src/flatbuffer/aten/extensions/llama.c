@@ -2,8 +2,8 @@
  */
 #include <float.h>
 
+#include "flatbuffer/aten/extensions/quantized.h"
 #include "flatbuffer/aten/operands.h"
-#include "flatbuffer/aten/quantized.h"
 
 /* The three operands of attention. */
 enum { QUERY, KEY, VALUE, OPERANDS };

@@ -1,6 +1,6 @@
 /* A call lists the arguments of the operator's schema, outs last, and then once more what it returns: a tensor, or a
  * list of all its outs. That is the only sign of where the outs begin. */
-#include "flatbuffer/pte/user_call.h"
+#include "flatbuffer/method/user_call.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
-#include "flatbuffer/pte/support.h"
+#include "flatbuffer/method/support.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "core/digest.h"
-#include "flatbuffer/aten/aten.h"
+#include "flatbuffer/aten/translate.h"
+#include "flatbuffer/method/user_call.h"
 #include "flatbuffer/pte/fields.h"
-#include "flatbuffer/pte/user_call.h"
 
 xgr_status xgr_pte_find_backend(const xgr_pte_backends* backends, xgr_fb_table delegate,
                                 const xgr_pte_backend** out_backend, xgr_error* error) {

@@ -1,7 +1,7 @@
 /* PyTorch's images are [N?, C, spatial...], and the IR's are [N, spatial..., C]. Each translation transposes on the
  * way in and out; the rewrites cancel the transposes between neighbours. */
-#ifndef XGR_FLATBUFFER_ATEN_IMAGES_H
-#define XGR_FLATBUFFER_ATEN_IMAGES_H
+#ifndef XGR_FLATBUFFER_ATEN_LAYERS_IMAGES_H
+#define XGR_FLATBUFFER_ATEN_LAYERS_IMAGES_H
 
 #include "flatbuffer/aten/aten.h"
 

@@ -1,6 +1,6 @@
 /* What other families need of the quantised operators. */
-#ifndef XGR_FLATBUFFER_ATEN_QUANTIZED_H
-#define XGR_FLATBUFFER_ATEN_QUANTIZED_H
+#ifndef XGR_FLATBUFFER_ATEN_EXTENSIONS_QUANTIZED_H
+#define XGR_FLATBUFFER_ATEN_EXTENSIONS_QUANTIZED_H
 
 #include "flatbuffer/aten/aten.h"
 

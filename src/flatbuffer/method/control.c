@@ -1,4 +1,4 @@
-#include "flatbuffer/pte/control.h"
+#include "flatbuffer/method/control.h"
 
 #include <inttypes.h>
 

@@ -1,15 +1,11 @@
-#include "flatbuffer/pte/container.h"
+#include "flatbuffer/reader/container.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "core/numbers.h"
-#include "flatbuffer/pte/fields.h"
 
 enum { SMALLEST_FILE = 8 };
-
-_Static_assert(PTE_DataSegment_offset == PTD_DataSegment_offset && PTE_DataSegment_size == PTD_DataSegment_size,
-               "one function reads the segments of both formats");
 
 /* Files that get mistaken for a model. */
 static const struct {
@@ -77,8 +73,8 @@ xgr_status xgr_segment_bytes(const xgr_segments* segments, uint64_t index, xgr_b
                     segments->list.count);
   }
   const xgr_fb_table segment = xgr_fb_table_at(segments->list, (size_t)index);
-  const uint64_t offset = xgr_fb_u64(segment, PTE_DataSegment_offset);
-  const uint64_t size = xgr_fb_u64(segment, PTE_DataSegment_size);
+  const uint64_t offset = xgr_fb_u64(segment, XGR_SEGMENT_OFFSET_FIELD);
+  const uint64_t size = xgr_fb_u64(segment, XGR_SEGMENT_SIZE_FIELD);
   XGR_TRY(xgr_fb_check(segments->list.reader, "the file", error));
   if (size == 0) {
     *out_bytes = (xgr_bytes){segments->file.data, 0};

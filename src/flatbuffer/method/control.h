@@ -4,8 +4,8 @@
  *   map, scan    L: body;  jump unless done to L
  *
  * Any other jump is refused. */
-#ifndef XGR_FLATBUFFER_PTE_CONTROL_H
-#define XGR_FLATBUFFER_PTE_CONTROL_H
+#ifndef XGR_FLATBUFFER_METHOD_CONTROL_H
+#define XGR_FLATBUFFER_METHOD_CONTROL_H
 
 #include "flatbuffer/pte/slots.h"
 
