@@ -1,6 +1,6 @@
 #include "backend/xnnpack_call.h"
 
-#include "backend/legacy/legacy.h"
+#include "backend/legacy/obstacles.h"
 
 typedef struct appender {
   const xgr_delegate_call* call;
@@ -57,7 +57,7 @@ static xgr_status find_obstacle(appender* self, const char** out_obstacle) {
   xgr_shape* shapes = NULL;
   XGR_TRY(xgr_legacy_create(&self->payload, &self->payload_region, &self->legacy, self->error));
   XGR_TRY(infer_shapes(self, &shapes));
-  *out_obstacle = xgr_legacy_obstacle(self->legacy, shapes, xgr_cpu_detect());
+  *out_obstacle = xgr_legacy_obstacle(self->legacy, shapes);
   if (*out_obstacle != NULL) {
     return XGR_OK;
   }

@@ -5,7 +5,7 @@
 #include "memory/arena.h"
 #include "planning/pipeline.h"
 
-/* The arena, and XNNPACK's own scratch. Executors that share one must not be created, run or destroyed at once. */
+/* The arena, and the runners' own scratch. Executors that share one must not be created, run or destroyed at once. */
 typedef struct xgr_workspace xgr_workspace;
 
 xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_workspace, xgr_error* error);
@@ -25,7 +25,7 @@ void xgr_workspace_cancel(xgr_workspace* workspace);
 /* As xgr_instance_cancel_when, from the next time that it is taken. */
 void xgr_workspace_cancel_when(xgr_workspace* workspace, bool (*condition)(void* context), void* context);
 
-/* Frees the arena. XNNPACK's scratch goes once each executor has been trimmed after this. */
+/* Frees the arena. The runners' scratch goes once each executor has been trimmed after this. */
 xgr_status xgr_workspace_trim(xgr_workspace* workspace, xgr_error* error);
 
 typedef struct xgr_executor xgr_executor;

@@ -21,11 +21,12 @@
 #include "executor/executor.h"
 #include "memory/spans.h"
 #include "planning/memory/memory_plan.h"
+#include "runners/runners.h"
 
 struct xgr_workspace {
   xgr_activity activity;
   xgr_arena arena;
-  struct xnn_workspace* xnnpack;
+  void* runner_states[XGR_RUNNER_STATE_COUNT];
   uint32_t depth;      /* Of the body that is running; 0 outside any. */
   uint32_t loop_turns; /* So far in this run. */
 };

@@ -94,11 +94,12 @@ xgr_status xgr_executor_create(const xgr_plan* plan, const xgr_executor_options*
   if (executor == NULL) {
     return xgr_out_of_memory(error);
   }
-  *executor = (xgr_executor){.plan = plan,
-                             .workspace = options->workspace,
-                             .states = options->states,
-                             .context = {allocator, options->pool, options->workspace->xnnpack, plan->cpu, plan->seed},
-                             .region = {.allocator = allocator}};
+  *executor =
+      (xgr_executor){.plan = plan,
+                     .workspace = options->workspace,
+                     .states = options->states,
+                     .context = {allocator, options->pool, options->workspace->runner_states, plan->cpu, plan->seed},
+                     .region = {.allocator = allocator}};
   const xgr_status status = initialize(executor, error);
   if (status != XGR_OK) {
     xgr_executor_destroy(executor);
@@ -132,7 +133,6 @@ void xgr_executor_trim(xgr_executor* executor) {
   const xgr_plan* plan = executor->plan;
   xgr_start_afresh(executor);
   executor->has_outputs = false;
-  executor->context.xnn_workspace = executor->workspace->xnnpack;
   for (uint32_t s = plan->step_count; s-- > 0;) {
     if (xgr_step_is_control(&plan->steps[s])) {
       xgr_trim_control(executor, s);
@@ -151,7 +151,7 @@ void xgr_executor_destroy(xgr_executor* executor) {
   }
   const xgr_plan* plan = executor->plan;
   const xgr_allocator allocator = executor->context.allocator;
-  /* Latest first: XNNPACK finds a runtime in its workspace by walking from the latest. */
+  /* Latest first: a runner may keep its steps in a list that starts at the latest. */
   for (uint32_t s = plan->step_count; executor->steps != NULL && s-- > 0;) {
     xgr_step_state* state = &executor->steps[s];
     if (state->invocation.context != NULL && plan->steps[s].kernel->release != NULL) {

@@ -1,17 +1,15 @@
 #include "executor/internals.h"
-#include "operators/xnn_weights.h"
 
 xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_workspace, xgr_error* error) {
   *out_workspace = NULL;
-  XGR_TRY(xgr_xnn_initialize(error));
   xgr_workspace* workspace = xgr_allocate(allocator, 1, sizeof *workspace);
   if (workspace == NULL) {
     return xgr_out_of_memory(error);
   }
   workspace->arena.allocator = allocator;
-  const xgr_status status = xgr_xnn_check(xnn_create_workspace(&workspace->xnnpack), "create a workspace", error);
+  const xgr_status status = xgr_renew_runner_states(workspace->runner_states, error);
   if (status != XGR_OK) {
-    xgr_free(allocator, workspace);
+    xgr_workspace_destroy(workspace);
     return status;
   }
   *out_workspace = workspace;
@@ -20,7 +18,7 @@ xgr_status xgr_workspace_create(xgr_allocator allocator, xgr_workspace** out_wor
 
 void xgr_workspace_destroy(xgr_workspace* workspace) {
   if (workspace != NULL) {
-    xnn_release_workspace(workspace->xnnpack);
+    xgr_close_runner_states(workspace->runner_states);
     xgr_arena_free(&workspace->arena);
     xgr_free(workspace->arena.allocator, workspace);
   }
@@ -37,12 +35,7 @@ void xgr_workspace_cancel_when(xgr_workspace* workspace, bool (*condition)(void*
   workspace->activity.context = context;
 }
 
-/* XNNPACK's workspace never shrinks, so it is replaced. The old one lives until its last runtime is deleted. */
 xgr_status xgr_workspace_trim(xgr_workspace* workspace, xgr_error* error) {
-  xnn_workspace_t fresh = NULL;
   xgr_arena_free(&workspace->arena);
-  XGR_TRY(xgr_xnn_check(xnn_create_workspace(&fresh), "create a workspace", error));
-  xnn_release_workspace(workspace->xnnpack);
-  workspace->xnnpack = fresh;
-  return XGR_OK;
+  return xgr_renew_runner_states(workspace->runner_states, error);
 }

@@ -52,7 +52,7 @@ typedef struct xgr_set_up_result {
 typedef struct xgr_run_context {
   xgr_allocator allocator;
   pthreadpool_t pool;
-  struct xnn_workspace* xnn_workspace;
+  void* const* runner_states; /* By xgr_runner: what its `open` has made. A trim replaces them. */
   xgr_cpu_features cpu;
   xgr_digest seed; /* Of random numbers. None: they come from the system. */
 } xgr_run_context;

@@ -110,8 +110,7 @@ struct xgr_op {
   uint64_t (*multiply_adds)(const xgr_call* call);
   uint64_t (*bytes_touched)(const xgr_call* call);
 
-  const xgr_kernel* plain;                /* Takes every node that `infer` accepts. */
-  const struct xgr_xnn_lowering* xnnpack; /* NULL if XNNPACK has no such operator. */
+  const xgr_kernel* plain; /* Takes every node that `infer` accepts. */
 };
 
 /* Whether `infer` reads the contents of that input. */

@@ -55,6 +55,11 @@ typedef struct xgr_runner_def {
   const char* reason;   /* Why a step is with it, if no other runner has refused the node. */
   bool works_backwards; /* It grows groups from their last node, so it is offered the nodes in reverse. */
   void (*claim)(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
+
+  /* Both or neither: what its kernels share in one instance, such as scratch of their own. A trim opens a new one and
+   * closes the old one, before it trims the steps. */
+  xgr_status (*open)(void** out_state, xgr_error* error);
+  void (*close)(void* state);
 } xgr_runner_def;
 
 /* Set the first three members and the frame's allocator, and zero the rest. Close it even after a failure. */

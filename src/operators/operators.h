@@ -137,8 +137,7 @@ typedef struct xgr_window {
 } xgr_window;
 
 /* conv(image, filter [O, spatial..., C / groups], bias [O]?), clamps. A `groups` of 0 means 1.
- * depthwise_conv(image, filter [1, spatial..., O], bias [O]?), clamps. O is a multiple of C. `groups` is 0, or C:
- * XNNPACK can take the node only if C is known at load, from there or from the image.
+ * depthwise_conv(image, filter [1, spatial..., O], bias [O]?), clamps. O is a multiple of C. `groups` is 0, or C.
  * conv_transpose(image, filter [O, spatial..., C / groups], bias [O]?), clamps. The pads are cut from the result, and
  * `output_padding` is added at its end. */
 typedef struct xgr_conv_params {

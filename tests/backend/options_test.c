@@ -112,7 +112,7 @@ static void a_fallback_says_why(void** state) {
   assert_int_equal(load("tanh_gelu", NULL, &info, NULL), XGR_OK);
   assert_true(info.uses_graph_runtime);
   assert_string_equal(info.backend, "XnnpackBackend");
-  assert_true(info.reason != NULL && strstr(info.reason, "GELU") != NULL);
+  assert_true(info.reason != NULL && strstr(info.reason, "no such operator") != NULL);
 }
 
 int main(void) {

@@ -36,8 +36,11 @@ static void apply(xgr_reference_call* call) {
 
 static void check_every_function(xgr_test_runner runner, const char* a, const char* b, const char* output) {
   for (size_t i = 0; i < XGR_COUNT_OF(functions); i++) {
-    const bool must_keep_nan = (functions[i].function == fminl || functions[i].function == fmaxl) && a[0] != 'q';
-    const xgr_test_node node = {must_keep_nan ? IN_TREE : runner, functions[i].op, {a, b}, NULL, {output}};
+    const bool are_xnnpacks_floats = runner == XNNPACK && a[0] != 'q';
+    const bool is_extremum = functions[i].function == fminl || functions[i].function == fmaxl;
+    const bool is_prelu = strcmp(functions[i].op, "prelu") == 0;
+    const xgr_test_runner of_floats = is_extremum ? XNNPACK_ON_ARM64 : is_prelu ? IN_TREE : XNNPACK;
+    const xgr_test_node node = {are_xnnpacks_floats ? of_floats : runner, functions[i].op, {a, b}, NULL, {output}};
     xgr_check_nodes(&node, 1, apply);
   }
 }
@@ -63,7 +66,7 @@ static void arithmetic_is_clamped_to_the_range(void** state) {
   (void)state;
   XGR_CHECK_NODES(apply, {XNNPACK, "add", {"f32 [3,37]", "f32 [37]"}, "min=0.0"},
                   {XNNPACK, "divide", {"f32 [3,37]", "f32 [37]"}, "min=0.5 max=1.5"},
-                  {XNNPACK, "multiply", {"f16 [3,37]", "f16 [37]"}, "max=-0.25"},
+                  {XNNPACK_ON_ARM64, "multiply", {"f16 [3,37]", "f16 [37]"}, "max=-0.25"},
                   {XNNPACK, "subtract", {"q8 [3,37]", "q8 [37]"}, "min=0.0 max=1.0"},
                   {IN_TREE, "add", {"bf16 [3,37]", "bf16 [37]"}, "min=0.0"});
 }

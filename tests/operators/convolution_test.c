@@ -99,7 +99,7 @@ static void convolutions_match_the_reference(void** state) {
       {XNNPACK, "conv", {"f32 [2,6,5,6]", "const f32 [9,2,3,2]"}, LOPSIDED " groups=3 min=-1.0 max=2.0"},
       {XNNPACK, "conv", {"f32 [1,3,5,7] [3,2,1,7]", "const f32 [19,1,1,7]", "const f32 [19]"}},
       {XNNPACK, "conv", {"f32 [1,5,4,3]", "const f32 [3,3,3,1]"}, "groups=3"},
-      {XNNPACK, "conv", {"f16 [1,7,5,2]", "const f32 [66,2,2,2]", "const f32 [66]"}, LOPSIDED},
+      {IN_TREE, "conv", {"f16 [1,7,5,2]", "const f32 [66,2,2,2]", "const f32 [66]"}, LOPSIDED},
       {IN_TREE, "conv", {"f16 [1,7,5,2]", "const f16 [5,2,2,2]", "const f16 [5]"}, LOPSIDED},
       {IN_TREE, "conv", {"bf16 [1,7,5,2]", "const bf16 [5,2,2,2]"}, LOPSIDED},
       {IN_TREE, "conv", {"f32 [1,7,5,3]", "f32 [5,3,2,3] [2,1,3,3]", "f32 [5] [2]"}, LOPSIDED},
@@ -175,7 +175,7 @@ static void tuned_kernels_match_the_reference(void** state) {
                    "groups=2 pad_before=1,1,0",
                    {NULL},
                    "grouped_conv_f32"},
-                  {XNNPACK,
+                  {IN_TREE,
                    "depthwise_conv",
                    {"f32 [2,9,11,13] [1,2,3,13]", "const f32 [1,4,5,13]", "const f32 [13]"},
                    "stride=3,2 dilation=2,1 pad_before=4,2 pad_after=3,3 groups=13",
@@ -216,14 +216,24 @@ static void depthwise_convolutions_match_the_reference(void** state) {
   (void)state;
   XGR_CHECK_NODES(
       convolve,
-      {XNNPACK,
+      {IN_TREE,
        "depthwise_conv",
        {"f32 [1,7,5,19] [2,4,9,19]", "const f32 [1,3,2,19]", "const f32 [19]"},
        LOPSIDED " groups=19"},
+      {IN_TREE,
+       "depthwise_conv",
+       {"f32 [2,3,11,83]", "const f32 [1,1,6,83]", "const f32 [83]"},
+       "groups=83 pad_before=1,3 pad_after=0,9 min=0.0",
+       .kernel = "pool_f32"},
+      {IN_TREE,
+       "depthwise_conv",
+       {"f32 [2,19,5]", "f32 [1,4,5]"},
+       "groups=5 pad_before=3 dilation=2 stride=3",
+       .kernel = "pool_f32"},
       {XNNPACK, "depthwise_conv", {"f32 [1,7,5,3]", "const f32 [1,3,2,6]"}, LOPSIDED " groups=3 max=0.5"},
       {XNNPACK, "depthwise_conv", {"f32 [1,8,9,5] [2,7,7,5]", "const f32 [1,7,7,5]"}, "groups=5 pad_before=3,3"},
       {XNNPACK_IF_DIMS_KNOWN, "depthwise_conv", {"f32 [2,3,5,7]", "const f32 [1,1,1,7]", "const f32 [7]"}},
-      {XNNPACK, "depthwise_conv", {"f16 [1,7,5,9]", "const f32 [1,3,2,9]", "const f32 [9]"}, LOPSIDED " groups=9"},
+      {IN_TREE, "depthwise_conv", {"f16 [1,7,5,9]", "const f32 [1,3,2,9]", "const f32 [9]"}, LOPSIDED " groups=9"},
       {XNNPACK,
        "depthwise_conv",
        {"q8 [1,7,5,19] [2,3,3,19]", "const c8 axis=3 [1,3,3,19]", "const bias [19]"},
@@ -246,7 +256,7 @@ static void transposed_convolutions_match_the_reference(void** state) {
        "conv_transpose",
        {"f32 [2,3,4,4] [1,5,2,4]", "const f32 [6,4,3,2]"},
        "groups=2 stride=2,3 pad_before=1,0 min=0.0"},
-      {XNNPACK, "conv_transpose", {"f16 [1,3,4,2]", "const f32 [5,2,2,2]", "const f32 [5]"}, "stride=2,2"},
+      {IN_TREE, "conv_transpose", {"f16 [1,3,4,2]", "const f32 [5,2,2,2]", "const f32 [5]"}, "stride=2,2"},
       {XNNPACK,
        "conv_transpose",
        {"q8 [1,4,5,3]", "const w8 [5,3,2,3]", "const bias [5]"},
@@ -304,8 +314,13 @@ static void seeded_windows_match_the_reference(void** state) {
     snprintf(bias, sizeof bias, "const %s [%u]", format[2], outputs);
     snprintf(window, sizeof window, "groups=%u stride=%u,%u dilation=%u,%u pad_before=%u,%u pad_after=%u,%u", groups,
              1 + n[6], 1 + n[7], 1 + n[8] / 2, 1 + n[9] / 2, n[10], n[11], n[12], n[13]);
-    const xgr_test_node node = {
-        depthwise && format == formats[2] ? IN_TREE : XNNPACK, ops[i % 3], {image, filter, bias}, window};
+    const bool may_have_spare_taps = format == formats[0] && depth == 1 && outputs == groups;
+    const xgr_test_node node = {depthwise && format == formats[2] ? IN_TREE
+                                : may_have_spare_taps             ? EITHER
+                                                                  : XNNPACK,
+                                ops[i % 3],
+                                {image, filter, bias},
+                                window};
     xgr_check_nodes(&node, 1, convolve);
   }
 }

@@ -1,5 +1,5 @@
 #include "operators/operators.h"
-#include "operators/xnnpack.h"
+#include "runners/xnnpack/faults.h"
 #include "support/node.h"
 
 static void linear(xgr_reference_call* call) {
@@ -29,8 +29,8 @@ static void floats_match_the_reference(void** state) {
       {XNNPACK, "linear", {"f32 [13]", "const f32 [13,5]"}, "input_major=1 min=-0.5 max=1.5"},
       {XNNPACK, "linear", {"f32 [37,29]", "const f32 [67,29]"}},
       {XNNPACK, "linear", {"f32 [2,3]", "const f32 [2067,3]"}},
-      {XNNPACK, "linear", {"f16 [3,7] [9,7]", "const f16 [70,7]", "const f16 [70]"}, "min=0.0"},
-      {XNNPACK, "linear", {"f16 [3,7]", "const f32 [5,7]", "const f32 [5]"}},
+      {IN_TREE, "linear", {"f16 [3,7] [9,7]", "const f16 [70,7]", "const f16 [70]"}, "min=0.0"},
+      {IN_TREE, "linear", {"f16 [3,7]", "const f32 [5,7]", "const f32 [5]"}},
       {IN_TREE, "linear", {"bf16 [3,7]", "const bf16 [5,7]", "const bf16 [5]"}},
       {IN_TREE, "linear", {"f64 [3,11]", "const f64 [5,11]"}}, {IN_TREE, "linear", {"f32 [3,11]", "const f16 [5,11]"}});
 }
@@ -122,9 +122,10 @@ static void blockwise_weights_need_avx2_on_x86(void** state) {
   const xgr_call call = {.op = &xgr_op_linear,
                          .params = &(xgr_linear_params){0},
                          .input_count = 2,
-                         .inputs = (const xgr_array*[]){&input, &weight}};
-  assert_null(xgr_op_linear.xnnpack->declines(&call, XGR_CPU_AVX2));
-  assert_non_null(xgr_op_linear.xnnpack->declines(&call, 0));
+                         .inputs = (const xgr_array*[]){&input, &weight},
+                         .outputs = (xgr_array*[]){&(xgr_array){.dtype = XGR_FLOAT32}}};
+  assert_int_equal(xgr_xnn_faults(&call, XGR_CPU_AVX2), 0);
+  assert_int_equal(xgr_xnn_faults(&call, 0), XGR_XNN_FAULT(BLOCKS_WITHOUT_AVX2));
 #else
   skip();
 #endif

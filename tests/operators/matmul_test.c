@@ -33,8 +33,8 @@ static void batches_broadcast(void** state) {
 
 static void every_format_matches_the_reference(void** state) {
   (void)state;
-  XGR_CHECK_NODES(matmul, {XNNPACK, "matmul", {"f16 [2,3,5] [1,7,3]", "f16 [2,5,70] [3,3,2]"}},
-                  {XNNPACK, "matmul", {"f16 [2,3,5]", "const f16 [5,7]"}},
+  XGR_CHECK_NODES(matmul, {IN_TREE, "matmul", {"f16 [2,3,5] [1,7,3]", "f16 [2,5,70] [3,3,2]"}},
+                  {IN_TREE, "matmul", {"f16 [2,3,5]", "const f16 [5,7]"}},
                   {XNNPACK, "matmul", {"dyn [3,13] [9,13]", "const c8 axis=1 [13,19]"}},
                   {XNNPACK, "matmul", {"dyn [2,3,5,13] [1,2,9,13]", "const c8 axis=2 [1,13,19]"}},
                   {IN_TREE, "matmul", {"dyn [2,3,13]", "const c8 axis=2 [2,13,5]"}},

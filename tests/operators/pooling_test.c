@@ -59,9 +59,9 @@ static void pool(xgr_reference_call* call) {
 
 static void maxima_match_the_reference(void** state) {
   (void)state;
-  XGR_CHECK_NODES(pool, {XNNPACK, "max_pool", {"f32 [1,7,5,19] [2,4,9,19]"}, LOPSIDED " min=0.5 max=1.5"},
-                  {XNNPACK, "max_pool", {"f32 [2,9,8,3]"}, "size=3,2 dilation=2,3 stride=1,2"},
-                  {XNNPACK, "max_pool", {"f16 [1,7,5,9]"}, LOPSIDED},
+  XGR_CHECK_NODES(pool, {XNNPACK_ON_ARM64, "max_pool", {"f32 [1,7,5,19] [2,4,9,19]"}, LOPSIDED " min=0.5 max=1.5"},
+                  {XNNPACK_ON_ARM64, "max_pool", {"f32 [2,9,8,3]"}, "size=3,2 dilation=2,3 stride=1,2"},
+                  {XNNPACK_ON_ARM64, "max_pool", {"f16 [1,7,5,9]"}, LOPSIDED},
                   {XNNPACK, "max_pool", {"q8 [1,7,5,19]"}, LOPSIDED " min=0.0"},
                   {XNNPACK, "max_pool", {"qu8 [1,7,5,19]"}, LOPSIDED},
                   {IN_TREE, "max_pool", {"q8 [1,7,5,3]"}, LOPSIDED, {"q8 scale=0.03 zero=4"}},
@@ -73,9 +73,9 @@ static void maxima_match_the_reference(void** state) {
 
 static void averages_leave_out_the_padding(void** state) {
   (void)state;
-  XGR_CHECK_NODES(pool, {XNNPACK, "average_pool", {"f32 [1,7,5,19] [2,4,9,19]"}, LOPSIDED " min=-0.25"},
-                  {XNNPACK, "average_pool", {"f32 [2,9,8,3] [1,5,4,3]"}, "size=5,4"},
-                  {XNNPACK, "average_pool", {"f16 [1,7,5,9]"}, LOPSIDED},
+  XGR_CHECK_NODES(pool, {XNNPACK_ON_ARM64, "average_pool", {"f32 [1,7,5,19] [2,4,9,19]"}, LOPSIDED " min=-0.25"},
+                  {XNNPACK_ON_ARM64, "average_pool", {"f32 [2,9,8,3] [1,5,4,3]"}, "size=5,4"},
+                  {IN_TREE, "average_pool", {"f16 [1,7,5,9]"}, LOPSIDED},
                   {IN_TREE, "average_pool", {"q8 [1,7,5,3]"}, LOPSIDED},
                   {IN_TREE, "average_pool", {"f32 [1,7,5,3]"}, LOPSIDED, {"f16"}},
                   {IN_TREE, "average_pool", {"f32 [1,7,5,3]"}, "size=2,2 dilation=2,1"},
@@ -93,26 +93,27 @@ static void windows_that_xnnpack_gets_wrong_stay_in_tree(void** state) {
 
 static void channels_may_change_between_runs(void** state) {
   (void)state;
-  XGR_CHECK_NODES(pool, {XNNPACK, "max_pool", {"f32 [1,5,4,3] [1,5,4,17] [1,5,4,1]"}, LOPSIDED},
-                  {XNNPACK, "average_pool", {"f32 [1,5,4,3] [1,5,4,170] [1,5,4,1]"}, LOPSIDED});
+  XGR_CHECK_NODES(pool, {XNNPACK_ON_ARM64, "max_pool", {"f32 [1,5,4,3] [1,5,4,17] [1,5,4,1]"}, LOPSIDED},
+                  {XNNPACK_ON_ARM64, "average_pool", {"f32 [1,5,4,3] [1,5,4,170] [1,5,4,1]"}, LOPSIDED});
 }
 
 static void a_window_may_overhang_its_dim(void** state) {
   (void)state;
-  XGR_CHECK_NODES(pool,
-                  {XNNPACK, "max_pool", {"f32 [2,9,3,5] [2,4,3,5] [2,1,3,5]"}, "size=9,1 stride=9,1 may_overhang=1"},
-                  {XNNPACK, "argmax_pool", {"f32 [2,3,9,5] [2,3,4,5] [2,3,1,5]"}, "size=1,9", {"", ""}});
   XGR_CHECK_NODES(
-      NULL, {XNNPACK, "max_pool", {"f32 [1,3,1,1] {1,5,2}"}, "size=2147483647,1 may_overhang=1", {"[1,1,1,1] {5}"}});
+      pool, {XNNPACK_ON_ARM64, "max_pool", {"f32 [2,9,3,5] [2,4,3,5] [2,1,3,5]"}, "size=9,1 stride=9,1 may_overhang=1"},
+      {IN_TREE, "argmax_pool", {"f32 [2,3,9,5] [2,3,4,5] [2,3,1,5]"}, "size=1,9", {"", ""}});
+  XGR_CHECK_NODES(
+      NULL,
+      {XNNPACK_ON_ARM64, "max_pool", {"f32 [1,3,1,1] {1,5,2}"}, "size=2147483647,1 may_overhang=1", {"[1,1,1,1] {5}"}});
 }
 
 static void argmax_finds_the_first_maximum(void** state) {
   (void)state;
-  XGR_CHECK_NODES(pool, {XNNPACK, "argmax_pool", {"f32 [1,23,2,7] [3,11,5,2] [1,35,1,19]"}, "size=11,1", {"", ""}},
+  XGR_CHECK_NODES(pool, {IN_TREE, "argmax_pool", {"f32 [1,23,2,7] [3,11,5,2] [1,35,1,19]"}, "size=11,1", {"", ""}},
                   {IN_TREE, "argmax_pool", {"f32 [2,7,5,3]"}, "size=3,2", {"", ""}},
                   {IN_TREE, "argmax_pool", {"f32 [2,7,5,3]"}, "size=3,1 pad_before=1,0", {"", ""}},
                   {IN_TREE, "argmax_pool", {"i8 [2,30,3]"}, "size=14", {"", ""}});
-  XGR_CHECK_NODES(NULL, {XNNPACK,
+  XGR_CHECK_NODES(NULL, {IN_TREE,
                          "argmax_pool",
                          {"f32 [1,1,4,1] {1,7,7,2} {-inf,-inf,-inf,-inf}"},
                          "size=1,4",
@@ -140,7 +141,7 @@ static void seeded_windows_match_the_reference(void** state) {
     snprintf(attributes, sizeof attributes, "size=%u,%u stride=%u,%u pad_before=%u,%u pad_after=%u,%u", height, width,
              1 + n[0], 1 + n[1], n[2], n[3], n[4], n[5]);
     const xgr_test_node node = {
-        XNNPACK, i % 3 == 0 ? "max_pool" : "average_pool", {"f32 [1,5,4,2] [2,12,5,1] [1,6,7,5]"}, attributes};
+        XNNPACK_ON_ARM64, i % 3 == 0 ? "max_pool" : "average_pool", {"f32 [1,5,4,2] [2,12,5,1] [1,6,7,5]"}, attributes};
     xgr_check_nodes(&node, 1, pool);
   }
 }

@@ -48,7 +48,7 @@ static void resizing_matches_the_reference(void** state) {
   XGR_CHECK_NODES(resample, {XNNPACK, "resize_linear", {"f32 [1,3,9,5] [2,7,1,5]"}, "size=7,4"},
                   {XNNPACK, "resize_linear", {"f32 [1,3,9,5] [2,7,1,5]"}, "size=7,4 align_corners=1"},
                   {XNNPACK, "resize_linear", {"f32 [1,3,9,5]"}, "size=1,1 align_corners=1"},
-                  {XNNPACK, "resize_linear", {"f16 [1,3,9,5]"}, "size=7,4"},
+                  {IN_TREE, "resize_linear", {"f16 [1,3,9,5]"}, "size=7,4"},
                   {XNNPACK, "resize_linear", {"q8 [1,3,9,19]"}, "size=7,4"},
                   {XNNPACK, "resize_linear", {"qu8 [1,3,9,19]"}, "size=7,4 align_corners=1"},
                   {IN_TREE, "resize_linear", {"q8 [1,3,9,5]"}, "size=7,4", {"q8 scale=0.03"}},
@@ -65,20 +65,23 @@ static void channels_may_change_between_runs(void** state) {
 
 static void adaptive_pooling_matches_the_reference(void** state) {
   (void)state;
-  XGR_CHECK_NODES(resample, {XNNPACK, "adaptive_average_pool", {"f32 [2,7,5,19] [1,1,1,19]"}, "size=1,1"},
-                  {XNNPACK, "adaptive_average_pool", {"q8 [2,7,5,19]"}, "size=1,1", {"q8 scale=0.01 zero=3"}},
-                  {XNNPACK, "adaptive_average_pool", {"f32 [1,6,8,3] [2,7,5,3] [1,3,2,3] [1,3,4,3]"}, "size=3,2"},
-                  {IN_TREE_IF_DIMS_KNOWN, "adaptive_average_pool", {"f32 [2,7,5,3]"}, "size=3,8"},
-                  {IN_TREE, "adaptive_average_pool", {"q8 [1,6,8,3]"}, "size=3,2"},
-                  {IN_TREE, "adaptive_average_pool", {"bf16 [2,10,3]"}, "size=4"},
-                  {IN_TREE, "adaptive_average_pool", {"f32 [2,5,3,4,2]"}, "size=2,4,3"});
+  XGR_CHECK_NODES(
+      resample, {XNNPACK, "adaptive_average_pool", {"f32 [2,7,5,19] [1,1,1,19]"}, "size=1,1"},
+      {XNNPACK, "adaptive_average_pool", {"q8 [2,7,5,19]"}, "size=1,1", {"q8 scale=0.01 zero=3"}},
+      {XNNPACK_ON_ARM64, "adaptive_average_pool", {"f32 [1,6,8,3] [2,7,5,3] [1,3,2,3] [1,3,4,3]"}, "size=3,2"},
+      {IN_TREE_IF_DIMS_KNOWN, "adaptive_average_pool", {"f32 [2,7,5,3]"}, "size=3,8"},
+      {IN_TREE, "adaptive_average_pool", {"q8 [1,6,8,3]"}, "size=3,2"},
+      {IN_TREE, "adaptive_average_pool", {"bf16 [2,10,3]"}, "size=4"},
+      {IN_TREE, "adaptive_average_pool", {"f32 [2,5,3,4,2]"}, "size=2,4,3"});
 }
 
 static void sizes_may_come_from_inputs(void** state) {
   (void)state;
-  XGR_CHECK_NODES(
-      resample, {XNNPACK, "resize_linear", {"f32 [1,3,4,2]", "i64 [] {5} {2} {0}"}, "size=3,?"},
-      {XNNPACK, "adaptive_average_pool", {"f32 [1,6,4,2]", "i64 [] {3} {1} {5}", "i64 [] {2} {1} {3}"}, "size=?,?"});
+  XGR_CHECK_NODES(resample, {XNNPACK, "resize_linear", {"f32 [1,3,4,2]", "i64 [] {5} {2} {0}"}, "size=3,?"},
+                  {XNNPACK_ON_ARM64,
+                   "adaptive_average_pool",
+                   {"f32 [1,6,4,2]", "i64 [] {3} {1} {5}", "i64 [] {2} {1} {3}"},
+                   "size=?,?"});
 }
 
 static void bad_sizes_are_refused(void** state) {

@@ -18,7 +18,7 @@ static void softmax(xgr_reference_call* call) {
 static void every_format_matches_the_reference(void** state) {
   (void)state;
   XGR_CHECK_NODES(
-      softmax, {XNNPACK, "softmax", {"f32 [2,3,7] [1,40,67] [3,1,1] [2,2,0]"}}, {XNNPACK, "softmax", {"f16 [3,5]"}},
+      softmax, {XNNPACK, "softmax", {"f32 [2,3,7] [1,40,67] [3,1,1] [2,2,0]"}}, {IN_TREE, "softmax", {"f16 [3,5]"}},
       {IN_TREE, "softmax", {"f16 [3,5]"}, NULL, {"f32"}}, {IN_TREE, "softmax", {"f64 [3,5]"}},
       {IN_TREE, "softmax", {"q8 [3,5]"}, NULL, {"q8 scale=0.00390625 zero=-128"}}, {IN_TREE, "softmax", {"f32 []"}});
 }

@@ -13,26 +13,27 @@ static xgr_real hardswish(xgr_real x) { return x * fminl(fmaxl(x / 6 + 0.5L, 0),
 static xgr_real elu(xgr_real x) { return fmaxl(x, 0) + 0.75L * expm1l(fminl(x, 0)); }
 static xgr_real leaky_relu(xgr_real x) { return fmaxl(x, x / 4); }
 
+/* For some, the runner depends on the type and the CPU: see runners/xnnpack/faults.inc. */
 static const struct {
   const char* op;
   xgr_real (*function)(xgr_real);
   xgr_test_runner runner;
   const char* attributes;
 } functions[] = {
-    {"clamp", identity, XNNPACK, "min=-0.5 max=1.25"},
+    {"clamp", identity, EITHER, "min=-0.5 max=1.25"},
     {"abs", fabsl, XNNPACK},
     {"negate", negate, XNNPACK},
     {"square", square, XNNPACK},
     {"floor", floorl, XNNPACK},
     {"ceil", ceill, XNNPACK},
-    {"sqrt", sqrtl, IN_TREE},
-    {"rsqrt", rsqrt, IN_TREE},
-    {"exp", expl, IN_TREE},
-    {"log", logl, IN_TREE},
+    {"sqrt", sqrtl, EITHER},
+    {"rsqrt", rsqrt, EITHER},
+    {"exp", expl, XNNPACK},
+    {"log", logl, EITHER},
     {"sin", sinl, XNNPACK},
     {"cos", cosl, XNNPACK},
     {"tanh", tanhl, XNNPACK},
-    {"sigmoid", sigmoid, XNNPACK},
+    {"sigmoid", sigmoid, EITHER},
     {"gelu", gelu, XNNPACK},
     {"gelu_tanh", gelu_tanh, IN_TREE},
     {"hardswish", hardswish, XNNPACK},
@@ -88,9 +89,9 @@ static void poles_and_nan_follow_pytorch(void** state) {
   (void)state;
   XGR_CHECK_NODES(NULL, {IN_TREE, "rsqrt", {"f32 [3] {0,inf,nan}"}, NULL, {"[3] {inf,0,nan}"}},
                   {IN_TREE, "log", {"f32 [3] {0,inf,nan}"}, NULL, {"[3] {-inf,inf,nan}"}},
-                  {IN_TREE, "exp", {"f32 [3] {-inf,inf,nan}"}, NULL, {"[3] {0,inf,nan}"}},
-                  {IN_TREE, "sqrt", {"f32 [4] {0,inf,nan,-1}"}, NULL, {"[4] {0,inf,nan,nan}"}},
-                  {XNNPACK, "sigmoid", {"f32 [3] {-inf,inf,nan}"}, NULL, {"[3] {0,1,nan}"}},
+                  {XNNPACK, "exp", {"f32 [3] {-inf,inf,nan}"}, NULL, {"[3] {0,inf,nan}"}},
+                  {XNNPACK_ON_ARM64, "sqrt", {"f32 [4] {0,inf,nan,-1}"}, NULL, {"[4] {0,inf,nan,nan}"}},
+                  {EITHER, "sigmoid", {"f32 [3] {-inf,inf,nan}"}, NULL, {"[3] {0,1,nan}"}},
                   {XNNPACK, "tanh", {"f32 [3] {-inf,inf,nan}"}, NULL, {"[3] {-1,1,nan}"}});
 }
 

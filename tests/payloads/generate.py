@@ -71,18 +71,24 @@ def convolution(w: Writer, tag: str, x: Value, weight: Value, bias: Value, group
     return w.node(tag, real, kind, input1_id=x, filter_id=weight, bias_id=bias, **fields)
 
 
+def window_of(x: Value) -> tuple[int, int]:
+    """The legacy compiler takes only some float32 windows, since it must keep NaN."""
+    return (3 if x.type == FP32 else 2, 3)
+
+
 def max_pool(w: Writer, x: Value, dilation: int = 1) -> Value:
-    real = on_image(lambda t: functional.max_pool2d(padded(t, -math.inf), (2, 3), (2, 1), 0, (1, dilation)), x)
-    fields = PADS | pair("pooling", 2, 3) | pair("stride", 2, 1) | pair("dilation", 1, dilation)
+    real = on_image(lambda t: functional.max_pool2d(padded(t, -math.inf), window_of(x), (2, 1), 0, (1, dilation)), x)
+    fields = PADS | pair("pooling", *window_of(x)) | pair("stride", 2, 1) | pair("dilation", 1, dilation)
     return w.node("MaxPooling2d", real, x.type, input_id=x, **fields)
 
 
 def average_pool(w: Writer, x: Value) -> Value:
     def sums(image: Tensor) -> Tensor:
-        return functional.avg_pool2d(padded(image), (2, 3), (2, 1))
+        return functional.avg_pool2d(padded(image), window_of(x), (2, 1))
 
     real = on_image(lambda t: sums(t) / sums(torch.ones_like(t)), x)
-    return w.node("AvgPooling2d", real, x.type, input_id=x, **PADS, **pair("pooling", 2, 3), **pair("stride", 2, 1))
+    fields = PADS | pair("pooling", *window_of(x)) | pair("stride", 2, 1)
+    return w.node("AvgPooling2d", real, x.type, input_id=x, **fields)
 
 
 def resize(w: Writer, x: Value, corners: bool) -> Value:
@@ -170,7 +176,7 @@ def filters(w: Writer, batch: int, kind: Type, per_channel: bool = False) -> Non
 
     x = w.input(batch, 3, 2, 4, kind=kind)
     w.output(linear(w, x, *weights(3, 4), kind), convolution(w, "Conv2d", x, *weights(6, 3, 2, 2), 2, kind))
-    w.output(convolution(w, "DepthwiseConv2d", x, *weights(1, 3, 2, 8, axis=3), 4, kind))
+    w.output(convolution(w, "DepthwiseConv2d", x, *weights(1, 3, 3 if kind == FP32 else 2, 8, axis=3), 4, kind))
     w.output(convolution(w, "ConvTranspose2d", x, *weights(2, 3, 2, 2), 2, kind))
 
 
@@ -277,7 +283,7 @@ def below_stride(w: Writer, height: int) -> None:
 # The name, the path with use_graph_runtime off, the size in each call, and the payload.
 CASES: list[tuple[str, str, tuple[int, ...], Callable[[Writer, int], None]]] = [
     ("elementwise_fp32", "legacy", (3, 1), lambda w, n: elementwise(w, n, FP32)),
-    ("elementwise_fp16", "legacy", (3, 1), lambda w, n: elementwise(w, n, FP16)),
+    ("elementwise_fp16", "graph", (3, 1), lambda w, n: elementwise(w, n, FP16)),
     ("elementwise_bf16", "graph", (2,), lambda w, n: elementwise(w, n, BF16)),
     ("elementwise_qint8", "legacy", (3, 1), lambda w, n: integers(w, n, QINT8)),
     ("elementwise_quint8", "legacy", (3, 1), lambda w, n: integers(w, n, QUINT8)),
@@ -286,10 +292,10 @@ CASES: list[tuple[str, str, tuple[int, ...], Callable[[Writer, int], None]]] = [
     ("moves_qint8", "legacy", (3, 2), lambda w, n: moves(w, n, QINT8, QINT8)),
     ("moves_that_requantise", "graph", (3,), lambda w, n: moves(w, n, QINT8, OTHER_QINT8)),
     ("pools_fp32", "legacy", (3, 1, 2), lambda w, n: pools(w, n, FP32)),
-    ("pools_fp16", "legacy", (3, 1), lambda w, n: pools(w, n, FP16)),
+    ("pools_fp16", "graph", (3, 1), lambda w, n: pools(w, n, FP16)),
     ("pools_qint8", "legacy", (3, 1), lambda w, n: pools(w, n, QINT8)),
     ("filters_fp32", "legacy", (2, 1), lambda w, n: filters(w, n, FP32)),
-    ("filters_fp16", "legacy", (1,), lambda w, n: filters(w, n, FP16)),
+    ("filters_fp16", "graph", (1,), lambda w, n: filters(w, n, FP16)),
     ("filters_qint8", "legacy", (1,), lambda w, n: filters(w, n, QINT8)),
     ("filters_quint8", "legacy", (1,), lambda w, n: filters(w, n, QUINT8)),
     ("filters_qcint8", "legacy", (2, 1), lambda w, n: filters(w, n, QINT8, per_channel=True)),
@@ -300,7 +306,7 @@ CASES: list[tuple[str, str, tuple[int, ...], Callable[[Writer, int], None]]] = [
     ("dq_datatype", "legacy", (2, 1), lambda w, n: dq_datatype(w, n, 6, "qcint8")),
     ("odd_width_int4", "graph", (2, 1), lambda w, n: dq_datatype(w, n, 7, "qcint4")),
     ("equal_weights_other_scales", "legacy", (2,), equal_weights_other_scales),
-    ("maximum_over_width", "legacy", (5, 3, 1), maximum_over_width),
+    ("maximum_over_width", "graph", (5, 3, 1), maximum_over_width),
     ("clamps_off_zero", "legacy", (1,), clamps_off_zero),
     ("padded_convolution", "legacy", (2, 1), padded_convolution),
     ("broadcast_grows", "legacy", (4, 1), broadcast_grows),

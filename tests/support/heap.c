@@ -5,7 +5,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "operators/xnn_heap.h"
+#include "runners/xnnpack/heap.h"
 
 static size_t size_of(void* block) { return block != NULL ? malloc_usable_size(block) : 0; }
 

@@ -98,6 +98,7 @@ typedef struct trial {
   size_t run_count;
   size_t run; /* Counts from 0. At `run_count` the first shapes come back. */
   uint32_t seed;
+  size_t* mistakes; /* If it is not NULL, wrong numbers are only counted. */
   xgr_error error;
   xgr_graph* graph;
   xgr_weight_store* weights;
@@ -329,17 +330,16 @@ static void check_output(const trial* self, size_t index, const xgr_reals* expec
           clamp(wanted, (xgr_traits(type.dtype)->min - zero) * scale, (xgr_traits(type.dtype)->max - zero) * scale);
     }
     const bool is_close = isfinite(wanted) && fabsl(actual - wanted) <= tolerance(type, in_xnnpack, wanted);
-    if (!is_close && actual != wanted && !(isnan(actual) && isnan(wanted))) {
+    const bool is_wrong = !is_close && actual != wanted && !(isnan(actual) && isnan(wanted));
+    if (self->mistakes != NULL) {
+      *self->mistakes += is_wrong;
+    } else if (is_wrong) {
       fail_trial(self, "in run %zu element %zu of output %zu is %.19Lg, not %.19Lg", run, i, index, actual, wanted);
     }
   }
 }
 
-static void check_run(trial* self, xgr_reference* reference) {
-  const size_t run = self->run < self->run_count ? self->run : 0;
-  if (execute(self, run) != XGR_OK) {
-    fail_trial(self, "run %zu: %s", self->run, self->error.message);
-  }
+static void check_outputs(trial* self, size_t run, xgr_reference* reference) {
   if (reference != NULL) {
     reference(&self->call);
   }
@@ -350,6 +350,28 @@ static void check_run(trial* self, xgr_reference* reference) {
     assert_non_null(expected.values);
     check_output(self, i, &expected);
   }
+}
+
+static void check_run(trial* self, xgr_reference* reference) {
+  const size_t run = self->run < self->run_count ? self->run : 0;
+  if (execute(self, run) != XGR_OK) {
+    fail_trial(self, "run %zu: %s", self->run, self->error.message);
+  }
+  check_outputs(self, run, reference);
+}
+
+xgr_test_outcome xgr_try_node(const xgr_test_node* node, xgr_reference* reference) {
+  trial self;
+  start_trial(&self, node, &settings[0]);
+  xgr_test_outcome outcome = {.has_run =
+                                  build(&self) == XGR_OK && load(&self) == XGR_OK && execute(&self, 0) == XGR_OK};
+  if (outcome.has_run) {
+    outcome.is_in_xnnpack = runs_in_xnnpack(&self);
+    self.mistakes = &outcome.mistakes;
+    check_outputs(&self, 0, reference);
+  }
+  end_trial(&self);
+  return outcome;
 }
 
 void xgr_check_nodes(const xgr_test_node* nodes, size_t count, xgr_reference* reference) {

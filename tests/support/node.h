@@ -26,7 +26,12 @@ typedef enum xgr_test_runner {
   IN_TREE,
   XNNPACK_IF_DIMS_KNOWN, /* Either, if they are not known at load. */
   IN_TREE_IF_DIMS_KNOWN,
-  EITHER
+  EITHER,
+#if defined(__aarch64__)
+  XNNPACK_ON_ARM64 = XNNPACK /* Elsewhere it would drop NaN. */
+#else
+  XNNPACK_ON_ARM64 = IN_TREE
+#endif
 } xgr_test_runner;
 
 typedef struct xgr_test_node {
@@ -65,6 +70,13 @@ int64_t xgr_position(const xgr_shape* shape, const int64_t* index, uint32_t rank
 
 /* `reference` may be NULL if the nodes list their results. */
 void xgr_check_nodes(const xgr_test_node* nodes, size_t count, xgr_reference* reference);
+
+/* What one run gives, with prefer_in_tree_kernel off. Wrong numbers do not fail the test. */
+typedef struct xgr_test_outcome {
+  bool has_run, is_in_xnnpack;
+  size_t mistakes;
+} xgr_test_outcome;
+xgr_test_outcome xgr_try_node(const xgr_test_node* node, xgr_reference* reference);
 
 typedef struct xgr_bad_node {
   const char* message; /* A part of it. */

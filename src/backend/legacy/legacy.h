@@ -8,7 +8,7 @@
 #define XGR_BACKEND_LEGACY_LEGACY_H
 
 #include "flatbuffer/xnnpack/translate.h"
-#include "operators/xnn_weights.h"
+#include "runners/xnnpack/weights.h"
 
 /* Immutable. The bytes that `payload` points to may be gone: read constants from the guard. */
 typedef struct xgr_legacy {
@@ -35,10 +35,6 @@ xgr_status xgr_legacy_infer(const xgr_legacy* legacy, const xgr_array* const* in
 
 /* Replaces the unknown dims of the values with plausible ones, for a runtime that is made but never run. */
 void xgr_legacy_guess_dims(const xgr_legacy* legacy, xgr_shape* shapes);
-
-/* NULL, or why XNNPACK would get this payload wrong or crash on it, in words that live forever. It leaves out what
- * XNNPACK refuses with a status. `shapes` may have unknown dims. */
-const char* xgr_legacy_obstacle(const xgr_legacy* legacy, const xgr_shape* shapes, xgr_cpu_features cpu);
 
 typedef struct xgr_legacy_target {
   const xgr_shape* shapes;    /* Of each value, all known. */

@@ -1,9 +1,12 @@
-/* Defines each kind of a payload's nodes in XNNPACK. */
+#include "backend/legacy/nodes.h"
+
 #include <float.h>
 
-#include "backend/legacy/subgraph.h"
 #include "core/elements.h"
 #include "core/numbers.h"
+#include "operators/operators.h"
+#include "runners/xnnpack/faults.h"
+#include "runners/xnnpack/values.h"
 
 #define XNN_TRY(expression)                     \
   do {                                          \
@@ -22,7 +25,6 @@
 
 typedef struct definition {
   enum xnn_status (*define)(const xgr_legacy_node* at);
-  int variant;
   bool takes_empty_inputs;
 } definition;
 
@@ -42,8 +44,19 @@ static const xgr_shape* input_shape(const xgr_legacy_node* at) { return &at->tar
 static const xgr_shape* output_shape(const xgr_legacy_node* at) { return &at->target->shapes[at->node->outputs[0]]; }
 static xgr_type output_type(const xgr_legacy_node* at) { return at->payload->values[at->node->outputs[0]].type; }
 
+/* An internal tensor; a constant if it has `data`. */
+static enum xnn_status define_tensor(const xgr_legacy_node* at, xgr_type type, const xgr_shape* shape, void* data,
+                                     uint32_t* out_id) {
+  const xgr_array array = {.dtype = type.dtype,
+                           .quantization = type.quantization,
+                           .shape = *shape,
+                           .is_constant = data != NULL,
+                           .data = data};
+  return xgr_xnn_define_value(at->subgraph, &array, XNN_INVALID_VALUE_ID, 0, out_id);
+}
+
 static enum xnn_status define_like_output(const xgr_legacy_node* at, uint32_t* out_id) {
-  return xgr_legacy_define_tensor(at->subgraph, output_type(at), output_shape(at), NULL, out_id);
+  return define_tensor(at, output_type(at), output_shape(at), NULL, out_id);
 }
 
 /* A constant of one element, with the output's type and rank. */
@@ -59,7 +72,7 @@ static enum xnn_status define_number(const xgr_legacy_node* at, float number, ui
   xgr_array array = xgr_array_make(output_type(at).dtype, &shape, data);
   array.quantization = output_type(at).quantization;
   xgr_store_floats(&array, 0, 1, 1, &number);
-  return xgr_legacy_define_tensor(at->subgraph, output_type(at), &shape, data, out_id);
+  return define_tensor(at, output_type(at), &shape, data, out_id);
 }
 
 static enum xnn_status define_unary(const xgr_legacy_node* at) {
@@ -81,52 +94,28 @@ static enum xnn_status clamp_to_output(const xgr_legacy_node* at, uint32_t input
   return xnn_define_unary(at->subgraph, xnn_unary_clamp, &params, input, at->outputs[0], 0);
 }
 
-/* XNNPACK never merges a maximum and a minimum into their producer. */
+/* XNNPACK may merge a clamp into whatever makes its input. So that it is harmless, that is a product with 1. Integers
+ * get a maximum and a minimum instead, which it never merges. */
+static enum xnn_status clamp_safely(const xgr_legacy_node* at, xgr_range range, uint32_t input, uint32_t output) {
+  const union xnn_unary_params params = {.clamp = {(float)range.min, (float)range.max}};
+  const bool is_float = output_type(at).quantization == NULL;
+  uint32_t number = 0;
+  uint32_t between = input;
+  if (!at->may_merge_clamps) {
+    XNN_TRY(define_number(at, is_float ? 1 : params.clamp.min, &number));
+    XNN_TRY(define_like_output(at, &between));
+    XNN_TRY(xnn_define_binary(at->subgraph, is_float ? xnn_binary_multiply : xnn_binary_maximum, NULL, input, number,
+                              between, 0));
+  }
+  if (at->may_merge_clamps || is_float) {
+    return xnn_define_unary(at->subgraph, xnn_unary_clamp, &params, between, output, 0);
+  }
+  XNN_TRY(define_number(at, params.clamp.max, &number));
+  return xnn_define_binary(at->subgraph, xnn_binary_minimum, NULL, between, number, output, 0);
+}
+
 static enum xnn_status define_clamp(const xgr_legacy_node* at) {
-  if (at->may_merge_clamps) {
-    return clamp_to_output(at, at->inputs[0]);
-  }
-  uint32_t min = 0;
-  uint32_t max = 0;
-  uint32_t raised = 0;
-  XNN_TRY(define_number(at, (float)at->node->range.min, &min));
-  XNN_TRY(define_number(at, (float)at->node->range.max, &max));
-  XNN_TRY(define_like_output(at, &raised));
-  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_maximum, NULL, at->inputs[0], min, raised, 0));
-  return xnn_define_binary(at->subgraph, xnn_binary_minimum, NULL, raised, max, at->outputs[0], 0);
-}
-
-/* XNNPACK's fp32 root of infinity is NaN. So it gets a finite number, and what was cut off is added back. */
-static enum xnn_status root_to(const xgr_legacy_node* at, uint32_t output) {
-  uint32_t largest = 0;
-  uint32_t finite = 0;
-  uint32_t excess = 0;
-  uint32_t root = 0;
-  XNN_TRY(define_number(at, FLT_MAX, &largest));
-  XNN_TRY(define_like_output(at, &finite));
-  XNN_TRY(define_like_output(at, &excess));
-  XNN_TRY(define_like_output(at, &root));
-  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_minimum, NULL, at->inputs[0], largest, finite, 0));
-  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_subtract, NULL, at->inputs[0], finite, excess, 0));
-  XNN_TRY(xnn_define_unary(at->subgraph, xnn_unary_square_root, NULL, finite, root, 0));
-  return xnn_define_binary(at->subgraph, xnn_binary_add, NULL, root, excess, output, 0);
-}
-
-static enum xnn_status define_root(const xgr_legacy_node* at) {
-  return output_type(at).dtype == XGR_FLOAT32 ? root_to(at, at->outputs[0]) : define_unary(at);
-}
-
-/* XNNPACK's own fp32 kernel gives NaN for 0 and for infinity. */
-static enum xnn_status define_reciprocal_root(const xgr_legacy_node* at) {
-  if (output_type(at).dtype != XGR_FLOAT32) {
-    return define_unary(at);
-  }
-  uint32_t one = 0;
-  uint32_t root = 0;
-  XNN_TRY(define_number(at, 1, &one));
-  XNN_TRY(define_like_output(at, &root));
-  XNN_TRY(root_to(at, root));
-  return xnn_define_binary(at->subgraph, xnn_binary_divide, NULL, one, root, at->outputs[0], 0);
+  return clamp_safely(at, at->node->range, at->inputs[0], at->outputs[0]);
 }
 
 static enum xnn_status define_binary(const xgr_legacy_node* at) {
@@ -152,7 +141,7 @@ static enum xnn_status define_swapped_matrix(const xgr_legacy_node* at, uint32_t
     order[i] = i + 2 < shape.rank ? i : 2 * shape.rank - 3 - i;
     shape.dims[i] = given->dims[order[i]];
   }
-  XNN_TRY(xgr_legacy_define_tensor(at->subgraph, at->payload->values[at->node->inputs[1]].type, &shape, NULL, out_id));
+  XNN_TRY(define_tensor(at, at->payload->values[at->node->inputs[1]].type, &shape, NULL, out_id));
   return xnn_define_static_transpose(at->subgraph, shape.rank, order, at->inputs[1], *out_id, 0);
 }
 
@@ -212,15 +201,6 @@ static enum xnn_status define_max_pool(const xgr_legacy_node* at) {
   const xgr_payload_node* node = at->node;
   return xnn_define_max_pooling_2d(at->subgraph, PADS(node), WINDOW(node), DILATION(node), RANGE(node), at->inputs[0],
                                    at->outputs[0], 0);
-}
-
-/* The node is unpadded. Padding, which repeats the last pixel, fills a window that overhangs the image. */
-static enum xnn_status define_argmax_pool(const xgr_legacy_node* at) {
-  const xgr_payload_node* node = at->node;
-  const uint32_t bottom = (uint32_t)xgr_max_int(node->size_height - input_shape(at)->dims[1], 0);
-  const uint32_t right = (uint32_t)xgr_max_int(node->size_width - input_shape(at)->dims[2], 0);
-  return xnn_define_argmax_pooling_2d(at->subgraph, 0, right, bottom, 0, node->size_height, node->size_width,
-                                      at->inputs[0], at->outputs[0], at->outputs[1], 0);
 }
 
 static enum xnn_status define_global_pool(const xgr_legacy_node* at) {
@@ -303,32 +283,32 @@ static enum xnn_status define_concatenation(const xgr_legacy_node* at) {
 }
 
 static const definition definitions[XGR_TAG_LIMIT] = {
-    [XGR_TAG_Abs] = {define_unary, .variant = xnn_unary_abs},
-    [XGR_TAG_Ceiling] = {define_unary, .variant = xnn_unary_ceiling},
-    [XGR_TAG_Convert] = {define_unary, .variant = xnn_unary_convert},
-    [XGR_TAG_Cos] = {define_unary, .variant = xnn_unary_cosine},
-    [XGR_TAG_Exp] = {define_unary, .variant = xnn_unary_exp},
-    [XGR_TAG_Floor] = {define_unary, .variant = xnn_unary_floor},
-    [XGR_TAG_Gelu] = {define_unary, .variant = xnn_unary_gelu},
-    [XGR_TAG_Hardswish] = {define_unary, .variant = xnn_unary_hardswish},
-    [XGR_TAG_Log] = {define_unary, .variant = xnn_unary_log},
-    [XGR_TAG_Negate] = {define_unary, .variant = xnn_unary_negate},
-    [XGR_TAG_Sigmoid] = {define_unary, .variant = xnn_unary_sigmoid},
-    [XGR_TAG_Sin] = {define_unary, .variant = xnn_unary_sine},
-    [XGR_TAG_Square] = {define_unary, .variant = xnn_unary_square},
-    [XGR_TAG_SquareRoot] = {define_root, .variant = xnn_unary_square_root},
-    [XGR_TAG_Tanh] = {define_unary, .variant = xnn_unary_tanh},
-    [XGR_TAG_ReciprocalSquareRoot] = {define_reciprocal_root, .variant = xnn_unary_reciprocal_square_root},
+    [XGR_TAG_Abs] = {.define = define_unary},
+    [XGR_TAG_Ceiling] = {.define = define_unary},
+    [XGR_TAG_Convert] = {.define = define_unary},
+    [XGR_TAG_Cos] = {.define = define_unary},
+    [XGR_TAG_Exp] = {.define = define_unary},
+    [XGR_TAG_Floor] = {.define = define_unary},
+    [XGR_TAG_Gelu] = {.define = define_unary},
+    [XGR_TAG_Hardswish] = {.define = define_unary},
+    [XGR_TAG_Log] = {.define = define_unary},
+    [XGR_TAG_Negate] = {.define = define_unary},
+    [XGR_TAG_Sigmoid] = {.define = define_unary},
+    [XGR_TAG_Sin] = {.define = define_unary},
+    [XGR_TAG_Square] = {.define = define_unary},
+    [XGR_TAG_SquareRoot] = {.define = define_unary},
+    [XGR_TAG_Tanh] = {.define = define_unary},
+    [XGR_TAG_ReciprocalSquareRoot] = {.define = define_unary},
     [XGR_TAG_LeakyReLU] = {.define = define_leaky_relu},
     [XGR_TAG_ELU] = {.define = define_elu},
     [XGR_TAG_Clamp] = {.define = define_clamp},
-    [XGR_TAG_Add] = {define_binary, .variant = xnn_binary_add},
-    [XGR_TAG_Subtract] = {define_binary, .variant = xnn_binary_subtract},
-    [XGR_TAG_Multiply] = {define_binary, .variant = xnn_binary_multiply},
-    [XGR_TAG_Div] = {define_binary, .variant = xnn_binary_divide},
-    [XGR_TAG_Minimum] = {define_binary, .variant = xnn_binary_minimum},
-    [XGR_TAG_Maximum] = {define_binary, .variant = xnn_binary_maximum},
-    [XGR_TAG_PReLU] = {define_binary, .variant = xnn_binary_prelu},
+    [XGR_TAG_Add] = {.define = define_binary},
+    [XGR_TAG_Subtract] = {.define = define_binary},
+    [XGR_TAG_Multiply] = {.define = define_binary},
+    [XGR_TAG_Div] = {.define = define_binary},
+    [XGR_TAG_Minimum] = {.define = define_binary},
+    [XGR_TAG_Maximum] = {.define = define_binary},
+    [XGR_TAG_PReLU] = {.define = define_binary},
     [XGR_TAG_Softmax] = {.define = define_softmax},
     [XGR_TAG_FullyConnected] = {.define = define_fully_connected},
     [XGR_TAG_BatchMatrixMultiply] = {.define = define_matrix_multiply},
@@ -337,7 +317,6 @@ static const definition definitions[XGR_TAG_LIMIT] = {
     [XGR_TAG_DepthwiseConv2d] = {.define = define_depthwise},
     [XGR_TAG_AvgPooling2d] = {.define = define_average_pool},
     [XGR_TAG_MaxPooling2d] = {.define = define_max_pool},
-    [XGR_TAG_ArgMaxPooling2d] = {.define = define_argmax_pool},
     [XGR_TAG_GlobalAvgPooling2d] = {.define = define_global_pool},
     [XGR_TAG_StaticResizeBilinear2D] = {.define = define_resize},
     [XGR_TAG_Copy] = {.define = define_copy},
@@ -351,12 +330,135 @@ static const definition definitions[XGR_TAG_LIMIT] = {
     [XGR_TAG_Concatenate5] = {define_concatenation, .takes_empty_inputs = true},
 };
 
-enum xnn_status xgr_legacy_define_node(xgr_legacy_node* node) {
+/* Detours round XNNPACK's faults, for float32. */
+
+static enum xnn_status define_plainly(const xgr_legacy_node* at) { return definitions[at->node->tag].define(at); }
+
+/* The root gets a finite number, and what was cut off is added back. */
+static enum xnn_status define_root(const xgr_legacy_node* at) {
+  uint32_t largest = 0;
+  uint32_t finite = 0;
+  uint32_t excess = 0;
+  uint32_t root = 0;
+  XNN_TRY(define_number(at, FLT_MAX, &largest));
+  XNN_TRY(define_like_output(at, &finite));
+  XNN_TRY(define_like_output(at, &excess));
+  XNN_TRY(define_like_output(at, &root));
+  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_minimum, NULL, at->inputs[0], largest, finite, 0));
+  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_subtract, NULL, at->inputs[0], finite, excess, 0));
+  XNN_TRY(xnn_define_unary(at->subgraph, xnn_unary_square_root, NULL, finite, root, 0));
+  return xnn_define_binary(at->subgraph, xnn_binary_add, NULL, root, excess, at->outputs[0], 0);
+}
+
+static enum xnn_status define_reciprocal_root(const xgr_legacy_node* at) {
+  xgr_legacy_node root = *at;
+  uint32_t one = 0;
+  uint32_t size = 0; /* That of -0 needs its sign back. */
+  XNN_TRY(define_number(at, 1, &one));
+  XNN_TRY(define_like_output(at, &root.outputs[0]));
+  XNN_TRY(define_root(&root));
+  XNN_TRY(define_like_output(at, &size));
+  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_divide, NULL, one, root.outputs[0], size, 0));
+  return xnn_define_binary(at->subgraph, xnn_binary_copysign, NULL, size, at->inputs[0], at->outputs[0], 0);
+}
+
+/* The input is clamped to where the function has levelled off. */
+static enum xnn_status define_on_near_input(const xgr_legacy_node* at) {
+  xgr_legacy_node near = *at;
+  XNN_TRY(define_like_output(at, &near.inputs[0]));
+  XNN_TRY(clamp_safely(at, (xgr_range){-200, 200}, at->inputs[0], near.inputs[0]));
+  return define_plainly(&near);
+}
+
+/* Takes `marks`, which are 0 or NaN, from the node's result. */
+static enum xnn_status define_with_marks(const xgr_legacy_node* at, uint32_t marks) {
+  xgr_legacy_node lossy = *at;
+  XNN_TRY(define_like_output(at, &lossy.outputs[0]));
+  XNN_TRY(define_plainly(&lossy));
+  return xnn_define_binary(at->subgraph, xnn_binary_subtract, NULL, lossy.outputs[0], marks, at->outputs[0], 0);
+}
+
+/* The input is read by the node too, so this clamp is merged into nothing. */
+static enum xnn_status define_clamped_input(const xgr_legacy_node* at, uint32_t index, float limit, uint32_t* out_id) {
+  const union xnn_unary_params params = {.clamp = {-limit, limit}};
+  XNN_TRY(define_tensor(at, output_type(at), &at->target->shapes[at->node->inputs[index]], NULL, out_id));
+  return xnn_define_unary(at->subgraph, xnn_unary_clamp, &params, at->inputs[index], *out_id, 0);
+}
+
+static enum xnn_status define_extremum(const xgr_legacy_node* at) {
+  uint32_t left = 0;
+  uint32_t right = 0;
+  uint32_t marks = 0;
+  XNN_TRY(define_clamped_input(at, 0, 0, &left));
+  XNN_TRY(define_clamped_input(at, 1, 0, &right));
+  XNN_TRY(define_like_output(at, &marks));
+  XNN_TRY(xnn_define_binary(at->subgraph, xnn_binary_add, NULL, left, right, marks, 0));
+  return define_with_marks(at, marks);
+}
+
+/* The marks are the sums of the windows, clamped to 0. Infinities of both signs must not give a maximum one. */
+static enum xnn_status define_marked_pool(const xgr_legacy_node* at) {
+  xgr_payload_node window = *at->node;
+  const int64_t* image = input_shape(at)->dims;
+  const bool is_maximum = window.tag == XGR_TAG_MaxPooling2d;
+  window.dilation_height = is_maximum ? window.dilation_height : 1;
+  window.dilation_width = is_maximum ? window.dilation_width : 1;
+  const xgr_shape shape = {4, {1, window.size_height, window.size_width, image[3]}};
+  const size_t count = (size_t)xgr_shape_count(&shape);
+  float* ones = xgr_region_allocate_tensor(at->target->region, count * sizeof *ones);
+  if (ones == NULL) {
+    return xnn_status_out_of_memory;
+  }
+  for (size_t i = 0; i < count; i++) {
+    ones[i] = 1;
+  }
+  uint32_t input = at->inputs[0];
+  uint32_t filter = 0;
+  uint32_t marks = 0;
+  XNN_TRY(is_maximum && !at->has_bounded_input ? define_clamped_input(at, 0, 1, &input) : xnn_status_success);
+  XNN_TRY(define_tensor(at, output_type(at), &shape, ones, &filter));
+  XNN_TRY(define_like_output(at, &marks));
+  XNN_TRY(xnn_define_depthwise_convolution_2d(at->subgraph, PADS(&window), WINDOW(&window), DILATION(&window), 1,
+                                              (size_t)image[3], 0, 0, input, filter, XNN_INVALID_VALUE_ID, marks, 0));
+  return define_with_marks(at, marks);
+}
+
+/* At most one of these strikes a node. */
+static enum xnn_status (*const detours[XGR_XNN_FAULT_COUNT])(const xgr_legacy_node* at) = {
+    [XGR_XNN_ROOT] = define_root,
+    [XGR_XNN_RECIPROCAL_ROOT] = define_reciprocal_root,
+    [XGR_XNN_FAR_SIGMOID] = define_on_near_input,
+    [XGR_XNN_EXTREMUM_NAN] = define_extremum,
+    [XGR_XNN_MAX_POOL_NAN] = define_marked_pool,
+    [XGR_XNN_AVERAGE_POOL_NAN] = define_marked_pool,
+};
+
+/* The marks of a pool need a window for which XNNPACK has a depthwise kernel, and which lies within the image. */
+static bool can_mark_windows(const xgr_call* call) {
+  const xgr_pool_params* params = call->params;
+  const int64_t* size = params->size.values;
+  const int64_t* image = call->inputs[0]->shape.dims;
+  return xgr_xnn_has_depthwise_kernel(size[0] * size[1]) &&
+         (!params->may_overhang || (image[1] >= size[0] && image[2] >= size[1]));
+}
+
+uint32_t xgr_legacy_detours(const xgr_call* twin) {
+  const bool is_pool = twin->op == &xgr_op_max_pool || twin->op == &xgr_op_average_pool;
+  const bool has_any = twin->outputs[0]->dtype == XGR_FLOAT32 && (!is_pool || can_mark_windows(twin));
+  uint32_t faults = 0;
+  for (uint32_t i = 0; has_any && i < XGR_XNN_FAULT_COUNT; i++) {
+    faults |= (uint32_t)(detours[i] != NULL) << i;
+  }
+  return faults;
+}
+
+enum xnn_status xgr_legacy_define_node(const xgr_legacy_node* node) {
   const definition* of_tag = &definitions[node->node->tag];
-  bool is_possible = of_tag->define != NULL;
+  enum xnn_status (*const define)(const xgr_legacy_node*) =
+      node->faults != 0 ? detours[__builtin_ctz(node->faults)] : of_tag->define;
+  bool is_possible = define != NULL;
   for (uint32_t i = 0; i < node->node->input_count; i++) {
     is_possible = is_possible && (node->inputs[i] != XNN_INVALID_VALUE_ID || of_tag->takes_empty_inputs);
   }
-  node->variant = of_tag->variant;
-  return is_possible ? of_tag->define(node) : xnn_status_unsupported_parameter;
+  return is_possible ? define(node) : xnn_status_unsupported_parameter;
 }

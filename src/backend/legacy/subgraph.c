@@ -1,7 +1,10 @@
 /* Defines a payload's values in XNNPACK, walks its nodes, and makes the runtime. */
-#include "backend/legacy/subgraph.h"
-
 #include <float.h>
+
+#include "backend/legacy/nodes.h"
+#include "backend/legacy/obstacles.h"
+#include "runners/xnnpack/lowerings.h"
+#include "runners/xnnpack/values.h"
 
 typedef struct compiler {
   const xgr_legacy* legacy;
@@ -13,70 +16,19 @@ typedef struct compiler {
   bool may_merge_clamps;
 } compiler;
 
-typedef struct tensor {
-  xgr_type type;
-  const xgr_shape* shape;
-  const void* data;
-  uint32_t external_id;
-  uint32_t flags;
-} tensor;
-
-static enum xnn_status define_tensor(xnn_subgraph_t subgraph, const tensor* t, uint32_t* out_id) {
-  const size_t rank = t->shape->rank;
-  size_t dims[XGR_MAX_RANK] = {0};
-  for (size_t i = 0; i < rank; i++) {
-    dims[i] = (size_t)t->shape->dims[i];
-  }
-  const xgr_dtype dtype = t->type.dtype;
-  const xgr_quantization* q = t->type.quantization;
-  if (q == NULL) {
-    /* Indices travel as fp32. */
-    return xnn_define_tensor_value(subgraph, dtype == XGR_FLOAT16 ? xnn_datatype_fp16 : xnn_datatype_fp32, rank, dims,
-                                   t->data, t->external_id, t->flags, out_id);
-  }
-  switch (q->kind) {
-    case XGR_QUANTIZED_PER_TENSOR:
-      return xnn_define_quantized_tensor_value(subgraph,
-                                               dtype == XGR_INT8    ? xnn_datatype_qint8
-                                               : dtype == XGR_UINT8 ? xnn_datatype_quint8
-                                                                    : xnn_datatype_qint32,
-                                               q->zero_point, q->scale, rank, dims, t->data, t->external_id, t->flags,
-                                               out_id);
-    case XGR_QUANTIZED_PER_AXIS:
-      return xnn_define_channelwise_quantized_tensor_value_v2(subgraph,
-                                                              dtype == XGR_INT8    ? xnn_datatype_qcint8
-                                                              : dtype == XGR_UINT4 ? xnn_datatype_qcint4
-                                                                                   : xnn_datatype_qcint32,
-                                                              q->zero_point, q->scales, rank, q->axis, dims, t->data,
-                                                              t->external_id, t->flags, out_id);
-    case XGR_QUANTIZED_PER_BLOCK:
-      return xnn_define_blockwise_quantized_tensor_value(subgraph, xnn_datatype_qbint4, q->zero_point, q->scales, rank,
-                                                         0, q->block_size, dims, t->data, t->external_id, t->flags,
-                                                         out_id);
-    case XGR_QUANTIZED_PER_ROW:
-      return xnn_define_dynamically_quantized_tensor_value(subgraph, xnn_datatype_qdint8, rank, q->row_rank, dims,
-                                                           t->external_id, t->flags, out_id);
-  }
-  return xnn_status_invalid_parameter;
-}
-
-enum xnn_status xgr_legacy_define_tensor(xnn_subgraph_t subgraph, xgr_type type, const xgr_shape* shape,
-                                         const void* data, uint32_t* out_id) {
-  return define_tensor(subgraph, &(tensor){type, shape, data, XNN_INVALID_VALUE_ID, 0}, out_id);
-}
-
 static bool is_empty(const compiler* self, uint32_t value) {
   return xgr_shape_count(&self->target->shapes[value]) == 0;
 }
 
-static tensor tensor_of(const compiler* self, uint32_t value) {
-  const xgr_array* array = xgr_legacy_array(self->legacy, value);
-  return (tensor){xgr_array_type(array), &self->target->shapes[value],
-                  self->legacy->payload.values[value].is_constant ? array->data : NULL, XNN_INVALID_VALUE_ID, 0};
-}
-
-static xgr_status define(compiler* self, const tensor* description, uint32_t* out_id) {
-  return xgr_xnn_check(define_tensor(self->subgraph, description, out_id), "define a tensor", self->error);
+/* `data`, unless it is NULL, stands in for that of a constant. */
+static xgr_status define(compiler* self, uint32_t value, const void* data, uint32_t external_id, uint32_t flags,
+                         uint32_t* out_id) {
+  xgr_array array = *xgr_legacy_array(self->legacy, value);
+  array.shape = self->target->shapes[value];
+  array.is_constant = self->legacy->payload.values[value].is_constant;
+  array.data = data != NULL ? (void*)data : array.data;
+  return xgr_xnn_check(xgr_xnn_define_value(self->subgraph, &array, external_id, flags, out_id), "define a tensor",
+                       self->error);
 }
 
 static xgr_status define_externals(compiler* self, const xgr_payload_externals* list, uint32_t first_id,
@@ -84,10 +36,7 @@ static xgr_status define_externals(compiler* self, const xgr_payload_externals* 
   for (uint32_t i = 0; i < list->count; i++) {
     const uint32_t value = list->values[i];
     if (!is_empty(self, value)) {
-      tensor description = tensor_of(self, value);
-      description.external_id = first_id + i;
-      description.flags = flags;
-      XGR_TRY(define(self, &description, &self->ids[value]));
+      XGR_TRY(define(self, value, NULL, first_id + i, flags, &self->ids[value]));
     }
   }
   return XGR_OK;
@@ -96,15 +45,14 @@ static xgr_status define_externals(compiler* self, const xgr_payload_externals* 
 /* Defines an internal value when it is first met. */
 static xgr_status id_of(compiler* self, uint32_t value, uint32_t* out_id) {
   if (self->ids[value] == XNN_INVALID_VALUE_ID && !is_empty(self, value)) {
-    const tensor description = tensor_of(self, value);
-    XGR_TRY(define(self, &description, &self->ids[value]));
+    XGR_TRY(define(self, value, NULL, XNN_INVALID_VALUE_ID, 0, &self->ids[value]));
   }
   *out_id = self->ids[value];
   return XGR_OK;
 }
 
 static bool node_is_needed(const compiler* self, const xgr_payload_node* node) {
-  return self->is_needed[node->outputs[0]] || self->is_needed[node->outputs[node->output_count - 1]];
+  return self->is_needed[node->outputs[0]];
 }
 
 /* XNNPACK handles neither empty tensors nor unread ones reliably, so their nodes are left out. */
@@ -124,25 +72,26 @@ static void mark_needed(compiler* self) {
 static xgr_status define_node(compiler* self, uint32_t index) {
   const xgr_payload_node* node = &self->legacy->payload.nodes[index];
   const void* filter = self->target->filters != NULL ? self->target->filters[index] : NULL;
-  xgr_legacy_node at = {.subgraph = self->subgraph,
-                        .payload = &self->legacy->payload,
-                        .target = self->target,
-                        .node = node,
-                        .may_merge_clamps = self->may_merge_clamps,
-                        .inputs[2] = XNN_INVALID_VALUE_ID};
+  const xgr_graph* guard = self->legacy->guard;
+  const xgr_node* producer = xgr_graph_producer(guard, self->legacy->in_guard.values[node->inputs[0]]);
+  xgr_legacy_node at = {
+      .subgraph = self->subgraph,
+      .payload = &self->legacy->payload,
+      .target = self->target,
+      .node = node,
+      .may_merge_clamps = self->may_merge_clamps,
+      .has_bounded_input = producer != NULL && producer->range.min >= -1,
+      .faults = xgr_legacy_faults(self->legacy, self->target->shapes, index),
+      .variant = xgr_xnn_operator_of(guard->nodes.items[self->legacy->in_guard.nodes[index]].op)->variant,
+      .inputs[2] = XNN_INVALID_VALUE_ID};
   for (uint32_t i = 0; i < node->input_count; i++) {
     if (i == 1 && filter != NULL) {
-      tensor description = tensor_of(self, node->inputs[i]);
-      description.data = filter;
-      XGR_TRY(define(self, &description, &at.inputs[i]));
+      XGR_TRY(define(self, node->inputs[i], filter, XNN_INVALID_VALUE_ID, 0, &at.inputs[i]));
     } else {
       XGR_TRY(id_of(self, node->inputs[i], &at.inputs[i]));
     }
   }
   for (uint32_t i = 0; i < node->output_count; i++) {
-    if (!self->is_needed[node->outputs[i]]) {
-      return xgr_fail(self->error, XGR_UNSUPPORTED, "XNNPACK cannot drop one of two outputs");
-    }
     XGR_TRY(id_of(self, node->outputs[i], &at.outputs[i]));
   }
   return xgr_xnn_check(xgr_legacy_define_node(&at), "define it", self->error);

@@ -4,9 +4,6 @@
 #include "operators/elementwise/elementwise.h"
 #include "operators/operators.h"
 
-#define XNN(name) xnn_binary_##name
-#define NO_XNN xnn_binary_invalid
-
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define WRAPPING(a, operation, b) ((int64_t)((uint64_t)(a)operation(uint64_t)(b)))
 
@@ -45,41 +42,22 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
   return result;
 }
 
-static const char* xnn_declines(const xgr_call* call, xgr_cpu_features cpu) {
-  if ((call->op == &xgr_op_minimum || call->op == &xgr_op_maximum) && xgr_dtype_is_float(call->outputs[0]->dtype)) {
-    return "XNNPACK drops NaN";
-  }
-  return call->range.min > call->range.max ? "XNNPACK needs min <= max" : xgr_xnn_declines_elementwise(call, cpu);
-}
-
-static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
-  const xgr_elementwise* variant = call->op->variant;
-  const struct xnn_binary_params range = {.output_min = call->range.min, .output_max = call->range.max};
-  return xnn_define_binary(node->subgraph, (enum xnn_binary_operator)variant->xnn_operator,
-                           xgr_range_is_full(call->range) ? NULL : &range, node->inputs[0], node->inputs[1],
-                           node->outputs[0], 0);
-}
-
-static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .works_in_place = true};
-
 #define ROW_FUNCTION(function, type, refuses_zero, result) \
   XGR_DEFINE_SCALAR_FUNCTION(function, type, 2, (refuses_zero) && b == 0, result)
 
-#define XGR_BINARY(name_, flags_, xnn_operator, real_result, integer_result)                             \
-  ROW_FUNCTION(name_##_floats, float, false, real_result)                                                \
-  ROW_FUNCTION(name_##_doubles, double, false, real_result)                                              \
-  ROW_FUNCTION(name_##_ints, int64_t, ((flags_)&REFUSES_ZERO) != 0, integer_result)                      \
-  static const xgr_elementwise name_##_variant = {name_##_floats, name_##_doubles, name_##_ints, flags_, \
-                                                  xnn_operator};                                         \
-  const xgr_op xgr_op_##name_ = {                                                                        \
-      .name = #name_,                                                                                    \
-      .min_inputs = 2,                                                                                   \
-      .max_inputs = 2,                                                                                   \
-      .output_count = 1,                                                                                 \
-      .flags = ((flags_)&CLAMPS) != 0 ? XGR_OP_CLAMPS : 0,                                               \
-      .variant = &name_##_variant,                                                                       \
-      .infer = xgr_infer_elementwise,                                                                    \
-      .plain = &xgr_elementwise_kernel,                                                                  \
-      .xnnpack = &lowering,                                                                              \
+#define XGR_BINARY(name_, flags_, real_result, integer_result)                                            \
+  ROW_FUNCTION(name_##_floats, float, false, real_result)                                                 \
+  ROW_FUNCTION(name_##_doubles, double, false, real_result)                                               \
+  ROW_FUNCTION(name_##_ints, int64_t, ((flags_)&REFUSES_ZERO) != 0, integer_result)                       \
+  static const xgr_elementwise name_##_variant = {name_##_floats, name_##_doubles, name_##_ints, flags_}; \
+  const xgr_op xgr_op_##name_ = {                                                                         \
+      .name = #name_,                                                                                     \
+      .min_inputs = 2,                                                                                    \
+      .max_inputs = 2,                                                                                    \
+      .output_count = 1,                                                                                  \
+      .flags = ((flags_)&CLAMPS) != 0 ? XGR_OP_CLAMPS : 0,                                                \
+      .variant = &name_##_variant,                                                                        \
+      .infer = xgr_infer_elementwise,                                                                     \
+      .plain = &xgr_elementwise_kernel,                                                                   \
   };
 #include "operators/binary.inc"

@@ -76,38 +76,8 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static bool xnn_converts(const xgr_array* array) {
-  return array->quantization == NULL
-             ? array->dtype != XGR_INT32
-             : array->quantization->kind == XGR_QUANTIZED_PER_TENSOR && xgr_dtype_size(array->dtype) == 1;
-}
-
-static const char* xnn_declines(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  if (quantizes_rows(call)) {
-    return "an in-tree kernel reads the quantised rows";
-  }
-  const xgr_quantization* from = call->inputs[0]->quantization;
-  const xgr_quantization* to = call->outputs[0]->quantization;
-  if (from != NULL && to != NULL && (from->scale < to->scale / 256 || from->scale > to->scale * 128)) {
-    return "the ratio of the scales is outside XNNPACK's fixed-point range";
-  }
-  if (call->outputs[0]->dtype == XGR_BFLOAT16) {
-    return "XNNPACK truncates to bfloat16 rather than rounding";
-  }
-  return xnn_converts(call->inputs[0]) && xnn_converts(call->outputs[0]) ? NULL
-                                                                         : "XNNPACK does not convert these types";
-}
-
-static enum xnn_status define(const xgr_call* call, const xgr_xnn_node* node) {
-  (void)call;
-  return xnn_define_unary(node->subgraph, xnn_unary_convert, NULL, node->inputs[0], node->outputs[0], 0);
-}
-
-static const xgr_elementwise identity = {.flags = XGR_ELEMENTWISE_INTEGERS | XGR_ELEMENTWISE_IDENTITY,
-                                         .xnn_operator = xnn_unary_convert};
+static const xgr_elementwise identity = {.flags = XGR_ELEMENTWISE_INTEGERS | XGR_ELEMENTWISE_IDENTITY};
 static const xgr_kernel kernel = {.name = "convert", .execute = execute};
-static const xgr_xnn_lowering lowering = {.declines = xnn_declines, .define = define, .takes_bfloat16 = true};
 
 const xgr_op xgr_op_convert = {
     .name = "convert",
@@ -117,5 +87,4 @@ const xgr_op xgr_op_convert = {
     .variant = &identity,
     .infer = infer,
     .plain = &kernel,
-    .xnnpack = &lowering,
 };

@@ -94,18 +94,3 @@ const xgr_kernel xgr_elementwise_kernel = {
     .in_place_inputs = XGR_ALL_INPUTS,
     .execute = execute,
 };
-
-const char* xgr_xnn_declines_elementwise(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const xgr_array* output = call->outputs[0];
-  if (((const xgr_elementwise*)call->op->variant)->xnn_operator < 0) {
-    return "XNNPACK has no such operator";
-  }
-  const bool is_quantized = output->quantization != NULL;
-  bool is_uniform = is_quantized ? xgr_dtype_size(output->dtype) == 1 : xgr_dtype_is_float(output->dtype);
-  for (uint32_t i = 0; i < call->input_count; i++) {
-    is_uniform = is_uniform && call->inputs[i]->dtype == output->dtype &&
-                 xgr_array_is_quantized(call->inputs[i], XGR_QUANTIZED_PER_TENSOR) == is_quantized;
-  }
-  return is_uniform ? NULL : "XNNPACK does not compute with these types";
-}

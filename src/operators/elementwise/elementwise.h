@@ -3,8 +3,8 @@
 #ifndef XGR_OPERATORS_ELEMENTWISE_ELEMENTWISE_H
 #define XGR_OPERATORS_ELEMENTWISE_ELEMENTWISE_H
 
+#include "ir/kernel.h"
 #include "kernels/rows/function.h"
-#include "operators/xnnpack.h"
 
 enum {
   XGR_ELEMENTWISE_INTEGERS = 1U << 0, /* Integers stay integers. Otherwise they give float32. */
@@ -20,7 +20,6 @@ typedef struct xgr_elementwise {
   xgr_row_function* doubles;
   xgr_row_function* ints;
   uint32_t flags;
-  int xnn_operator; /* Of XNNPACK's enum for the arity, or -1. */
 } xgr_elementwise;
 
 xgr_status xgr_infer_elementwise(const xgr_call* call, xgr_error* error);
@@ -36,8 +35,5 @@ xgr_row_function* xgr_elementwise_function(const xgr_call* call, xgr_dtype type,
 
 /* The plain function that keeps numbers of that type between alpha and beta. */
 xgr_row_function* xgr_clamp_function(xgr_dtype type);
-
-/* Declines all but floats of one type, and 8-bit numbers of one type that are quantised per tensor. */
-const char* xgr_xnn_declines_elementwise(const xgr_call* call, xgr_cpu_features cpu);
 
 #endif

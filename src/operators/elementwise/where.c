@@ -11,7 +11,7 @@ static xgr_status infer(const xgr_call* call, xgr_error* error) {
   return xgr_infer_elementwise(call, error);
 }
 
-static const xgr_elementwise choice = {choose_floats, choose_doubles, choose_ints, XGR_ELEMENTWISE_INTEGERS, -1};
+static const xgr_elementwise choice = {choose_floats, choose_doubles, choose_ints, XGR_ELEMENTWISE_INTEGERS};
 
 const xgr_op xgr_op_where = {
     .name = "where",

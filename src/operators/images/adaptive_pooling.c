@@ -2,7 +2,6 @@
 #include "core/elements.h"
 #include "operators/common/widen.h"
 #include "operators/images/window.h"
-#include "operators/xnn_rules.h"
 
 static bool is_maximum(const xgr_call* call) { return call->op == &xgr_op_adaptive_max_pool; }
 
@@ -87,47 +86,6 @@ static xgr_status execute_adaptive_pool(xgr_invocation* step, xgr_error* error) 
   return XGR_OK;
 }
 
-/* XNNPACK has no such operator, but one output pixel is a mean, and windows that tile the image are an average pool. */
-
-static bool is_global(const xgr_call* call) { return xgr_shape_product(&call->outputs[0]->shape, 1, 3) == 1; }
-
-/* The size of the windows that tile the axis, or 0 if none do. While a dim is unknown, any valid size serves. */
-static int64_t tile_size(const xgr_window_axis* axis) {
-  if (axis->input == XGR_UNKNOWN || axis->output == XGR_UNKNOWN) {
-    return 2;
-  }
-  return axis->output > 0 && axis->input % axis->output == 0 ? axis->input / axis->output : 0;
-}
-
-static bool xnnpack_declines_shapes(const xgr_call* call) {
-  const xgr_geometry geometry = geometry_of(call);
-  const int64_t taps = tile_size(&geometry.axes[XGR_HEIGHT]) * tile_size(&geometry.axes[XGR_WIDTH]);
-  return is_global(call) ? xgr_xnn_sum_may_overflow(call, taps) : taps <= 1;
-}
-
-static const char* xnnpack_declines_adaptive_pool(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const char* reason = xgr_xnn_declines_image(call);
-  reason = reason != NULL ? reason : xgr_xnn_declines_types(call);
-  if (reason == NULL && xnnpack_declines_shapes(call)) {
-    return "XNNPACK has no pooling with these windows";
-  }
-  return reason;
-}
-
-static enum xnn_status define_adaptive_pool(const xgr_call* call, const xgr_xnn_node* node) {
-  if (is_global(call)) {
-    static const size_t spatial_axes[] = {1, 2};
-    return xnn_define_static_reduce(node->subgraph, xnn_reduce_mean, 2, spatial_axes, node->inputs[0], node->outputs[0],
-                                    XNN_FLAG_KEEP_DIMS);
-  }
-  const xgr_geometry geometry = geometry_of(call);
-  const uint32_t height = (uint32_t)tile_size(&geometry.axes[XGR_HEIGHT]);
-  const uint32_t width = (uint32_t)tile_size(&geometry.axes[XGR_WIDTH]);
-  return xnn_define_average_pooling_2d(node->subgraph, 0, 0, 0, 0, height, width, height, width, -INFINITY, INFINITY,
-                                       node->inputs[0], node->outputs[0], 0);
-}
-
 static const xgr_field adaptive_pool_fields[] = {XGR_FIELD(xgr_resize_params, size, INTS)};
 
 const xgr_op xgr_op_adaptive_average_pool = {
@@ -142,10 +100,6 @@ const xgr_op xgr_op_adaptive_average_pool = {
     .plain =
         &(const xgr_kernel){
             .name = "adaptive_average_pool", .reshape = reshape_adaptive_pool, .execute = execute_adaptive_pool},
-    .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_adaptive_pool,
-                                         .declines_shapes = xnnpack_declines_shapes,
-                                         .define = define_adaptive_pool,
-                                         .defined_per_shape = true},
 };
 
 const xgr_op xgr_op_adaptive_max_pool = {

@@ -1,11 +1,11 @@
 /* Pooling by a sliding window. One that holds only padding gives minus infinity, or NaN for an average. */
+#include "operators/images/pooling.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "core/numbers.h"
 #include "operators/common/widen.h"
-#include "operators/images/window.h"
-#include "operators/xnn_rules.h"
 
 static bool is_average(const xgr_call* call) { return call->op == &xgr_op_average_pool; }
 static bool is_argmax(const xgr_call* call) { return call->op == &xgr_op_argmax_pool; }
@@ -20,8 +20,7 @@ static void round_up(xgr_window_axis* axis) {
   }
 }
 
-/* A window that may be longer than its dim is cut down to it. */
-static xgr_geometry geometry_of(const xgr_call* call, const xgr_shape* output) {
+xgr_geometry xgr_pool_geometry(const xgr_call* call, const xgr_shape* output) {
   const xgr_pool_params* params = call->params;
   xgr_geometry geometry = xgr_geometry_make(&params->window, params->size.values, &call->inputs[0]->shape, output);
   for (uint32_t i = geometry.first_axis; i < XGR_SPATIAL_AXES; i++) {
@@ -76,7 +75,7 @@ static xgr_status check_argmax_window(const xgr_pool_params* params, xgr_error* 
 static xgr_status infer_pool(const xgr_call* call, xgr_error* error) {
   const xgr_shape* image = &call->inputs[0]->shape;
   XGR_TRY(check_pool_params(call, error));
-  xgr_geometry geometry = geometry_of(call, NULL);
+  xgr_geometry geometry = xgr_pool_geometry(call, NULL);
   XGR_TRY(xgr_geometry_slide(&geometry, image, error));
   call->outputs[0]->shape = xgr_geometry_output_shape(&geometry, image, xgr_shape_back(image, 1));
   if (is_argmax(call)) {
@@ -219,69 +218,12 @@ static xgr_status execute_pool(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_shape* output = &step->call.outputs[0]->shape;
   const pooling job = {.wide = xgr_widen(step, pool_widening(&step->call)),
-                       .geometry = geometry_of(&step->call, output),
+                       .geometry = xgr_pool_geometry(&step->call, output),
                        .channels = (size_t)xgr_shape_back(output, 1)};
   xgr_parallel_for(step->context->pool, (size_t)xgr_shape_product(output, 0, output->rank - 1),
                    xgr_geometry_cost(&job.geometry) * job.channels, compute_pixels, &job);
   xgr_narrow(step, &job.wide);
   return XGR_OK;
-}
-
-/* XNNPACK. Its tables of pointers, and argmax's index shape, go stale in a reshape, so each shape is defined afresh. */
-
-static bool window_is_one_pixel(const xgr_call* call) {
-  const xgr_geometry geometry = geometry_of(call, NULL);
-  return geometry.axes[XGR_HEIGHT].size == 1 && geometry.axes[XGR_WIDTH].size == 1;
-}
-
-static const char* xnnpack_declines_window(const xgr_call* call, const xgr_window_axis* y, const xgr_window_axis* x) {
-  const int64_t most_padding = 256; /* XNNPACK keeps a pointer for every tap, even those on padding. */
-  const xgr_pool_params* params = call->params;
-  const bool padded = is_padded(y) || is_padded(x) || params->ceil_mode;
-  const bool dilated = y->dilation > 1 || x->dilation > 1;
-  if (window_is_one_pixel(call)) {
-    return "XNNPACK cannot pool a window of one pixel";
-  }
-  if (xgr_max_int(y->before, y->after) >= xgr_min_int(y->size, most_padding) ||
-      xgr_max_int(x->before, x->after) >= xgr_min_int(x->size, most_padding)) {
-    return "XNNPACK cannot pool with this much padding";
-  }
-  if (is_argmax(call) && (padded || (y->size > 1 && x->size > 1))) {
-    return "XNNPACK counts places otherwise, unless the window is one unpadded row or column";
-  }
-  if (params->counts_padding || params->divisor != 0) {
-    return "XNNPACK divides only by the taps on the image";
-  }
-  if (dilated && is_average(call)) {
-    return "XNNPACK has no dilated average";
-  }
-  return dilated && padded ? "XNNPACK finds wrong maxima at the borders of a window both dilated and padded" : NULL;
-}
-
-static const char* xnnpack_declines_pool(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const xgr_geometry geometry = geometry_of(call, NULL);
-  const char* reason = xgr_xnn_declines_image(call);
-  reason = reason != NULL ? reason : xgr_xnn_declines_types(call);
-  return reason != NULL ? reason : xnnpack_declines_window(call, &geometry.axes[XGR_HEIGHT], &geometry.axes[XGR_WIDTH]);
-}
-
-static enum xnn_status define_pool(const xgr_call* call, const xgr_xnn_node* node) {
-  const xgr_geometry geometry = geometry_of(call, NULL);
-  const xgr_window_axis y = geometry.axes[XGR_HEIGHT];
-  const xgr_window_axis x = geometry.axes[XGR_WIDTH];
-  const float min = (float)call->range.min;
-  const float max = (float)call->range.max;
-  if (is_argmax(call)) {
-    return xnn_define_argmax_pooling_2d(node->subgraph, 0, 0, 0, 0, y.size, x.size, node->inputs[0], node->outputs[0],
-                                        node->outputs[1], 0);
-  }
-  if (is_average(call)) {
-    return xnn_define_average_pooling_2d(node->subgraph, y.before, x.after, y.after, x.before, y.size, x.size, y.stride,
-                                         x.stride, min, max, node->inputs[0], node->outputs[0], 0);
-  }
-  return xnn_define_max_pooling_2d(node->subgraph, y.before, x.after, y.after, x.before, y.size, x.size, y.stride,
-                                   x.stride, y.dilation, x.dilation, min, max, node->inputs[0], node->outputs[0], 0);
 }
 
 static const xgr_field pool_fields[] = {
@@ -295,26 +237,20 @@ static const xgr_field pool_fields[] = {
 
 static const xgr_kernel plain_pool = {.name = "pool", .reshape = reshape_pool, .execute = execute_pool};
 
-static const xgr_xnn_lowering pool_lowering = {.declines = xnnpack_declines_pool,
-                                               .declines_shapes = window_is_one_pixel,
-                                               .define = define_pool,
-                                               .defined_per_shape = true};
-
-#define POOL(op_name, outputs, op_flags, compute, lowering) \
-  const xgr_op xgr_op_##op_name = {                         \
-      .name = #op_name,                                     \
-      .min_inputs = 1,                                      \
-      .max_inputs = 1,                                      \
-      .output_count = (outputs),                            \
-      .flags = (op_flags),                                  \
-      XGR_PARAMS(xgr_pool_params, pool_fields),             \
-      .variant = &(const pool_variant){compute},            \
-      .infer = infer_pool,                                  \
-      .plain = &plain_pool,                                 \
-      .xnnpack = (lowering),                                \
+#define POOL(op_name, outputs, op_flags, compute) \
+  const xgr_op xgr_op_##op_name = {               \
+      .name = #op_name,                           \
+      .min_inputs = 1,                            \
+      .max_inputs = 1,                            \
+      .output_count = (outputs),                  \
+      .flags = (op_flags),                        \
+      XGR_PARAMS(xgr_pool_params, pool_fields),   \
+      .variant = &(const pool_variant){compute},  \
+      .infer = infer_pool,                        \
+      .plain = &plain_pool,                       \
   }
 
-POOL(max_pool, 1, XGR_OP_CLAMPS, pool_maximum, &pool_lowering);
-POOL(average_pool, 1, XGR_OP_CLAMPS, pool_average, &pool_lowering);
-POOL(argmax_pool, 2, 0, pool_maximum_and_place, &pool_lowering);
-POOL(max_pool_indices, 1, 0, pool_index, NULL);
+POOL(max_pool, 1, XGR_OP_CLAMPS, pool_maximum);
+POOL(average_pool, 1, XGR_OP_CLAMPS, pool_average);
+POOL(argmax_pool, 2, 0, pool_maximum_and_place);
+POOL(max_pool_indices, 1, 0, pool_index);

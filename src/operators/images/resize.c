@@ -1,8 +1,6 @@
 /* resize_linear: linear interpolation along each spatial dim. */
-#include "core/numbers.h"
 #include "operators/common/widen.h"
 #include "operators/images/window.h"
-#include "operators/xnn_rules.h"
 
 enum { CORNERS = 1 << XGR_SPATIAL_AXES };
 
@@ -71,26 +69,6 @@ static xgr_status execute_resize(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const char* xnnpack_declines_resize(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const char* reason = xgr_xnn_declines_image(call);
-  return reason != NULL ? reason : xgr_xnn_declines_types(call);
-}
-
-/* XNNPACK holds positions in floats. */
-static bool positions_outgrow_float(const xgr_call* call) {
-  const int64_t* input = call->inputs[0]->shape.dims;
-  const int64_t* output = call->outputs[0]->shape.dims;
-  return xgr_max_int(xgr_max_int(input[1], input[2]), xgr_max_int(output[1], output[2])) >= INT64_C(1) << 24;
-}
-
-static enum xnn_status define_resize(const xgr_call* call, const xgr_xnn_node* node) {
-  const int64_t* output = call->outputs[0]->shape.dims;
-  return xnn_define_static_resize_bilinear_2d(node->subgraph, (size_t)xgr_max_int(output[1], 1),
-                                              (size_t)xgr_max_int(output[2], 1), node->inputs[0], node->outputs[0],
-                                              aligns_corners(call) ? XNN_FLAG_ALIGN_CORNERS : 0);
-}
-
 static const xgr_field resize_fields[] = {
     XGR_FIELD(xgr_resize_params, size, INTS),
     XGR_FIELD(xgr_resize_params, align_corners, BOOL),
@@ -106,9 +84,4 @@ const xgr_op xgr_op_resize_linear = {
     XGR_PARAMS(xgr_resize_params, resize_fields),
     .infer = xgr_infer_resized_image,
     .plain = &(const xgr_kernel){.name = "resize_linear", .reshape = reshape_resize, .execute = execute_resize},
-    /* The output's size is part of XNNPACK's node, and its table of pointers goes stale when the channels change. */
-    .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_resize,
-                                         .declines_shapes = positions_outgrow_float,
-                                         .define = define_resize,
-                                         .defined_per_shape = true},
 };

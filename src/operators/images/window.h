@@ -44,6 +44,17 @@ static inline xgr_geometry xgr_conv_geometry(const xgr_call* call) {
                            &call->inputs[0]->shape, &call->outputs[0]->shape);
 }
 
+/* Whether each group of a conv or a depthwise_conv is known to have one input channel and one output channel. */
+static inline bool xgr_has_one_channel_per_group(const xgr_call* call) {
+  const xgr_shape* filter = &call->inputs[1]->shape;
+  const int64_t groups = ((const xgr_conv_params*)call->params)->groups;
+  const int64_t last = xgr_shape_back(filter, 1);
+  if (call->op == &xgr_op_depthwise_conv) {
+    return last > 0 && (groups == last || xgr_shape_back(&call->inputs[0]->shape, 1) == last);
+  }
+  return last == 1 && filter->dims[0] == (groups != 0 ? groups : 1);
+}
+
 /* Whether each output pixel reads the input pixel in its place, and no other. */
 bool xgr_geometry_is_pointwise(const xgr_geometry* geometry);
 

@@ -1,4 +1,4 @@
-/* attention: softmax(scale * q k' + mask) v, one query row at a time. XNNPACK has no such operator. */
+/* attention: softmax(scale * q k' + mask) v, one query row at a time. */
 #include "operators/products/attention.h"
 
 #include <inttypes.h>

@@ -5,7 +5,6 @@
 #include "operators/common/widen.h"
 #include "operators/images/window.h"
 #include "operators/products/bias.h"
-#include "operators/xnn_rules.h"
 
 static bool is_depthwise(const xgr_call* call) { return call->op == &xgr_op_depthwise_conv; }
 static bool is_transposed(const xgr_call* call) { return call->op == &xgr_op_conv_transpose; }
@@ -198,74 +197,6 @@ static xgr_status execute_convolution(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-/* XNNPACK. */
-
-static const char* xnnpack_declines_geometry(const xgr_call* call) {
-  const xgr_conv_params* params = call->params;
-  const xgr_geometry geometry = geometry_of(call, NULL);
-  for (uint32_t i = XGR_HEIGHT; i <= XGR_WIDTH; i++) {
-    if (xgr_window_extent(&geometry.axes[i]) > XGR_MAX_DIM) {
-      return "the window's extent overflows XNNPACK's 32-bit arithmetic";
-    }
-    if (xgr_ints_at(&params->output_padding, i - XGR_HEIGHT, 0) >= geometry.axes[i].stride) {
-      return "XNNPACK needs the output padding to be less than the stride";
-    }
-  }
-  return group_count(call) > 0 ? NULL : "XNNPACK needs the number of input channels at load";
-}
-
-static const char* xnnpack_declines_convolution(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const xgr_array* filter = call->inputs[1];
-  const xgr_array* bias = xgr_call_input(call, 2);
-  if (!filter->is_constant || (bias != NULL && !bias->is_constant)) {
-    return "XNNPACK needs a convolution's filter and bias to be constants";
-  }
-  if (filter->dtype == XGR_FLOAT16) {
-    return "XNNPACK needs the filter of a float16 convolution in float32";
-  }
-  if (is_depthwise(call) && xgr_array_is_quantized(call->inputs[0], XGR_QUANTIZED_PER_ROW)) {
-    return "XNNPACK has no depthwise convolution of a dynamically quantised input";
-  }
-  const char* reason = xgr_xnn_declines_image(call);
-  reason = reason != NULL ? reason : xnnpack_declines_geometry(call);
-  return reason != NULL ? reason : xgr_xnn_declines_filter(call, channel_axis(call), 3);
-}
-
-/* XNNPACK splits the output into one part for each phase of the stride, and an empty part's size underflows. */
-static bool output_is_smaller_than_stride(const xgr_call* call) {
-  const xgr_geometry geometry = geometry_of(call, &call->outputs[0]->shape);
-  return geometry.axes[XGR_HEIGHT].output < geometry.axes[XGR_HEIGHT].stride ||
-         geometry.axes[XGR_WIDTH].output < geometry.axes[XGR_WIDTH].stride;
-}
-
-static enum xnn_status define_convolution(const xgr_call* call, const xgr_xnn_node* node) {
-  const xgr_ints* output_padding = &((const xgr_conv_params*)call->params)->output_padding;
-  const xgr_geometry geometry = geometry_of(call, NULL);
-  const xgr_window_axis y = geometry.axes[XGR_HEIGHT];
-  const xgr_window_axis x = geometry.axes[XGR_WIDTH];
-  const int64_t groups = group_count(call);
-  const int64_t group_inputs = xgr_shape_back(&call->inputs[1]->shape, 1);
-  const int64_t group_outputs = output_channels(call) / groups;
-  const float min = (float)call->range.min;
-  const float max = (float)call->range.max;
-  const uint32_t* inputs = node->inputs;
-  if (is_depthwise(call)) {
-    return xnn_define_depthwise_convolution_2d(node->subgraph, y.before, x.after, y.after, x.before, y.size, x.size,
-                                               y.stride, x.stride, y.dilation, x.dilation, group_outputs, groups, min,
-                                               max, inputs[0], inputs[1], inputs[2], node->outputs[0], 0);
-  }
-  if (is_transposed(call)) {
-    return xnn_define_deconvolution_2d(node->subgraph, y.before, x.after, y.after, x.before,
-                                       xgr_ints_at(output_padding, 0, 0), xgr_ints_at(output_padding, 1, 0), y.size,
-                                       x.size, y.stride, x.stride, y.dilation, x.dilation, groups, group_inputs,
-                                       group_outputs, min, max, inputs[0], inputs[1], inputs[2], node->outputs[0], 0);
-  }
-  return xnn_define_convolution_2d(node->subgraph, y.before, x.after, y.after, x.before, y.size, x.size, y.stride,
-                                   x.stride, y.dilation, x.dilation, groups, group_inputs, group_outputs, min, max,
-                                   inputs[0], inputs[1], inputs[2], node->outputs[0], 0);
-}
-
 static const xgr_field convolution_fields[] = {
     XGR_WINDOW_FIELDS(xgr_conv_params),
     XGR_FIELD(xgr_conv_params, groups, INT),
@@ -275,23 +206,19 @@ static const xgr_field convolution_fields[] = {
 static const xgr_kernel plain_convolution = {
     .name = "convolution", .reshape = reshape_convolution, .execute = execute_convolution};
 
-#define CONVOLUTION(op_name, shapes_declined)                                        \
-  const xgr_op xgr_op_##op_name = {                                                  \
-      .name = #op_name,                                                              \
-      .min_inputs = 2,                                                               \
-      .max_inputs = 3,                                                               \
-      .output_count = 1,                                                             \
-      .flags = XGR_OP_CLAMPS,                                                        \
-      XGR_PARAMS(xgr_conv_params, convolution_fields),                               \
-      .infer = infer_convolution,                                                    \
-      .multiply_adds = convolution_multiply_adds,                                    \
-      .plain = &plain_convolution,                                                   \
-      .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_convolution, \
-                                           .declines_shapes = (shapes_declined),     \
-                                           .define = define_convolution,             \
-                                           .packs_input_1 = true},                   \
+#define CONVOLUTION(op_name)                           \
+  const xgr_op xgr_op_##op_name = {                    \
+      .name = #op_name,                                \
+      .min_inputs = 2,                                 \
+      .max_inputs = 3,                                 \
+      .output_count = 1,                               \
+      .flags = XGR_OP_CLAMPS,                          \
+      XGR_PARAMS(xgr_conv_params, convolution_fields), \
+      .infer = infer_convolution,                      \
+      .multiply_adds = convolution_multiply_adds,      \
+      .plain = &plain_convolution,                     \
   }
 
-CONVOLUTION(conv, NULL);
-CONVOLUTION(depthwise_conv, NULL);
-CONVOLUTION(conv_transpose, output_is_smaller_than_stride);
+CONVOLUTION(conv);
+CONVOLUTION(depthwise_conv);
+CONVOLUTION(conv_transpose);

@@ -3,7 +3,6 @@
 #include "operators/common/widen.h"
 #include "operators/operators.h"
 #include "operators/products/bias.h"
-#include "operators/xnn_rules.h"
 
 /* The dim of the weight that counts output channels. */
 static uint32_t channel_axis(const xgr_call* call) {
@@ -68,63 +67,6 @@ static xgr_status execute_linear(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static bool blockwise_kernels_crash(xgr_cpu_features cpu) {
-#if defined(__x86_64__) || defined(__i386__)
-  return !xgr_cpu_has(cpu, XGR_CPU_AVX2);
-#else
-  (void)cpu;
-  return false;
-#endif
-}
-
-static const char* xnnpack_declines_nibbles(const xgr_call* call, xgr_cpu_features cpu) {
-  const xgr_array* weight = call->inputs[1];
-  if (xgr_array_is_quantized(call->inputs[0], XGR_QUANTIZED_PER_TENSOR)) {
-    return "XNNPACK has no 4-bit weights for a statically quantised input";
-  }
-  if (channel_axis(call) == 1) {
-    return "XNNPACK cannot pack 4-bit weights that are input-major";
-  }
-  if (weight->shape.dims[1] % 2 != 0) {
-    return "XNNPACK misreads rows of 4-bit weights that end in half a byte";
-  }
-  if (xgr_array_is_quantized(weight, XGR_QUANTIZED_PER_BLOCK) && blockwise_kernels_crash(cpu)) {
-    return "XNNPACK's blockwise kernels make misaligned loads without AVX2";
-  }
-  return NULL;
-}
-
-static bool is_packed_in_each_run(const xgr_call* call) {
-  const xgr_array* bias = xgr_call_input(call, 2);
-  return !call->inputs[1]->is_constant || (bias != NULL && !bias->is_constant);
-}
-
-static const char* xnnpack_declines_linear(const xgr_call* call, xgr_cpu_features cpu) {
-  const xgr_array* input = call->inputs[0];
-  const xgr_array* weight = call->inputs[1];
-  if (is_packed_in_each_run(call) && (input->dtype != XGR_FLOAT32 || weight->dtype != XGR_FLOAT32)) {
-    return "XNNPACK takes a weight or bias that is not a constant only in float32";
-  }
-  if (input->quantization == NULL && weight->quantization != NULL && xgr_call_input(call, 2) != NULL) {
-    return "with a float input, XNNPACK would multiply the bias by the weight's scales";
-  }
-  const char* reason = weight->dtype == XGR_UINT4 ? xnnpack_declines_nibbles(call, cpu) : NULL;
-  return reason != NULL ? reason : xgr_xnn_declines_filter(call, channel_axis(call), 1);
-}
-
-static enum xnn_status define_linear(const xgr_call* call, const xgr_xnn_node* node) {
-  const bool input_major = channel_axis(call) == 1;
-  const bool swaps = input_major && is_packed_in_each_run(call);
-  uint32_t weight = node->inputs[1];
-  const enum xnn_status status = swaps ? xgr_xnn_define_swapped_matrix(call, node, &weight) : xnn_status_success;
-  if (status != xnn_status_success) {
-    return status;
-  }
-  return xnn_define_fully_connected(node->subgraph, (float)call->range.min, (float)call->range.max, node->inputs[0],
-                                    weight, node->inputs[2], node->outputs[0],
-                                    input_major && !swaps ? XNN_FLAG_TRANSPOSE_WEIGHTS : 0);
-}
-
 static const xgr_field linear_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL)};
 
 const xgr_op xgr_op_linear = {
@@ -137,6 +79,4 @@ const xgr_op xgr_op_linear = {
     .infer = infer_linear,
     .multiply_adds = xgr_product_multiply_adds,
     .plain = &(const xgr_kernel){.name = "linear", .reshape = reshape_linear, .execute = execute_linear},
-    .xnnpack =
-        &(const xgr_xnn_lowering){.declines = xnnpack_declines_linear, .define = define_linear, .packs_input_1 = true},
 };

@@ -3,7 +3,6 @@
 
 #include "operators/common/widen.h"
 #include "operators/operators.h"
-#include "operators/xnn_rules.h"
 
 static xgr_shape batch_shape(const xgr_shape* matrices) {
   xgr_shape shape = *matrices;
@@ -101,26 +100,6 @@ static xgr_status execute_matmul(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const char* xnnpack_declines_matmul(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const xgr_array* b = call->inputs[1];
-  if (b->quantization != NULL && xgr_shape_product(&b->shape, 0, b->shape.rank - 2) != 1) {
-    return "XNNPACK needs separate scales for each quantised matrix of a batch";
-  }
-  return xgr_xnn_declines_filter(call, b->shape.rank - 1, 1);
-}
-
-static enum xnn_status define_matmul(const xgr_call* call, const xgr_xnn_node* node) {
-  const bool swaps = call->inputs[1]->dtype == XGR_FLOAT32 && !call->inputs[1]->is_constant;
-  uint32_t b = node->inputs[1];
-  const enum xnn_status status = swaps ? xgr_xnn_define_swapped_matrix(call, node, &b) : xnn_status_success;
-  if (status != xnn_status_success) {
-    return status;
-  }
-  return xnn_define_batch_matrix_multiply(node->subgraph, node->inputs[0], b, node->outputs[0],
-                                          swaps ? XNN_FLAG_TRANSPOSE_B : 0);
-}
-
 const xgr_op xgr_op_matmul = {
     .name = "matmul",
     .min_inputs = 2,
@@ -129,5 +108,4 @@ const xgr_op xgr_op_matmul = {
     .infer = infer_matmul,
     .multiply_adds = xgr_product_multiply_adds,
     .plain = &(const xgr_kernel){.name = "matmul", .reshape = reshape_matmul, .execute = execute_matmul},
-    .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_matmul, .define = define_matmul},
 };

@@ -1,4 +1,4 @@
-/* layer_norm: (x - mean) / sqrt(variance + epsilon) * weight + bias, over each row. XNNPACK has no such operator. */
+/* layer_norm: (x - mean) / sqrt(variance + epsilon) * weight + bias, over each row. */
 #include <inttypes.h>
 
 #include "core/elements.h"

@@ -7,7 +7,6 @@
 #include "core/numbers.h"
 #include "operators/common/widen.h"
 #include "operators/operators.h"
-#include "operators/xnn_rules.h"
 
 enum { BLOCK = 256 };
 
@@ -26,8 +25,7 @@ typedef struct fold {
 
 typedef struct reduce_variant {
   fold reals;
-  fold integers;                    /* Optional: exact, for a node whose types are all plain integers. */
-  enum xnn_reduce_operator xnnpack; /* For those that have a lowering. */
+  fold integers; /* Optional: exact, for a node whose types are all plain integers. */
   bool needs_an_element;
   bool tests; /* The result is a bool by default. */
 } reduce_variant;
@@ -87,12 +85,10 @@ static void divide_by_count(block* totals, size_t count, size_t folded_count) {
 static const reduce_variant sum_variant = {
     .reals = {start_at_zero, add_reals_into_one, add_reals_into_each, NULL},
     .integers = FOLD(integer_sum),
-    .xnnpack = xnn_reduce_sum,
 };
 
 static const reduce_variant mean_variant = {
     .reals = {start_at_zero, add_reals_into_one, add_reals_into_each, divide_by_count},
-    .xnnpack = xnn_reduce_mean,
 };
 
 static const reduce_variant product_variant = {.reals = FOLD(real_product), .integers = FOLD(integer_product)};
@@ -261,33 +257,6 @@ static xgr_status execute_reduce(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-/* XNNPACK. */
-
-static const char* xnnpack_declines_reduce(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const xgr_reduce_params* params = call->params;
-  return params->axes.count == 0 ? "XNNPACK needs an axis to reduce" : xgr_xnn_declines_types(call);
-}
-
-static bool accumulator_may_overflow(const xgr_call* call) {
-  const int64_t outputs = xgr_max_int(xgr_array_count(call->outputs[0]), 1);
-  return xgr_xnn_sum_may_overflow(call, xgr_array_count(call->inputs[0]) / outputs);
-}
-
-static enum xnn_status define_reduce(const xgr_call* call, const xgr_xnn_node* node) {
-  const xgr_reduce_params* params = call->params;
-  const reduce_variant* variant = call->op->variant;
-  size_t axes[XGR_MAX_RANK];
-  size_t count = 0;
-  for (uint32_t axis = 0; axis < call->inputs[0]->shape.rank; axis++) {
-    if (is_reduced(call, axis)) {
-      axes[count++] = axis;
-    }
-  }
-  return xnn_define_static_reduce(node->subgraph, variant->xnnpack, count, axes, node->inputs[0], node->outputs[0],
-                                  params->keep_dims ? XNN_FLAG_KEEP_DIMS : 0);
-}
-
 static const xgr_field reduce_fields[] = {
     XGR_FIELD(xgr_reduce_params, axes, INTS),
     XGR_FIELD(xgr_reduce_params, keep_dims, BOOL),
@@ -295,13 +264,7 @@ static const xgr_field reduce_fields[] = {
 
 static const xgr_kernel plain_reduce = {.name = "reduce", .strided_inputs = XGR_ALL_INPUTS, .execute = execute_reduce};
 
-/* A reshape would not enlarge the scratch that XNNPACK needs for types other than float32. */
-static const xgr_xnn_lowering reduce_lowering = {.declines = xnnpack_declines_reduce,
-                                                 .declines_shapes = accumulator_may_overflow,
-                                                 .define = define_reduce,
-                                                 .defined_per_shape = true};
-
-#define REDUCTION(op_name, lowering)                \
+#define REDUCTION(op_name)                          \
   const xgr_op xgr_op_##op_name = {                 \
       .name = #op_name,                             \
       .min_inputs = 1,                              \
@@ -311,13 +274,12 @@ static const xgr_xnn_lowering reduce_lowering = {.declines = xnnpack_declines_re
       .variant = &op_name##_variant,                \
       .infer = infer_reduce,                        \
       .plain = &plain_reduce,                       \
-      .xnnpack = (lowering),                        \
   }
 
-REDUCTION(sum, &reduce_lowering);
-REDUCTION(mean, &reduce_lowering);
-REDUCTION(product, NULL);
-REDUCTION(max, NULL);
-REDUCTION(min, NULL);
-REDUCTION(any, NULL);
-REDUCTION(all, NULL);
+REDUCTION(sum);
+REDUCTION(mean);
+REDUCTION(product);
+REDUCTION(max);
+REDUCTION(min);
+REDUCTION(any);
+REDUCTION(all);

@@ -3,7 +3,6 @@
 #include "core/elements.h"
 #include "operators/common/widen.h"
 #include "operators/operators.h"
-#include "operators/xnn_rules.h"
 
 /* What one exponential costs, in simple operations. */
 enum { ELEMENT_COST = 16 };
@@ -70,16 +69,6 @@ static xgr_status execute_softmax(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const char* xnnpack_declines_softmax(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  return call->inputs[0]->shape.rank == 0 ? "XNNPACK needs a last dim" : xgr_xnn_declines_types(call);
-}
-
-static enum xnn_status define_softmax(const xgr_call* call, const xgr_xnn_node* node) {
-  (void)call;
-  return xnn_define_softmax(node->subgraph, node->inputs[0], node->outputs[0], 0);
-}
-
 const xgr_op xgr_op_softmax = {
     .name = "softmax",
     .min_inputs = 1,
@@ -87,8 +76,6 @@ const xgr_op xgr_op_softmax = {
     .output_count = 1,
     .infer = infer_softmax,
     .plain = &(const xgr_kernel){.name = "softmax", .reshape = reshape_softmax, .execute = execute_softmax},
-    .xnnpack = &(
-        const xgr_xnn_lowering){.declines = xnnpack_declines_softmax, .define = define_softmax, .works_in_place = true},
 };
 
 const xgr_op xgr_op_log_softmax = {

@@ -56,26 +56,7 @@ static xgr_status execute_concat(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static enum xnn_status define_concat(const xgr_call* call, const xgr_xnn_node* node) {
-  const int32_t axis = (int32_t)xgr_call_axis(call);
-  const uint32_t* in = node->inputs;
-  const uint32_t out = node->outputs[0];
-  switch (call->input_count) {
-    case 1:
-      return xnn_define_copy(node->subgraph, in[0], out, 0);
-    case 2:
-      return xnn_define_concatenate2(node->subgraph, axis, in[0], in[1], out, 0);
-    case 3:
-      return xnn_define_concatenate3(node->subgraph, axis, in[0], in[1], in[2], out, 0);
-    case 4:
-      return xnn_define_concatenate4(node->subgraph, axis, in[0], in[1], in[2], in[3], out, 0);
-    default:
-      return xnn_define_concatenate5(node->subgraph, axis, in[0], in[1], in[2], in[3], in[4], out, 0);
-  }
-}
-
 static const xgr_kernel concat_kernel = {.name = "concat", .strided_inputs = XGR_ALL_INPUTS, .execute = execute_concat};
-static const xgr_xnn_lowering concat_lowering = {.declines = xgr_xnn_declines_to_move, .define = define_concat};
 
 const xgr_op xgr_op_concat = {
     .name = "concat",
@@ -85,7 +66,6 @@ const xgr_op xgr_op_concat = {
     XGR_PARAMS(xgr_axis_params, fields),
     .infer = infer_concat,
     .plain = &concat_kernel,
-    .xnnpack = &concat_lowering,
 };
 
 static xgr_status infer_chunk(const xgr_call* call, xgr_error* error) {

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "core/elements.h"
+#include "ir/kernel.h"
 #include "operators/common/copy.h"
 #include "operators/operators.h"
-#include "operators/xnn_rules.h"
 
 static xgr_status check_amounts(const xgr_ints* amounts, const char* name, const xgr_shape* shape, xgr_error* error) {
   if (amounts->count != 0 && amounts->count != shape->rank) {
@@ -77,23 +77,6 @@ static xgr_status execute_pad(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const char* xnnpack_declines_pad(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  return call->inputs[0]->shape.rank == 0 ? "XNNPACK cannot pad a scalar" : xgr_xnn_declines_types(call);
-}
-
-static enum xnn_status define_pad(const xgr_call* call, const xgr_xnn_node* node) {
-  const xgr_pad_params* params = call->params;
-  size_t before[XGR_MAX_RANK];
-  size_t after[XGR_MAX_RANK];
-  for (uint32_t i = 0; i < XGR_MAX_RANK; i++) {
-    before[i] = (size_t)xgr_ints_at(&params->before, i, 0);
-    after[i] = (size_t)xgr_ints_at(&params->after, i, 0);
-  }
-  return xnn_define_static_constant_pad(node->subgraph, before, after, (float)params->value, node->inputs[0],
-                                        node->outputs[0], 0);
-}
-
 static const xgr_field pad_fields[] = {
     XGR_FIELD(xgr_pad_params, before, INTS),
     XGR_FIELD(xgr_pad_params, after, INTS),
@@ -108,5 +91,4 @@ const xgr_op xgr_op_pad = {
     XGR_PARAMS(xgr_pad_params, pad_fields),
     .infer = infer_pad,
     .plain = &(const xgr_kernel){.name = "pad", .strided_inputs = XGR_ALL_INPUTS, .execute = execute_pad},
-    .xnnpack = &(const xgr_xnn_lowering){.declines = xnnpack_declines_pad, .define = define_pad},
 };

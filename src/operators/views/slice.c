@@ -94,34 +94,15 @@ static bool view_slice(const xgr_call* call, xgr_layout* out_layout) {
   return true;
 }
 
-static const char* xnn_declines_slice(const xgr_call* call, xgr_cpu_features cpu) {
-  const xgr_ints* steps = &((const xgr_slice_params*)call->params)->steps;
-  for (uint32_t i = 0; i < steps->count; i++) {
-    if (steps->values[i] != 1) {
-      return "XNNPACK slices only in steps of 1";
-    }
-  }
-  return call->input_count > 1 ? "XNNPACK cannot move a slice between runs" : xgr_xnn_declines_to_move(call, cpu);
-}
-
-static enum xnn_status define_slice(const xgr_call* call, const xgr_xnn_node* node) {
+void xgr_slice_starts(const xgr_call* call, size_t* starts) {
   span spans[XGR_MAX_RANK] = {0};
   (void)resolve_spans(call, spans, NULL);
-  size_t offsets[XNN_MAX_TENSOR_DIMS] = {0};
-  size_t sizes[XNN_MAX_TENSOR_DIMS];
-  const size_t rank = xgr_xnn_dims(&call->outputs[0]->shape, sizes);
   for (uint32_t i = 0; i < span_count(call); i++) {
     if (call->inputs[0]->shape.dims[spans[i].axis] != XGR_UNKNOWN) {
-      offsets[spans[i].axis] = (size_t)spans[i].start;
-    } else {
-      sizes[spans[i].axis] = 1;
+      starts[spans[i].axis] = (size_t)spans[i].start;
     }
   }
-  return xnn_define_static_slice(node->subgraph, rank, offsets, sizes, node->inputs[0], node->outputs[0], 0);
 }
-
-static const xgr_xnn_lowering lowering = {
-    .declines = xnn_declines_slice, .define = define_slice, .defined_per_shape = true};
 
 static const xgr_field fields[] = {
     XGR_FIELD(xgr_slice_params, axes, INTS),      XGR_FIELD(xgr_slice_params, starts, INTS),
@@ -140,5 +121,4 @@ const xgr_op xgr_op_slice = {
     .infer = infer_slice,
     .view = view_slice,
     .plain = &xgr_view_kernel,
-    .xnnpack = &lowering,
 };

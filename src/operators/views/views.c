@@ -28,15 +28,6 @@ static xgr_status copy_view(xgr_invocation* step, xgr_error* error) {
 
 const xgr_kernel xgr_view_kernel = {.name = "view", .strided_inputs = XGR_ALL_INPUTS, .execute = copy_view};
 
-const char* xgr_xnn_declines_to_move(const xgr_call* call, xgr_cpu_features cpu) {
-  (void)cpu;
-  const xgr_array* output = call->outputs[0];
-  return output->dtype == XGR_FLOAT32 || output->dtype == XGR_FLOAT16 ||
-                 (output->quantization != NULL && xgr_dtype_size(output->dtype) == 1)
-             ? NULL
-             : "XNNPACK does not move this type";
-}
-
 /* Splits or merges runs of dims that the input steps through evenly. */
 static bool view_in_same_order(const xgr_call* call, xgr_layout* out_layout) {
   const xgr_array* input = call->inputs[0];
@@ -60,15 +51,6 @@ static bool view_in_same_order(const xgr_call* call, xgr_layout* out_layout) {
   }
   return true;
 }
-
-static enum xnn_status define_reshape(const xgr_call* call, const xgr_xnn_node* node) {
-  size_t dims[XNN_MAX_TENSOR_DIMS];
-  const size_t rank = xgr_xnn_dims(&call->outputs[0]->shape, dims);
-  return xnn_define_static_reshape(node->subgraph, rank, dims, node->inputs[0], node->outputs[0], 0);
-}
-
-static const xgr_xnn_lowering reshape_lowering = {
-    .declines = xgr_xnn_declines_to_move, .define = define_reshape, .defined_per_shape = true};
 
 static xgr_status resolve_shape(const xgr_call* call, xgr_sizes* out_sizes, xgr_error* error) {
   uint32_t next_input = 1;
@@ -122,7 +104,6 @@ const xgr_op xgr_op_reshape = {
     .infer = infer_reshape,
     .view = view_in_same_order,
     .plain = &xgr_view_kernel,
-    .xnnpack = &reshape_lowering,
 };
 
 static xgr_status infer_expand(const xgr_call* call, xgr_error* error) {
@@ -195,17 +176,6 @@ static bool view_transpose(const xgr_call* call, xgr_layout* out_layout) {
   return true;
 }
 
-static enum xnn_status define_transpose(const xgr_call* call, const xgr_xnn_node* node) {
-  const xgr_ints* axes = axes_of(call);
-  size_t order[XNN_MAX_TENSOR_DIMS] = {0};
-  for (uint32_t i = 0; i < axes->count; i++) {
-    order[i] = xgr_axis_index(axes->values[i], axes->count);
-  }
-  return xnn_define_static_transpose(node->subgraph, xgr_max_size(axes->count, 1), order, node->inputs[0],
-                                     node->outputs[0], 0);
-}
-
-static const xgr_xnn_lowering transpose_lowering = {.declines = xgr_xnn_declines_to_move, .define = define_transpose};
 static const xgr_field axes_fields[] = {XGR_FIELD(xgr_axes_params, axes, INTS)};
 
 const xgr_op xgr_op_transpose = {
@@ -217,7 +187,6 @@ const xgr_op xgr_op_transpose = {
     .infer = infer_transpose,
     .view = view_transpose,
     .plain = &xgr_view_kernel,
-    .xnnpack = &transpose_lowering,
 };
 
 static xgr_status infer_unsqueeze(const xgr_call* call, xgr_error* error) {
@@ -245,7 +214,6 @@ const xgr_op xgr_op_unsqueeze = {
     .infer = infer_unsqueeze,
     .view = view_in_same_order,
     .plain = &xgr_view_kernel,
-    .xnnpack = &reshape_lowering,
 };
 
 static xgr_status infer_squeeze(const xgr_call* call, xgr_error* error) {
@@ -273,7 +241,6 @@ const xgr_op xgr_op_squeeze = {
     .infer = infer_squeeze,
     .view = view_in_same_order,
     .plain = &xgr_view_kernel,
-    .xnnpack = &reshape_lowering,
 };
 
 static xgr_status infer_copy(const xgr_call* call, xgr_error* error) {
@@ -289,7 +256,6 @@ const xgr_op xgr_op_copy = {
     .infer = infer_copy,
     .view = view_in_same_order,
     .plain = &xgr_view_kernel,
-    .xnnpack = &reshape_lowering,
 };
 
 static xgr_status infer_reinterpret(const xgr_call* call, xgr_error* error) {

@@ -2,6 +2,7 @@
 
 #include "runners/tuned/attention/attention.h"
 #include "runners/tuned/conv/conv_f32.h"
+#include "runners/tuned/conv/pool_f32.h"
 #include "runners/tuned/gemm/int8.h"
 #include "runners/tuned/gemm/linear_f32.h"
 #include "runners/tuned/gemm/linear_int4.h"
@@ -22,6 +23,9 @@ static const struct {
     {&xgr_op_conv, &xgr_conv_f32_kernel},
     {&xgr_op_depthwise_conv, &xgr_depthwise_i8_kernel},
     {&xgr_op_depthwise_conv, &xgr_depthwise_f32_kernel},
+    {&xgr_op_max_pool, &xgr_pool_f32_kernel},
+    {&xgr_op_average_pool, &xgr_pool_f32_kernel},
+    {&xgr_op_adaptive_average_pool, &xgr_pool_f32_kernel},
     {&xgr_op_attention, &xgr_attention_f32_kernel},
 };
 

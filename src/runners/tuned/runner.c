@@ -3,12 +3,16 @@
 #include "core/numbers.h"
 #include "operators/operators.h"
 #include "runners/tuned/attention/attention.h"
+#include "runners/tuned/conv/pool_f32.h"
 #include "runners/tuned/groups/claims.h"
 
 static void claim_lone_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_kernel* kernel = xgr_tuned_kernel_for(survey, node, &claim->refusal);
   if (kernel != NULL) {
     (void)xgr_claim_alone(survey, node, kernel, claim);
+  } else if (node->op == &xgr_op_depthwise_conv || node->op == &xgr_op_conv) {
+    const char* refusal = claim->refusal;
+    claim->refusal = xgr_claim_alone(survey, node, &xgr_any_depthwise_f32_kernel, claim) ? NULL : refusal;
   }
 }
 

@@ -1,7 +1,7 @@
 /* Starts XNNPACK, and watches its allocations. When the zero buffer of a padded convolution cannot be allocated,
  * XNNPACK reports success and leaves the operator out, so its status alone cannot be trusted. */
-#ifndef XGR_OPERATORS_XNN_HEAP_H
-#define XGR_OPERATORS_XNN_HEAP_H
+#ifndef XGR_RUNNERS_XNNPACK_HEAP_H
+#define XGR_RUNNERS_XNNPACK_HEAP_H
 
 #include <xnnpack.h>
 

@@ -1,6 +1,6 @@
 /* What every user of XNNPACK needs: starting it, its statuses, and a weights cache on top of our store. */
-#ifndef XGR_OPERATORS_XNN_WEIGHTS_H
-#define XGR_OPERATORS_XNN_WEIGHTS_H
+#ifndef XGR_RUNNERS_XNNPACK_WEIGHTS_H
+#define XGR_RUNNERS_XNNPACK_WEIGHTS_H
 
 #include <xnnpack.h>
 

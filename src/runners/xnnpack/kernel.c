@@ -1,12 +1,12 @@
-/* The kernel that runs one node in XNNPACK. Input i is external i, and output i is external XGR_XNN_MAX_INPUTS + i. */
-#include "operators/xnnpack.h"
+/* Input i is external i, and output i is external XGR_XNN_MAX_INPUTS + i. */
+#include "runners/xnnpack/kernel.h"
 
 #include "core/numbers.h"
-#include "operators/operators.h"
-#include "operators/xnn_values.h"
-#include "operators/xnn_weights.h"
+#include "runners/xnnpack/faults.h"
+#include "runners/xnnpack/lowerings.h"
+#include "runners/xnnpack/values.h"
+#include "runners/xnnpack/weights.h"
 
-/* XNNPACK keeps rows that it quantises to itself, so a step borrows their convert, and has what that reads here. */
 enum { ROWS_SOURCE = XGR_BIAS + 1 };
 
 enum { EXTERNAL_COUNT = XGR_XNN_MAX_INPUTS + XGR_XNN_MAX_OUTPUTS };
@@ -29,10 +29,7 @@ static bool quantizes_rows(const xgr_call* call) {
 }
 
 static uint32_t tensor_input_count(const xgr_call* call) {
-  if (quantizes_rows(call)) {
-    return ROWS_SOURCE;
-  }
-  return (call->op->flags & XGR_OP_READS_SIZES) != 0 ? call->op->first_size_input : call->input_count;
+  return quantizes_rows(call) ? ROWS_SOURCE : xgr_xnn_tensor_count(call);
 }
 
 /* The array behind an external id, or NULL. */
@@ -46,32 +43,21 @@ static const xgr_array* external_array(const xgr_call* call, uint32_t id) {
   return id < tensor_input_count(call) ? call->inputs[id] : NULL;
 }
 
-static const char* declines_array(const xgr_array* array, const xgr_xnn_lowering* lowering) {
-  if (array->shape.rank > XNN_MAX_TENSOR_DIMS) {
-    return "the rank is above XNNPACK's limit";
-  }
-  if (xgr_xnn_datatype(array) == xnn_datatype_invalid || (array->dtype == XGR_BFLOAT16 && !lowering->takes_bfloat16)) {
-    return "XNNPACK does not have this type here";
-  }
-  return xgr_array_count(array) == 0 ? "a tensor is empty" : NULL;
-}
-
 static const char* declines(const xgr_call* call, const xgr_target* target) {
-  const xgr_xnn_lowering* lowering = call->op->xnnpack;
-  if (tensor_input_count(call) > XGR_XNN_MAX_INPUTS || call->output_count > XGR_XNN_MAX_OUTPUTS) {
-    return "XNNPACK takes fewer tensors";
-  }
   for (uint32_t id = 0; id < EXTERNAL_COUNT; id++) {
     const xgr_array* array = external_array(call, id);
-    const char* reason = array != NULL ? declines_array(array, lowering) : NULL;
-    if (reason != NULL) {
-      return reason;
+    if (array != NULL && xgr_array_count(array) == 0) {
+      return "a tensor is empty";
     }
-    if (array != NULL && id < XGR_XNN_MAX_INPUTS && xgr_array_is_quantized(array, XGR_QUANTIZED_PER_ROW)) {
-      return "XNNPACK quantises only the first input per row";
+    if (array != NULL && xgr_array_is_quantized(array, XGR_QUANTIZED_PER_ROW)) {
+      return "XNNPACK quantises rows only for a product of its own";
+    }
+    if (array != NULL && array->dtype == XGR_BFLOAT16 && call->op != &xgr_op_convert) {
+      return "XNNPACK does not compute with bfloat16";
     }
   }
-  return lowering->declines != NULL ? lowering->declines(call, target->cpu) : NULL;
+  const char* reason = xgr_xnn_lacks(call);
+  return reason != NULL ? reason : xgr_xnn_fault_text(xgr_xnn_faults(call, target->cpu) & ~XGR_XNN_FAULTS_OF_SHAPE);
 }
 
 static enum xnn_status define_node(const xgr_call* call, xgr_xnn_node* node) {
@@ -93,12 +79,12 @@ static enum xnn_status define_node(const xgr_call* call, xgr_xnn_node* node) {
       status = xnn_define_unary(node->subgraph, xnn_unary_convert, NULL, source, node->inputs[0], 0);
     }
   }
-  return status == xnn_status_success ? call->op->xnnpack->define(call, node) : status;
+  return status == xnn_status_success ? xgr_xnn_operator_of(call->op)->lowering->define(call, node) : status;
 }
 
 static xgr_status create_runtime(const xgr_call* call, xgr_xnn_cache* cache, const xgr_run_context* context,
                                  xnn_runtime_t* out_runtime, xgr_error* error) {
-  xgr_xnn_node node = {0};
+  xgr_xnn_node node = {.variant = xgr_xnn_operator_of(call->op)->variant};
   XGR_TRY(xgr_xnn_check(xnn_create_subgraph(EXTERNAL_COUNT, 0, &node.subgraph), "create a subgraph", error));
   xgr_status status = xgr_xnn_check(define_node(call, &node), "define the node", error);
   if (status == XGR_OK) {
@@ -111,7 +97,7 @@ static xgr_status create_runtime(const xgr_call* call, xgr_xnn_cache* cache, con
 /* Creating a runtime once is how XNNPACK is asked whether it takes the node, and how it packs the weights. */
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
                          xgr_error* error) {
-  const xgr_xnn_lowering* lowering = call->op->xnnpack;
+  const xgr_xnn_lowering* lowering = xgr_xnn_operator_of(call->op)->lowering;
   XGR_TRY(xgr_xnn_initialize(error));
   shared_state* shared = xgr_region_allocate(context->region, 1, sizeof *shared);
   if (shared == NULL) {
@@ -226,7 +212,7 @@ static xgr_status execute_plain(const xgr_invocation* step, xgr_error* error) {
 
 static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
   const xgr_call* call = &step->call;
-  const xgr_xnn_lowering* lowering = call->op->xnnpack;
+  const xgr_xnn_lowering* lowering = xgr_xnn_operator_of(call->op)->lowering;
   const xgr_xnn_filter* filter = &((const shared_state*)step->shared)->filter;
   step_state* state = step->state;
   state->is_set_up = false;
@@ -284,37 +270,5 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
     .set_up = set_up, .prepare = prepare, .reshape = reshape, .execute = execute, .trim = trim, .release = release \
   }
 
-static const xgr_kernel apart = XNNPACK_KERNEL(0);
-static const xgr_kernel in_place = XNNPACK_KERNEL(XGR_ALL_INPUTS);
-
-static void claim_with_convert(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
-  const xgr_node* convert = xgr_free_producer(survey, node->inputs[0]);
-  if (convert == NULL || convert->op != &xgr_op_convert || node->op->multiply_adds == NULL) {
-    claim->refusal = "XNNPACK takes only rows that it quantises itself, for a product";
-    return;
-  }
-  xgr_work work = {.node = *node, .kernel = &apart, .described_inputs = 1U << 0};
-  const xgr_value_id inputs[] = {node->inputs[0], node->inputs[XGR_WEIGHT], xgr_node_input(node, XGR_BIAS),
-                                 convert->inputs[0]};
-  xgr_set_operands(survey, &work, inputs, XGR_COUNT_OF(inputs), node->outputs[0]);
-  if (!survey->is_out_of_memory && xgr_claim_alone(survey, &work.node, &apart, claim)) {
-    claim->work = work;
-    claim->members[0] = node;
-    xgr_add_member(claim, convert, true);
-  }
-}
-
-static void claim_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
-  /* The plain kernel of a view or a concat often has nothing to move. */
-  const bool only_moves = node->op->view != NULL || node->op == &xgr_op_concat;
-  if (node->op->xnnpack == NULL || (only_moves && survey->target->prefers_in_tree)) {
-    return;
-  }
-  if (xgr_array_is_quantized(xgr_survey_array(survey, node->inputs[0]), XGR_QUANTIZED_PER_ROW)) {
-    claim_with_convert(survey, node, claim);
-  } else {
-    (void)xgr_claim_alone(survey, node, node->op->xnnpack->works_in_place ? &in_place : &apart, claim);
-  }
-}
-
-const xgr_runner_def xgr_xnnpack_runner = {.reason = "XNNPACK takes it", .claim = claim_node};
+const xgr_kernel xgr_xnn_kernel = XNNPACK_KERNEL(0);
+const xgr_kernel xgr_xnn_kernel_in_place = XNNPACK_KERNEL(XGR_ALL_INPUTS);

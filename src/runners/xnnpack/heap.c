@@ -1,4 +1,4 @@
-#include "operators/xnn_heap.h"
+#include "runners/xnnpack/heap.h"
 
 #include <stdlib.h>
 

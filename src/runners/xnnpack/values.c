@@ -1,4 +1,4 @@
-#include "operators/xnn_values.h"
+#include "runners/xnnpack/values.h"
 
 #include "core/numbers.h"
 

@@ -1,7 +1,7 @@
-#include "operators/xnn_weights.h"
+#include "runners/xnnpack/weights.h"
 
 #include "core/numbers.h"
-#include "operators/xnn_heap.h"
+#include "runners/xnnpack/heap.h"
 
 xgr_status xgr_xnn_check(enum xnn_status status, const char* action, xgr_error* error) {
   static const char* const names[] = {
@@ -144,9 +144,9 @@ xgr_status xgr_xnn_create_runtime(xnn_subgraph_t subgraph, xgr_xnn_cache* cache,
   *out_runtime = NULL;
   cache->failed = false;
   (void)xgr_xnn_ran_out_of_memory();
-  enum xnn_status status =
-      xnn_create_runtime_v4(subgraph, &cache->provider, context != NULL ? context->xnn_workspace : own,
-                            context != NULL ? context->pool : NULL, 0, out_runtime);
+  enum xnn_status status = xnn_create_runtime_v4(subgraph, &cache->provider,
+                                                 context != NULL ? context->runner_states[XGR_RUNNER_XNNPACK] : own,
+                                                 context != NULL ? context->pool : NULL, 0, out_runtime);
   if (own != NULL) {
     xnn_release_workspace(own);
   }

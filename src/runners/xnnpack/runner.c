@@ -1,0 +1,52 @@
+#include "runners/xnnpack/runner.h"
+
+#include "core/numbers.h"
+#include "runners/xnnpack/kernel.h"
+#include "runners/xnnpack/lowerings.h"
+#include "runners/xnnpack/weights.h"
+
+static void claim_with_convert(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  const xgr_node* convert = xgr_free_producer(survey, node->inputs[0]);
+  if (convert == NULL || convert->op != &xgr_op_convert || node->op->multiply_adds == NULL) {
+    claim->refusal = "XNNPACK takes only rows that it quantises itself, for a product";
+    return;
+  }
+  xgr_work work = {.node = *node, .kernel = &xgr_xnn_kernel, .described_inputs = 1U << 0};
+  const xgr_value_id inputs[] = {node->inputs[0], node->inputs[XGR_WEIGHT], xgr_node_input(node, XGR_BIAS),
+                                 convert->inputs[0]};
+  xgr_set_operands(survey, &work, inputs, XGR_COUNT_OF(inputs), node->outputs[0]);
+  if (!survey->is_out_of_memory && xgr_claim_alone(survey, &work.node, &xgr_xnn_kernel, claim)) {
+    claim->work = work;
+    claim->members[0] = node;
+    xgr_add_member(claim, convert, true);
+  }
+}
+
+static void claim_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  /* The plain kernel of a view or a concat often has nothing to move. */
+  const bool only_moves = node->op->view != NULL || node->op == &xgr_op_concat;
+  const xgr_xnn_operator* found = xgr_xnn_operator_of(node->op);
+  if (found == NULL || (only_moves && survey->target->prefers_in_tree)) {
+    return;
+  }
+  if (xgr_array_is_quantized(xgr_survey_array(survey, node->inputs[0]), XGR_QUANTIZED_PER_ROW)) {
+    claim_with_convert(survey, node, claim);
+  } else {
+    (void)xgr_claim_alone(survey, node, found->lowering->works_in_place ? &xgr_xnn_kernel_in_place : &xgr_xnn_kernel,
+                          claim);
+  }
+}
+
+static xgr_status open_workspace(void** out_state, xgr_error* error) {
+  xnn_workspace_t workspace = NULL;
+  XGR_TRY(xgr_xnn_initialize(error));
+  XGR_TRY(xgr_xnn_check(xnn_create_workspace(&workspace), "create a workspace", error));
+  *out_state = workspace;
+  return XGR_OK;
+}
+
+/* It lives on until its last runtime is deleted. */
+static void close_workspace(void* state) { xnn_release_workspace(state); }
+
+const xgr_runner_def xgr_xnnpack_runner = {
+    .reason = "XNNPACK takes it", .claim = claim_node, .open = open_workspace, .close = close_workspace};
