@@ -28,6 +28,10 @@ typedef struct xgr_step_info {
   const char* operands;   /* Types and shapes in memory order, such as "float32[2,6] [3,6] -> [2,3]". */
   uint64_t bytes_touched; /* Read and written, counting each operand once. */
   uint64_t multiply_adds; /* Of matrix products, convolutions and attention. */
+
+  const char* limit; /* Why it takes in no further node. */
+  size_t node_count;
+  bool is_plain; /* Its kernel is the one that defines the operator for every type, and is not tuned. */
 } xgr_step_info;
 
 /* Told of each step that a run executes, on the caller's thread. Either function may be NULL. Neither may call into the

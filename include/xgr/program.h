@@ -80,6 +80,7 @@ typedef struct xgr_port_info {
   const int64_t* min_dims;  /* Equal to `max_dims` where a dim is fixed. */
   const int64_t* max_dims;  /* -1 where no bound is known. */
   const uint8_t* dim_order; /* The layout that needs no copy. Any other is accepted too. Never NULL. */
+  const char* name;         /* Of an input that was exported as a keyword argument or in a dict. Otherwise "". */
 } xgr_port_info;
 
 XGR_API const char* xgr_method_name(const xgr_method* method);

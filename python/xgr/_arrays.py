@@ -87,7 +87,8 @@ class Input:
             if name not in _CODES:
                 raise InvalidArgumentError(f"xgr has no type for {type(value).__name__} of {name}")
         except InvalidArgumentError as refusal:
-            raise InvalidArgumentError(f"input {index}: {refusal}") from refusal.__cause__
+            keyword = f" ({port.name})" if port and port.name else ""
+            raise InvalidArgumentError(f"input {index}{keyword}: {refusal}") from refusal.__cause__
         self.array, order = _make_dense(array)
         dims = (ctypes.c_int64 * array.ndim)(*array.shape)
         self.tensor = Tensor(_CODES[name], array.ndim, dims, order, self.array.ctypes.data, array.nbytes)

@@ -115,6 +115,7 @@ class PortInfo(Sized):
         ("min_dims", POINTER(c_int64)),
         ("max_dims", POINTER(c_int64)),
         ("dim_order", POINTER(c_uint8)),
+        ("name", c_char_p),
     )
 
 

@@ -75,6 +75,7 @@ def _ports(method: int, count: int, describe: Any) -> tuple[Port, ...]:
                 min_shape=tuple(info.min_dims[: info.rank]),
                 max_shape=tuple(dim if dim >= 0 else None for dim in info.max_dims[: info.rank]),
                 dim_order=tuple(info.dim_order[: info.rank]),
+                name=info.name.decode(errors="replace"),
             )
         )
     return tuple(ports)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "executor/internals.h"
+#include "ir/shapes.h"
 #include "planning/schedule/schedule.h"
 
 static xgr_status copy_plan(xgr_executor* executor, xgr_error* error) {
@@ -68,7 +69,8 @@ xgr_status xgr_match_held_input(const xgr_executor* executor, size_t index, cons
   if (given.data != (*out_held)->data || !xgr_shapes_equal(logical, &(*out_held)->shape) ||
       memcmp(given.dim_order, (*out_held)->dim_order, logical->rank) != 0) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT,
-                    "input %zu is held, but another tensor is given; release it, or hold the new one", index);
+                    "%s is held, but another tensor is given; release it, or hold the new one",
+                    xgr_input_text(executor->plan->graph, index).text);
   }
   return XGR_OK;
 }

@@ -9,6 +9,7 @@
  *   holding.c   schedules anew around the inputs that are held
  *   tables.c    fetches the rows of tables that are left in their files
  *   observe.c   tells an observer or a visitor of each step
+ *   blame.c     puts a failure in the caller's terms, with causes.c
  *   footprint.c counts the memory
  *   run.c       plans memory, and runs the other steps
  *
@@ -164,6 +165,17 @@ void xgr_trim_control(xgr_executor* executor, uint32_t step);
 
 /* NULL past the last. A `deferred` has those that it has built and kept. */
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body);
+
+/* What a node has failed on. */
+typedef enum xgr_fault { XGR_FAULT_IN_SHAPES, XGR_FAULT_IN_CONTENTS } xgr_fault;
+
+/* Names the node as it was exported, and the inputs that can have caused the failure. Returns `status`. */
+xgr_status xgr_blame(const xgr_executor* executor, const xgr_node* node, xgr_fault fault, xgr_status status,
+                     xgr_error* error);
+
+/* The same for the step's leading node, or XGR_OK if `status` is that. */
+xgr_status xgr_blame_step(const xgr_executor* executor, uint32_t step, xgr_fault fault, xgr_status status,
+                          xgr_error* error);
 
 typedef xgr_status xgr_step_action(xgr_executor* executor, uint32_t step, xgr_error* error);
 xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_action* action, xgr_error* error);

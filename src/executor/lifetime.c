@@ -81,7 +81,7 @@ static xgr_status initialize(xgr_executor* executor, xgr_error* error) {
     executor->homes[id].root = XGR_NO_VALUE;
   }
   for (uint32_t s = 0; s < plan->step_count; s++) {
-    XGR_TRY_IN(prepare_step(executor, s, error), error, "%s", plan->steps[s].node->op->name);
+    XGR_TRY_IN(prepare_step(executor, s, error), error, "%s", plan->steps[s].node->provenance.exported);
   }
   return XGR_OK;
 }

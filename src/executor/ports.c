@@ -35,13 +35,16 @@ xgr_status xgr_check_input(xgr_executor* executor, size_t index, const xgr_tenso
   const xgr_graph* graph = executor->plan->graph;
   const xgr_dtype dtype = executor->arrays[graph->inputs.items[index].value].dtype;
   if (input->dtype != dtype) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %zu is %s, but must be %s", index, xgr_dtype_name(input->dtype),
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s is %s, but must be %s",
+                    xgr_input_text(executor->plan->graph, index).text, xgr_dtype_name(input->dtype),
                     xgr_dtype_name(dtype));
   }
-  XGR_TRY_IN(xgr_shape_from_dims(input->dims, input->rank, out_logical, error), error, "input %zu", index);
-  XGR_TRY_IN(check_dim_order(input->dim_order, out_logical->rank, error), error, "input %zu", index);
-  XGR_TRY_IN(xgr_array_check_limits(&(xgr_array){.dtype = dtype, .shape = *out_logical}, error), error, "input %zu",
-             index);
+  XGR_TRY_IN(xgr_shape_from_dims(input->dims, input->rank, out_logical, error), error, "%s",
+             xgr_input_text(executor->plan->graph, index).text);
+  XGR_TRY_IN(check_dim_order(input->dim_order, out_logical->rank, error), error, "%s",
+             xgr_input_text(executor->plan->graph, index).text);
+  XGR_TRY_IN(xgr_array_check_limits(&(xgr_array){.dtype = dtype, .shape = *out_logical}, error), error, "%s",
+             xgr_input_text(executor->plan->graph, index).text);
   return XGR_OK;
 }
 
@@ -79,9 +82,9 @@ static xgr_status take_input(xgr_executor* executor, size_t index, const xgr_ten
     return XGR_OK;
   }
   if (input->data == NULL || input->size < size) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %zu has %zu bytes, but %s%s needs %zu", index,
-                    input->data != NULL ? input->size : 0, xgr_dtype_name(array->dtype), xgr_shape_text(logical).text,
-                    size);
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s has %zu bytes, but %s%s needs %zu",
+                    xgr_input_text(executor->plan->graph, index).text, input->data != NULL ? input->size : 0,
+                    xgr_dtype_name(array->dtype), xgr_shape_text(logical).text, size);
   }
   return place_input(executor, port->value, &given, input->size, error);
 }

@@ -65,7 +65,7 @@ static xgr_status check_declared_shapes(const xgr_executor* executor, const xgr_
   for (uint32_t i = 0; i < call->output_count; i++) {
     const xgr_shape* declared = &xgr_graph_array(executor->plan->graph, node->outputs[i])->shape;
     if (!xgr_shapes_may_match(declared, &call->outputs[i]->shape)) {
-      return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its output would have shape %s, but must be %s", call->op->name,
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "its output would have shape %s, but must be %s",
                       xgr_shape_text(&call->outputs[i]->shape).text, xgr_shape_text(declared).text);
     }
   }
@@ -78,14 +78,16 @@ static xgr_status infer_shapes(const xgr_executor* executor, uint32_t s, xgr_err
     const xgr_call* call = &executor->steps[s].members[m];
     if (!sizes_are_known(call)) {
       return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: its sizes depend on the data of an input, which is not given",
-                      call->op->name);
+                      step->members[m]->provenance.exported);
     }
     const xgr_watch outer = xgr_watch_for_cancel(executor->workspace); /* It may count a tensor's elements. */
-    const xgr_status status = xgr_call_infer(call, error);
+    xgr_status status = xgr_call_infer(call, error);
     (void)xgr_set_watch(outer);
     XGR_TRY(xgr_check_cancelled(executor->workspace, error));
-    XGR_TRY(status);
-    XGR_TRY(check_declared_shapes(executor, step->members[m], call, error));
+    status = status == XGR_OK ? check_declared_shapes(executor, step->members[m], call, error) : status;
+    if (status != XGR_OK) {
+      return xgr_blame(executor, step->members[m], XGR_FAULT_IN_SHAPES, status, error);
+    }
   }
   return XGR_OK;
 }
@@ -102,11 +104,11 @@ static xgr_status reshape_kernel(xgr_executor* executor, uint32_t s, xgr_error* 
   invocation->scratch_size = 0;
   executor->step_reshapes++;
   if (kernel->reshape != NULL && !needs->is_idle && !needs->is_view) {
-    XGR_TRY_IN(kernel->reshape(invocation, error), error, "%s", invocation->call.op->name);
+    XGR_TRY(xgr_blame_step(executor, s, XGR_FAULT_IN_SHAPES, kernel->reshape(invocation, error), error));
   }
   if (invocation->scratch_size > XGR_MAX_TENSOR_SIZE) {
     return xgr_fail(error, XGR_LIMIT_EXCEEDED, "%s needs %zu bytes of scratch, which is over the limit for a tensor",
-                    invocation->call.op->name, invocation->scratch_size);
+                    executor->plan->steps[s].node->provenance.exported, invocation->scratch_size);
   }
   needs->scratch_size = invocation->scratch_size;
   return XGR_OK;
@@ -146,7 +148,7 @@ static xgr_status execute_early(xgr_executor* executor, uint32_t s, xgr_error* e
   }
   if (!has_data) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s: sizes depend on the data of an input, which is not given",
-                    step->node->op->name);
+                    step->node->provenance.exported);
   }
   for (uint32_t i = 0; i < step->node->output_count && !executor->needs[s].is_view; i++) {
     XGR_TRY(xgr_keep_value(executor, step->node->outputs[i], error));
@@ -172,8 +174,9 @@ static xgr_status resolve_control(xgr_executor* executor, uint32_t s, bool* is_p
   xgr_step_state* state = &executor->steps[s];
   const xgr_digest before = state->resolved_at != 0 ? output_shapes(&state->invocation.call) : (xgr_digest){0};
   state->resolved_at = 0;
-  XGR_TRY_IN(xgr_perform(executor, s, xgr_run_control, error), error, "%s", step->node->op->name);
-  XGR_TRY(check_declared_shapes(executor, step->node, &state->invocation.call, error));
+  XGR_TRY(xgr_blame_step(executor, s, XGR_FAULT_IN_CONTENTS, xgr_perform(executor, s, xgr_run_control, error), error));
+  XGR_TRY(xgr_blame_step(executor, s, XGR_FAULT_IN_SHAPES,
+                         check_declared_shapes(executor, step->node, &state->invocation.call, error), error));
   const bool shapes_changed = !xgr_digests_equal(before, output_shapes(&state->invocation.call));
   for (uint32_t i = 0; i < step->node->output_count; i++) {
     xgr_value_times* times = &executor->times[step->node->outputs[i]];

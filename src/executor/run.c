@@ -36,7 +36,8 @@ xgr_status xgr_execute_step(xgr_executor* executor, uint32_t step, xgr_error* er
   if (executor->needs[step].is_view) {
     call->outputs[0]->data = (char*)call->inputs[0]->data + state->view_offset;
   } else if (!executor->needs[step].is_idle) {
-    XGR_TRY_IN(xgr_perform(executor, step, execute_kernel, error), error, "%s", executor->plan->steps[step].name);
+    const xgr_status status = xgr_perform(executor, step, execute_kernel, error);
+    return status == XGR_OK ? XGR_OK : xgr_blame_step(executor, step, XGR_FAULT_IN_CONTENTS, status, error);
   }
   return XGR_OK;
 }

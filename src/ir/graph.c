@@ -289,6 +289,9 @@ static xgr_status copy_node(xgr_graph* graph, const xgr_node_spec* spec, xgr_nod
                          .inputs = ids,
                          .outputs = ids + spec->input_count,
                          .provenance = graph->provenance};
+  if (out_node->provenance.exported == NULL) {
+    out_node->provenance.exported = op->name;
+  }
   return XGR_OK;
 }
 
@@ -353,8 +356,7 @@ static xgr_status infer_outputs(xgr_graph* graph, const xgr_node* node, const xg
   xgr_call_frame_free(&frame);
   XGR_TRY(status);
   for (uint32_t i = 0; i < node->output_count; i++) {
-    XGR_TRY_IN(adopt_type(graph, &graph->values.items[node->outputs[i]].array, false, error), error, "%s",
-               node->op->name);
+    XGR_TRY(adopt_type(graph, &graph->values.items[node->outputs[i]].array, false, error));
   }
   return XGR_OK;
 }
@@ -368,7 +370,11 @@ xgr_status xgr_graph_append_node(xgr_graph* graph, const xgr_node_spec* spec, xg
   XGR_TRY(copy_node(graph, spec, &node, error));
   XGR_TRY(xgr_node_check_form(&node, graph->values.count, error));
   XGR_TRY(reserve_values(graph, node.output_count, error));
-  XGR_TRY(infer_outputs(graph, &node, spec->output_types, error));
+  const xgr_status status = infer_outputs(graph, &node, spec->output_types, error);
+  if (status != XGR_OK && graph->provenance.exported == NULL) {
+    xgr_error_prefix(error, "%s", node.op->name); /* Otherwise whoever has set the name gives it. */
+  }
+  XGR_TRY(status);
   if (!XGR_VECTOR_PUSH(xgr_graph_allocator(graph), &graph->nodes, node)) {
     return xgr_out_of_memory(error);
   }

@@ -24,7 +24,8 @@ static inline bool xgr_value_is_owned_constant(const xgr_value* value) {
 
 /* Where in its file a node comes from. What a rewrite makes of a node comes from the same place. */
 typedef struct xgr_provenance {
-  bool may_flush; /* It is in an XNNPACK delegate, where subnormal numbers count as zero. */
+  const char* exported; /* Its operator as the user knows it, such as "aten::index_put.out". It outlives the graph. */
+  bool may_flush;       /* It is in an XNNPACK delegate, where subnormal numbers count as zero. */
 } xgr_provenance;
 
 typedef struct xgr_node {
@@ -65,7 +66,7 @@ struct xgr_graph {
   XGR_VECTOR(xgr_state) states;
   XGR_VECTOR(const char*) symbols;
   XGR_VECTOR(xgr_block) blocks;           /* The constants that it owns, apart so that each can go once it is packed. */
-  xgr_provenance provenance;              /* Of the nodes that are added next. */
+  xgr_provenance provenance;              /* Of the next nodes. With no name, each has its operator's. */
   uint64_t folding_allowed, folding_done; /* Of the work of computing constants at load. 0: not yet worked out. */
   bool has_own_places;                    /* Its memory was planned without regard to the other methods'. */
 };

@@ -74,9 +74,9 @@ xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_m
 }
 
 xgr_status xgr_call_infer(const xgr_call* call, xgr_error* error) {
-  XGR_TRY_IN(call->op->infer(call, error), error, "%s", call->op->name);
+  XGR_TRY(call->op->infer(call, error));
   for (uint32_t i = 0; i < call->output_count; i++) {
-    XGR_TRY_IN(xgr_array_check_limits(call->outputs[i], error), error, "%s", call->op->name);
+    XGR_TRY(xgr_array_check_limits(call->outputs[i], error));
     xgr_array_make_dense(call->outputs[i]);
   }
   return XGR_OK;

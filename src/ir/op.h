@@ -156,7 +156,7 @@ static inline uint32_t xgr_axis_index(int64_t axis, uint32_t rank) { return (uin
 /* Sets a bit for each axis. Fails if one is listed twice. */
 xgr_status xgr_resolve_axes(const xgr_ints* axes, uint32_t rank, uint32_t* out_mask, xgr_error* error);
 
-/* Runs the operator's `infer`, makes the outputs dense, and checks their limits. A failure names the operator. */
+/* Runs the operator's `infer`, makes the outputs dense, and checks their limits. */
 xgr_status xgr_call_infer(const xgr_call* call, xgr_error* error);
 
 /* Whether there is nothing to do: every output is empty, and the operator has no effect. */

@@ -9,6 +9,7 @@
 typedef struct xgr_port {
   xgr_value_id value; /* XGR_NO_VALUE for an output that is None. */
   xgr_port_kind kind;
+  const char* name; /* Inputs: its keyword in Python, or NULL. */
   uint32_t rank;
   uint8_t dim_order[XGR_MAX_RANK];
   int64_t min_dims[XGR_MAX_RANK];

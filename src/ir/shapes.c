@@ -1,6 +1,18 @@
 #include "ir/shapes.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+
+xgr_input_string xgr_input_text(const xgr_graph* graph, size_t input) {
+  const char* name = graph->inputs.items[input].name;
+  xgr_input_string result;
+  if (name != NULL) {
+    (void)snprintf(result.text, sizeof result.text, "input %zu (%.64s)", input, name);
+  } else {
+    (void)snprintf(result.text, sizeof result.text, "input %zu", input);
+  }
+  return result;
+}
 
 xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_shape* shape, int64_t* symbols,
                                 xgr_error* error) {
@@ -9,13 +21,14 @@ xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_
     symbols[i] = XGR_UNKNOWN;
   }
   if (shape->rank != port->rank) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %zu has shape %s, but must have rank %u: %s", input,
-                    xgr_shape_text(shape).text, port->rank, xgr_port_text(port).text);
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s has shape %s, but must have rank %u: %s",
+                    xgr_input_text(graph, input).text, xgr_shape_text(shape).text, port->rank,
+                    xgr_port_text(port).text);
   }
   for (uint32_t i = 0; i < port->rank; i++) {
     if (!xgr_port_admits_dim(port, i, shape->dims[i])) {
-      return xgr_fail(error, XGR_INVALID_ARGUMENT, "input %zu has shape %s, but must be %s: dim %u does not fit", input,
-                      xgr_shape_text(shape).text, xgr_port_text(port).text, i);
+      return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s has shape %s, but must be %s: dim %u does not fit",
+                      xgr_input_text(graph, input).text, xgr_shape_text(shape).text, xgr_port_text(port).text, i);
     }
     if (port->symbols[i] == 0) {
       continue;
@@ -37,11 +50,11 @@ static xgr_status infer_nodes(const xgr_graph* original, xgr_graph* copy, xgr_ca
     const xgr_node* node = &copy->nodes.items[i];
     xgr_call call;
     XGR_TRY(xgr_graph_call(copy, node, frame, &call, error));
-    XGR_TRY(xgr_call_infer(&call, error));
+    XGR_TRY_IN(xgr_call_infer(&call, error), error, "%s", node->provenance.exported);
     for (uint32_t k = 0; k < node->output_count; k++) {
       XGR_TRY_IN(
           xgr_graph_refine_shape(copy, node->outputs[k], &xgr_graph_array(original, node->outputs[k])->shape, error),
-          error, "%s", node->op->name);
+          error, "%s", node->provenance.exported);
     }
   }
   return XGR_OK;

@@ -5,6 +5,12 @@
 
 #include "ir/graph.h"
 
+/* An input as "input 1 (cache_position)". Use the result within one expression. */
+typedef struct xgr_input_string {
+  char text[96];
+} xgr_input_string;
+xgr_input_string xgr_input_text(const xgr_graph* graph, size_t input);
+
 /* Checks each input's logical shape against its port: the rank, each dim's bounds, and that dims with one name agree.
  * `symbols` has room for the graph's symbols, and keeps their values between calls for one run: start with input 0. */
 xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_shape* shape, int64_t* symbols,

@@ -28,7 +28,7 @@ static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_opt
   of_bodies.snapshots.show = NULL; /* They are shown within their method. */
   for (size_t i = 0; i < 2 && params->bodies[i] != NULL; i++) {
     XGR_TRY_IN(create(params->bodies[i], false, &of_bodies, &step->bodies[i], error), error, "%s",
-               step->node->op->name);
+               step->node->provenance.exported);
     if (!xgr_region_defer(&plan->region, destroy_body, step->bodies[i])) {
       return xgr_out_of_memory(error);
     }

@@ -13,7 +13,10 @@ xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
                          .partition = index,
                          .index = index,
                          .id = index,
-                         .operands = ""};
+                         .operands = "",
+                         .limit = step->limit,
+                         .node_count = step->member_count,
+                         .is_plain = xgr_step_is_plain(step) && !xgr_step_is_control(step)};
 }
 
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {
@@ -26,8 +29,8 @@ void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {
   xgr_print_sources(plan->graph, writer);
   for (uint32_t s = 0; s < plan->step_count; s++) {
     const xgr_step* step = &plan->steps[s];
-    xgr_print(writer, "partition %u: %s, %s%s  # %s\n", s, runners[xgr_step_runner(step)], step->kernel->name,
-              timings[step->timing], step->reason);
+    xgr_print(writer, "partition %u: %s, %s%s  # %s; it ends as %s\n", s, runners[xgr_step_runner(step)],
+              step->kernel->name, timings[step->timing], step->reason, step->limit);
     for (uint32_t m = 0; m < step->member_count; m++) {
       xgr_print(writer, "  ");
       xgr_print_node(plan->graph, step->members[m], writer);

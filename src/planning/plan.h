@@ -35,7 +35,7 @@ typedef struct xgr_step {
   const xgr_kernel* kernel; /* Likewise. */
   const char* name;         /* Of its operators. */
   const char* reason;       /* Why it is with its runner. */
-  const char* limit;        /* As in its claim. */
+  const char* limit;        /* Why it ends where it does. */
 
   /* The nodes whose shapes it works out, in order: all of its claim's, but those that make another step's outputs. */
   const xgr_node** members;
@@ -93,6 +93,8 @@ static inline uint32_t xgr_stage_start(const xgr_plan* plan, uint32_t stage) {
 static inline xgr_runner xgr_step_runner(const xgr_step* step) {
   return step->kernel->runner != 0 ? step->kernel->runner : XGR_RUNNER_IN_TREE;
 }
+
+static inline bool xgr_step_is_plain(const xgr_step* step) { return step->kernel == step->node->op->plain; }
 
 static inline bool xgr_step_is_control(const xgr_step* step) { return (step->node->op->flags & XGR_OP_CONTROL) != 0; }
 

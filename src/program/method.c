@@ -19,7 +19,8 @@ static xgr_status describe_port(const xgr_graph* graph, const xgr_port* port, xg
       .rank = port->rank,
       .min_dims = port->min_dims,
       .max_dims = port->max_dims,
-      .dim_order = port->dim_order};
+      .dim_order = port->dim_order,
+      .name = port->name != NULL ? port->name : ""};
   return xgr_write_sized(info, &ours, sizeof ours, "xgr_port_info", error);
 }
 

@@ -16,6 +16,27 @@ matched ' 2 +[0-9.]+ +[0-9.]+  linear \(.*\)$'
 printed out "outside steps"
 sed '1d; /^$/,$d' "$scratch/out" | LC_ALL=C sort -c -s -r -g -k 1,1 || fail "the steps are not in order of time"
 
+# square TYPE: writes $scratch/square.pte, which multiplies a matrix by itself.
+square() {
+  local matrix="{val_type: Tensor, val: {scalar_type: $1, sizes: [200, 200], dim_order: [0, 1]}}"
+  cat >"$scratch/square.json" <<EOF
+{execution_plan: [{name: "forward", inputs: [0], outputs: [1], values: [$matrix, $matrix],
+  operators: [{name: "aten::mm", overload: "out"}],
+  chains: [{instructions: [{instr_args_type: KernelCall, instr_args: {args: [0, 0, 1, 1]}}]}]}]}
+EOF
+  flatc --binary -o "$scratch" schema/program.fbs "$scratch/square.json"
+}
+square INT
+expect 0 inspect "$scratch/square.pte"
+printed out "slow: partition 0 has 100% of the multiply-adds, and a plain kernel: matmul int32[200,200]"
+expect 0 profile "$scratch/square.pte" --seconds 0
+matched '^slow: matmul takes [0-9]+% of the time, in a plain kernel'
+square FLOAT
+expect 0 inspect "$scratch/square.pte"
+lacks slow:
+expect 0 profile "$scratch/square.pte" --seconds 0
+lacks slow:
+
 # The inner body of map_nested runs 2 x 3 times.
 expect 0 profile $programs/map_nested/model.pte --option prefer_in_tree_kernel=false --seconds 0 \
   --trace "$scratch/trace.json"

@@ -76,13 +76,23 @@ printed err "over the arena_limit of 1"
 
 expect 0 inspect $programs/dynamic_batch/model.pte
 printed out "input 0: float32[0..8,0..6]"
-printed out "partition 0"
+printed out "2 nodes in 2 partitions"
+! grep -q "partition 0" "$scratch/out" || fail "the summary lists partitions"
+expect 0 inspect $programs/dynamic_batch/model.pte --all
+printed out "partition 0: linear, 1 node"
+printed out "ends there: its result is an output or a state"
+expect 0 inspect $programs/language_model/model.pte
+(($(wc -l <"$scratch/out") <= 24)) || fail "the summary is longer than a screen"
+expect 0 inspect tests/fixtures/mistakes/named_inputs/model.pte --method decode --json
+printed out '"name": "cache_position"'
+printed out '"limit": "its result is an output or a state"'
+expect 2 inspect $model --all --json
 expect 0 inspect $model --json --option decode:use_graph_runtime=false
 printed out '"path": "legacy"'
 printed out '"path": "graph_runtime"'
 printed out '"min_dims": [2, 6], "max_dims": [2, 6]'
 printed out '"arena_bytes": '
-expect 0 inspect $programs/mlx_and_xnnpack/model.pte
+expect 0 inspect $programs/mlx_and_xnnpack/model.pte --all
 printed out "XnnpackBackend, graph_runtime"
 printed out "t0: constant float32["
 printed out "Addmm mat1=t"

@@ -115,6 +115,7 @@ static bool take_html(arguments* parsed, char* value) { return set_once(&parsed-
 
 static void choose_profile(arguments* parsed) { parsed->profile = true; }
 static void choose_graphviz(arguments* parsed) { parsed->graphviz = true; }
+static void choose_all(arguments* parsed) { parsed->all = true; }
 static void choose_json(arguments* parsed) { parsed->json = true; }
 static void choose_help(arguments* parsed) { parsed->help = true; }
 
@@ -146,6 +147,7 @@ static const flag flags[] = {
     {"--html", FLAG_HTML, take_html, NULL},
     {"--profile", FLAG_HTML, NULL, choose_profile},
     {"--then", FLAG_THEN, NULL, start_call},
+    {"--all", FLAG_ALL, NULL, choose_all},
     {"--json", FLAG_JSON, NULL, choose_json},
     {"--help", 0, NULL, choose_help},
     {"-h", 0, NULL, choose_help},
@@ -201,8 +203,8 @@ static bool flags_agree(const parser* state, const arguments* parsed) {
   if ((state->allowed_flags & FLAG_HTML) != 0 && parsed->html == NULL && (has_inputs || parsed->profile)) {
     return FAIL("--input and --profile need --html");
   }
-  return parsed->json + (parsed->graph != NULL) + (parsed->html != NULL) <= 1 ||
-         FAIL("give only one of --json, --graph and --html");
+  return parsed->all + parsed->json + (parsed->graph != NULL) + (parsed->html != NULL) <= 1 ||
+         FAIL("give only one of --all, --json, --graph and --html");
 }
 
 static bool parse_words(parser* state, arguments* parsed) {

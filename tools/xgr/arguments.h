@@ -22,6 +22,7 @@ enum {
   FLAG_CALLERS = 1U << 13,
   FLAG_ARENA_LIMIT = 1U << 14,
   FLAG_HTML = 1U << 15,
+  FLAG_ALL = 1U << 16,
   FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS | FLAG_ARENA_LIMIT,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
@@ -53,6 +54,7 @@ typedef struct arguments {
   const char* html;              /* May be NULL. */
   bool profile;
   bool graphviz;
+  bool all;
   bool json;
   bool help;
 } arguments;

@@ -20,15 +20,6 @@ xgr_delegate_info delegate_info(const xgr_method* method, size_t index) {
   return info;
 }
 
-size_t partition_end(const xgr_method* method, size_t begin) {
-  const size_t partition = step_info(method, begin).partition;
-  size_t end = begin + 1;
-  while (end < xgr_method_step_count(method) && step_info(method, end).partition == partition) {
-    end++;
-  }
-  return end;
-}
-
 const char* runner_name(xgr_runner runner) {
   static const char* const names[] = {[XGR_RUNNER_IN_TREE] = "in_tree",
                                       [XGR_RUNNER_XNNPACK] = "xnnpack",
@@ -75,6 +66,57 @@ static bool examine(const session* opened, const xgr_method* method, method_repo
   return ok;
 }
 
+/* One of an export's constant_methods. */
+static bool is_constant(const xgr_method* method) {
+  return xgr_method_input_count(method) == 0 && xgr_method_step_count(method) == 0;
+}
+
+static void print_constant_methods(const xgr_program* program) {
+  enum { MOST_NAMED = 4 };
+  size_t count = 0;
+  for (size_t i = 0; i < xgr_program_method_count(program); i++) {
+    const xgr_method* method = xgr_program_method(program, i);
+    if (is_constant(method) && count++ < MOST_NAMED) {
+      fputs(count > 1 ? ", " : "constant methods: ", stdout);
+      print_string(xgr_method_name(method));
+    }
+  }
+  if (count > MOST_NAMED) {
+    printf(" and %zu more", count - MOST_NAMED);
+  }
+  fputs(count > 0 ? "\n" : "", stdout);
+}
+
+static bool print_as_text(const session* opened, const xgr_method* only, bool lists_all) {
+  for (size_t i = 0; i < (only != NULL ? 1 : xgr_program_method_count(opened->program)); i++) {
+    const xgr_method* method = only != NULL ? only : xgr_program_method(opened->program, i);
+    method_report found;
+    if ((lists_all || only != NULL || !is_constant(method)) &&
+        !(examine(opened, method, &found) && print_method_text(opened->instance, &found, lists_all))) {
+      return false;
+    }
+  }
+  if (!lists_all && only == NULL) {
+    print_constant_methods(opened->program);
+  }
+  fputs(lists_all ? "" : "This is a summary. --all lists every partition, and why it ends where it does.\n", stdout);
+  return true;
+}
+
+static bool print_as_json(const session* opened, const xgr_method* only) {
+  fputs("{\"methods\": [\n", stdout);
+  for (size_t i = 0; i < (only != NULL ? 1 : xgr_program_method_count(opened->program)); i++) {
+    method_report found;
+    if (!examine(opened, only != NULL ? only : xgr_program_method(opened->program, i), &found)) {
+      return false;
+    }
+    fputs(i > 0 ? ",\n" : "", stdout);
+    print_method_json(&found);
+  }
+  fputs("\n]}\n", stdout);
+  return true;
+}
+
 bool inspect_command(const session* opened, const arguments* parsed) {
   const xgr_method* only = NULL;
   const call_arguments* call = &parsed->calls[0];
@@ -87,16 +129,5 @@ bool inspect_command(const session* opened, const arguments* parsed) {
   if (parsed->graph != NULL) {
     return graph_printer_finish(&opened->graphs);
   }
-  const char* separator = parsed->json ? ",\n" : "\n";
-  fputs(parsed->json ? "{\"methods\": [\n" : "", stdout);
-  for (size_t i = 0; i < (only != NULL ? 1 : xgr_program_method_count(opened->program)); i++) {
-    method_report found;
-    if (!examine(opened, only != NULL ? only : xgr_program_method(opened->program, i), &found)) {
-      return false;
-    }
-    fputs(i > 0 ? separator : "", stdout);
-    (parsed->json ? print_method_json : print_method_text)(&found);
-  }
-  fputs(parsed->json ? "\n]}\n" : "", stdout);
-  return true;
+  return parsed->json ? print_as_json(opened, only) : print_as_text(opened, only, parsed->all);
 }

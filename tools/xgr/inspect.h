@@ -16,9 +16,6 @@ typedef struct method_report {
 xgr_step_info step_info(const xgr_method* method, size_t index);
 xgr_delegate_info delegate_info(const xgr_method* method, size_t index);
 
-/* The index after the last step of the partition that starts at step `begin`. */
-size_t partition_end(const xgr_method* method, size_t begin);
-
 const char* runner_name(xgr_runner runner);
 const char* port_kind_name(xgr_port_kind kind);
 const char* delegate_path_name(const xgr_delegate_info* delegate);
@@ -26,7 +23,8 @@ const char* delegate_path_name(const xgr_delegate_info* delegate);
 /* The lines of an MLX payload, or no text. Free it with free. NULL if memory runs out. */
 char* delegate_listing(const xgr_method* method, size_t index);
 
-void print_method_text(const method_report* found);
+/* `lists_all`: more than a summary. It may measure the method again. */
+bool print_method_text(xgr_instance* instance, const method_report* found, bool lists_all);
 void print_method_json(const method_report* found);
 
 /* `only` may be NULL, for every method. */

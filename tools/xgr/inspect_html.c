@@ -33,6 +33,7 @@ static void write_step(void* context, const xgr_step_info* step) {
   write_member(self->file, ",", "kernel", step->kernel);
   write_member(self->file, ",", "runner", runner_name(step->runner));
   write_member(self->file, ",", "reason", step->reason);
+  write_member(self->file, ",", "limit", step->limit);
   write_member(self->file, ",", "operands", step->operands);
   fprintf(self->file, ",\"multiplyAdds\":%" PRIu64, step->multiply_adds);
   if (step->id < self->recorded->step_count && self->recorded->steps[step->id].best.count > 0) {

@@ -34,6 +34,9 @@ static void print_port(const xgr_port_info* port) {
   print_member(", ", "dtype", xgr_dtype_name(port->dtype));
   print_dims("min_dims", port->min_dims, port->rank);
   print_dims("max_dims", port->max_dims, port->rank);
+  if (port->name[0] != '\0') {
+    print_member(", ", "name", port->name);
+  }
   fputs(", \"dim_order\": [", stdout);
   for (size_t i = 0; i < port->rank; i++) {
     printf("%s%u", i > 0 ? ", " : "", port->dim_order[i]);
@@ -73,20 +76,17 @@ static void print_delegates(const xgr_method* method) {
 
 static void print_partitions(const xgr_method* method) {
   fputs(",\n   \"partitions\": [", stdout);
-  for (size_t begin = 0, end = 0; begin < xgr_method_step_count(method); begin = end) {
-    end = partition_end(method, begin);
-    start_item(begin, 4);
-    print_member("", "runner", runner_name(step_info(method, begin).runner));
-    fputs(", \"steps\": [", stdout);
-    for (size_t i = begin; i < end; i++) {
-      const xgr_step_info step = step_info(method, i);
-      start_item(i - begin, 6);
-      print_member("", "op", step.op);
-      print_member(", ", "kernel", step.kernel);
-      print_member(", ", "reason", step.reason);
-      putchar('}');
-    }
-    fputs("]}", stdout);
+  for (size_t i = 0; i < xgr_method_step_count(method); i++) {
+    const xgr_step_info step = step_info(method, i);
+    start_item(i, 4);
+    print_member("", "runner", runner_name(step.runner));
+    print_member(", ", "limit", step.limit);
+    printf(", \"nodes\": %zu, \"steps\": [", step.node_count);
+    start_item(0, 6);
+    print_member("", "op", step.op);
+    print_member(", ", "kernel", step.kernel);
+    print_member(", ", "reason", step.reason);
+    printf(", \"plain\": %s}]}", step.is_plain ? "true" : "false");
   }
   putchar(']');
 }

@@ -17,8 +17,8 @@ static const char help[] =
     "                                                     time a language model, in tokens a second\n"
     "  xgr profile MODEL.pte [LOAD] CALL [--seconds S] [--hold N]... [--trace FILE]\n"
     "                                                     list the steps by time; write a trace for Perfetto\n"
-    "  xgr inspect MODEL.pte [LOAD] [--method NAME] [--json]\n"
-    "                                                     show methods, partitions and memory\n"
+    "  xgr inspect MODEL.pte [LOAD] [--method NAME] [--all | --json]\n"
+    "                                                     sum up each method, or list all its partitions\n"
     "  xgr inspect MODEL.pte [LOAD] [--method NAME] --graph WHEN [--graphviz]\n"
     "                                                     print the graph: decoded, a pass's name, planned or all\n"
     "  xgr inspect MODEL.pte [LOAD] [--method NAME] --html FILE [--input X.npy]... [--profile] [--seconds S]\n"
@@ -55,7 +55,8 @@ static const subcommand subcommands[] = {
     {"bench", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_JSON | FLAG_HOLD | FLAG_TOKENS | FLAG_CALLERS,
      bench_command},
     {"profile", FLAGS_OF_A_LOAD | FLAGS_OF_A_CALL | FLAG_SECONDS | FLAG_TRACE | FLAG_HOLD, profile_command},
-    {"inspect", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_JSON | FLAG_GRAPH | FLAG_HTML | FLAG_INPUT | FLAG_SECONDS,
+    {"inspect",
+     FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_ALL | FLAG_JSON | FLAG_GRAPH | FLAG_HTML | FLAG_INPUT | FLAG_SECONDS,
      inspect_command},
 };
 

@@ -12,6 +12,9 @@
 
 enum { FEWEST_RUNS = 3 };
 
+/* The steps of one operator and kernel are heavy from this time on, if that is also this share of the run's. */
+static const double heavy_seconds = 50e-6, heavy_share = 0.1;
+
 static bool observe(profile* self, bool describes_work) {
   const xgr_observation observation = {sizeof observation, describes_work, recorder_observer(&self->recorded)};
   xgr_error error;
@@ -133,6 +136,18 @@ static void print_table(row* rows, size_t count, double total, bool is_of_steps)
   putchar('\n');
 }
 
+static void print_hints(const row* rows, size_t count, double total) {
+  for (const row* each = rows; each < rows + count; each++) {
+    if (each->step->info.is_plain && each->seconds >= heavy_seconds && each->seconds >= heavy_share * total) {
+      printf("\nslow: %s takes %.0f%% of the time, in a plain kernel, as in step %zu: %s\n  because ",
+             each->step->info.op, 100 * each->seconds / total, each->step->info.id,
+             each->step->operands != NULL ? each->step->operands : "");
+      print_string(each->step->info.reason);
+      putchar('\n');
+    }
+  }
+}
+
 static bool print_profile(const profile* self) {
   const recorder* recorded = &self->recorded;
   row* rows = calloc(recorded->step_count + 1, sizeof *rows);
@@ -149,10 +164,12 @@ static bool print_profile(const profile* self) {
   }
   const double total = in_steps + recorded->best_outside;
   print_table(rows, count, total, true);
-  print_table(rows, merge_by_kernel(rows, count), total, false);
+  count = merge_by_kernel(rows, count);
+  print_table(rows, count, total, false);
   printf("%10.4f %6.1f  in steps\n", in_steps * 1e3, 100 * in_steps / total);
   printf("%10.4f %6.1f  outside steps\n", recorded->best_outside * 1e3, 100 * recorded->best_outside / total);
   printf("%10.4f %6s  best of %zu whole runs\n", self->best_run * 1e3, "", self->runs);
+  print_hints(rows, count, total);
   free(rows);
   return true;
 }

@@ -88,6 +88,7 @@ static xgr_status build_body(const void* context, const xgr_call* node, uint32_t
                    .scratch.allocator = xgr_graph_allocator(graph),
                    .random_stream = ordinal * XGR_ATEN_RANDOM_STREAMS};
   call.arguments.reader = &replay.reader;
+  graph->provenance.exported = recorded->row->name;
   const xgr_status status = replay_into(&call, node, error);
   xgr_region_free(&call.scratch);
   /* Here it is the run that has supplied a number which does not fit. */

@@ -32,10 +32,12 @@ xgr_status xgr_aten_translate(xgr_pte_slots* slots, const char* name, xgr_fb_vec
   if (call.row == NULL) {
     return xgr_fail(emitter->error, XGR_UNSUPPORTED, "xgr lacks the operator %s", name);
   }
+  emitter->graph->provenance.exported = call.row->name;
   call.row->translate(&call);
   if (call.must_be_deferred) {
     xgr_aten_defer(&call);
   }
+  emitter->graph->provenance.exported = NULL;
   xgr_region_free(&call.scratch);
   XGR_TRY(xgr_pte_check(slots->file, emitter->error));
   XGR_TRY_IN(emitter->status, emitter->error, "%s", name);

@@ -64,7 +64,9 @@ static xgr_status emit_control(chain* c, const xgr_op* op, const xgr_control_par
   if (targets->count > 0) {
     const xgr_node_spec spec = {
         .op = op, .params = params, .inputs = inputs, .input_count = count, .output_count = targets->count};
-    XGR_TRY(xgr_graph_append_node(c->slots->emitter.graph, &spec, outputs, c->error));
+    xgr_graph* graph = c->slots->emitter.graph;
+    XGR_TRY(xgr_graph_append_node(graph, &spec, outputs, c->error));
+    graph->nodes.items[graph->nodes.count - 1].provenance.exported = op == &xgr_op_if ? "cond" : "map or scan";
   }
   for (size_t i = 0; i < targets->count; i++) {
     XGR_TRY(xgr_pte_slot_receive(c->slots, targets->items[i].index, outputs[i]));

@@ -92,7 +92,8 @@ static bool arenas_rule_out_sharing(const xgr_pte_file* file, size_t method) {
 }
 
 static xgr_status decode_body(method_walk* walk, xgr_error* error) {
-  XGR_TRY(xgr_pte_append_inputs(&walk->slots, method_list(walk, PTE_ExecutionPlan_inputs)));
+  XGR_TRY(xgr_pte_append_inputs(&walk->slots, method_list(walk, PTE_ExecutionPlan_inputs),
+                                xgr_fb_table_field(walk->method, PTE_ExecutionPlan_container_meta_type)));
   const xgr_fb_vector chains = method_list(walk, PTE_ExecutionPlan_chains);
   for (uint32_t i = 0; i < chains.count; i++) {
     const xgr_fb_vector instructions =

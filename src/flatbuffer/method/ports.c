@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/numbers.h"
 #include "flatbuffer/pte/fields.h"
+#include "flatbuffer/pte/keywords.h"
+
+enum { LONGEST_NAME = 64 };
 
 /* The file does not say which dims of a dynamic tensor vary, so each goes from 0 to its own bound. */
 static xgr_port tensor_port(const xgr_pte_tensor* tensor, const xgr_dim_order* order) {
@@ -15,7 +19,7 @@ static xgr_port tensor_port(const xgr_pte_tensor* tensor, const xgr_dim_order* o
   return port;
 }
 
-static xgr_status append_input(xgr_pte_slots* slots, int64_t index) {
+static xgr_status append_input(xgr_pte_slots* slots, int64_t index, xgr_fb_string name) {
   xgr_emitter* emitter = &slots->emitter;
   const xgr_pte_slot* slot = NULL;
   XGR_TRY(xgr_pte_slot_at(slots, index, &slot));
@@ -32,16 +36,35 @@ static xgr_status append_input(xgr_pte_slots* slots, int64_t index) {
   for (uint32_t i = 0; i < port.rank; i++) {
     port.min_dims[i] = port.max_dims[i] == 1 ? 1 : port.min_dims[i]; /* torch.export never lets such a dim vary. */
   }
+  if (name.size > 0 && (port.name = xgr_region_copy_string(&emitter->graph->region, name.text,
+                                                           xgr_min_size(name.size, LONGEST_NAME))) == NULL) {
+    return xgr_out_of_memory(emitter->error);
+  }
   xgr_value_id value = XGR_NO_VALUE;
   XGR_TRY(xgr_graph_append_input(emitter->graph, (xgr_type){tensor.dtype, NULL}, &port, &value, emitter->error));
   return xgr_pte_slot_write(slots, index, xgr_pte_emit_to_logical(emitter, value, &order));
 }
 
-xgr_status xgr_pte_append_inputs(xgr_pte_slots* slots, xgr_fb_vector inputs) {
+/* `names` may be NULL. */
+static xgr_status append_named_inputs(xgr_pte_slots* slots, xgr_fb_vector inputs, const xgr_fb_string* names) {
   for (uint32_t i = 0; i < inputs.count; i++) {
-    XGR_TRY_IN(append_input(slots, xgr_fb_int_at(inputs, i)), slots->emitter.error, "input %" PRIu32, i);
+    XGR_TRY_IN(append_input(slots, xgr_fb_int_at(inputs, i), names != NULL ? names[i] : (xgr_fb_string){"", 0}),
+               slots->emitter.error, "input %" PRIu32, i);
   }
   return XGR_OK;
+}
+
+xgr_status xgr_pte_append_inputs(xgr_pte_slots* slots, xgr_fb_vector inputs, xgr_fb_table nesting) {
+  const xgr_allocator allocator = xgr_graph_allocator(slots->emitter.graph);
+  xgr_fb_string* names = xgr_allocate(allocator, inputs.count, sizeof *names);
+  if (names == NULL) {
+    return xgr_out_of_memory(slots->emitter.error);
+  }
+  const xgr_fb_string tree = xgr_fb_string_field(nesting, PTE_ContainerMetadata_encoded_inp_str);
+  const xgr_status status =
+      append_named_inputs(slots, inputs, xgr_pte_read_keywords(tree, inputs.count, names) ? names : NULL);
+  xgr_free(allocator, names);
+  return status;
 }
 
 static xgr_status output_port(xgr_pte_slots* slots, int64_t index, xgr_port* out_port) {

@@ -256,6 +256,9 @@ xgr_status xgr_pte_append_user_call(xgr_pte_slots* slots, const xgr_operator* re
                   .registered = registered,
                   .arguments = arguments,
                   .params.registered = registered};
-  XGR_TRY_IN(decode(&self), self.error, "%s", registered->name);
+  slots->emitter.graph->provenance.exported = registered->name;
+  const xgr_status status = decode(&self);
+  slots->emitter.graph->provenance.exported = NULL;
+  XGR_TRY_IN(status, self.error, "%s", registered->name);
   return XGR_OK;
 }

@@ -6,11 +6,12 @@
 typedef struct row {
   xgr_mlx_translation* translate;
   const xgr_op* op;
+  const char* exported;
 } row;
 
 #define XGR_MLX_FIELD(...)
 #define XGR_MLX_REFUSED(...)
-#define XGR_MLX_NODE(tag, name, translation, op, ...) [tag] = {xgr_mlx_##translation, &xgr_op_##op},
+#define XGR_MLX_NODE(tag, name, translation, op, ...) [tag] = {xgr_mlx_##translation, &xgr_op_##op, "MLX " #name},
 static const row rows[] = {
 #include "flatbuffer/mlx/nodes.inc"
 };
@@ -18,8 +19,10 @@ static const row rows[] = {
 void xgr_mlx_translate_chain(xgr_mlx* m, int64_t index) {
   const xgr_mlx_chain* chain = &m->program->chains[index];
   xgr_emitter* e = m->emitter;
+  const xgr_provenance outer = e->graph->provenance;
   for (uint32_t i = 0; i < chain->count && e->status == XGR_OK; i++) {
     xgr_mlx at = {e, m->program, m->scope, &chain->nodes[i], rows[chain->nodes[i].tag].op};
+    e->graph->provenance.exported = rows[at.node->tag].exported;
     const xgr_value_id result = rows[at.node->tag].translate(&at);
     if (xgr_mlx_field_of(&at, "out")->count > 0) {
       xgr_mlx_assign(&at, xgr_mlx_int(&at, "out"), result);
@@ -28,6 +31,7 @@ void xgr_mlx_translate_chain(xgr_mlx* m, int64_t index) {
       xgr_error_prefix(e->error, "instruction %u of chain %d: %s", i, (int)index, at.node->name);
     }
   }
+  e->graph->provenance = outer;
 }
 
 static void assign_constants(xgr_mlx* m) {

@@ -11,6 +11,7 @@ XGR_FB_FIELD(Program, mutable_data_segments, 6)
 XGR_FB_FIELD(Program, named_data, 7)
 
 XGR_FB_FIELD(ExecutionPlan, name, 0)
+XGR_FB_FIELD(ExecutionPlan, container_meta_type, 1)
 XGR_FB_FIELD(ExecutionPlan, values, 2)
 XGR_FB_FIELD(ExecutionPlan, inputs, 3)
 XGR_FB_FIELD(ExecutionPlan, outputs, 4)
@@ -18,6 +19,8 @@ XGR_FB_FIELD(ExecutionPlan, chains, 5)
 XGR_FB_FIELD(ExecutionPlan, operators, 6)
 XGR_FB_FIELD(ExecutionPlan, delegates, 7)
 XGR_FB_FIELD(ExecutionPlan, non_const_buffer_sizes, 8)
+
+XGR_FB_FIELD(ContainerMetadata, encoded_inp_str, 0)
 
 XGR_FB_FIELD(DataSegment, offset, 0)
 XGR_FB_FIELD(DataSegment, size, 1)

@@ -241,8 +241,10 @@ static void translate_mean(translator* self) {
 static const struct {
   void (*translate)(translator* self);
   const xgr_op* op;
+  const char* exported;
 } translations[XGR_TAG_LIMIT] = {
-#define XGR_TAG(tag, name, table, inputs, traits, how, op) [tag] = {translate_##how, &xgr_op_##op},
+#define XGR_TAG(tag, name, table, inputs, traits, how, op, aten) \
+  [tag] = {translate_##how, &xgr_op_##op, "aten::" #aten},
 #include "flatbuffer/xnnpack/tags.inc"
 };
 
@@ -250,6 +252,7 @@ static xgr_status translate_node(translator* self, uint32_t index) {
   self->index = index;
   self->node = &self->payload->nodes[index];
   self->op = translations[self->node->tag].op;
+  self->emitter.graph->provenance.exported = translations[self->node->tag].exported;
   for (uint32_t i = 0; i < self->node->input_count; i++) {
     XGR_TRY(read_value(self, self->node->inputs[i], &self->inputs[i]));
   }
@@ -307,6 +310,7 @@ xgr_status xgr_payload_translate(const xgr_payload* payload, xgr_graph* graph, c
   }
   translator self = {.emitter = {graph, error, XGR_OK}, .payload = payload, .result = out_translation};
   const xgr_status status = translate_all(&self, inputs);
+  graph->provenance.exported = NULL;
   /* The graph's checks blame their caller, but here it is the payload that is wrong. */
   return status == XGR_INVALID_ARGUMENT ? XGR_INVALID_MODEL : status;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "planning/partition/limits.h"
 #include "planning/partition/steps.h"
 #include "runners/runners.h"
 
@@ -137,13 +138,13 @@ static xgr_status claim_all(partitioner* p) {
     for (size_t i = 0; i < count; i++) {
       const size_t n = (*runner)->works_backwards ? count - 1 - i : i;
       if (!p->survey.is_claimed[n]) {
-        XGR_TRY_IN(offer(p, *runner, &nodes[n]), p->error, "%s", nodes[n].op->name);
+        XGR_TRY_IN(offer(p, *runner, &nodes[n]), p->error, "%s", nodes[n].provenance.exported);
       }
     }
   }
   for (size_t n = 0; n < count; n++) {
     if (!p->survey.is_claimed[n]) {
-      return xgr_fail(p->error, XGR_UNSUPPORTED, "%s: %s", nodes[n].op->name, p->refusals[n]);
+      return xgr_fail(p->error, XGR_UNSUPPORTED, "%s: %s", nodes[n].provenance.exported, p->refusals[n]);
     }
   }
   return XGR_OK;
@@ -156,7 +157,8 @@ static xgr_status partition(partitioner* p) {
   XGR_TRY(xgr_survey_open(&p->survey, p->error));
   count_readers(p);
   XGR_TRY(claim_all(p));
-  return xgr_list_steps(p->plan, p->places, p->error);
+  XGR_TRY(xgr_list_steps(p->plan, p->places, p->error));
+  return xgr_explain_limits(p->plan, p->error);
 }
 
 xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_error* error) {

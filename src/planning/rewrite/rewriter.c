@@ -105,7 +105,7 @@ static xgr_status visit_nodes(xgr_rewriter* rewriter, const xgr_node* nodes, siz
     for (xgr_rule* const* rule = rules; *rule != NULL && !is_replaced && emitter->status == XGR_OK; rule++) {
       is_replaced = (*rule)(rewriter, &nodes[n]);
     }
-    XGR_TRY_IN(emitter->status, emitter->error, "rewriting %s", nodes[n].op->name);
+    XGR_TRY_IN(emitter->status, emitter->error, "rewriting %s", nodes[n].provenance.exported);
     if (!is_replaced) {
       XGR_TRY(keep_node(emitter->graph, &nodes[n], emitter->error));
     }
