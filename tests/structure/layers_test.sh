@@ -17,7 +17,7 @@ kept_apart=(
   '^src/operators/[^ ]* kernels/(gemm|conv|attention)/'
   '^src/flatbuffer/[^ ]* (runners|planning|executor)/'
 )
-most_files=30
+most_files=28
 
 status=0
 complain() {
@@ -73,6 +73,8 @@ done
 for pattern in "${kept_apart[@]}"; do
   ! includes src | grep -E "$pattern" || complain "these may not know each other"
 done
+module_edges | tsort >/dev/null || complain "files include each other in a cycle"
+folder_edges | tsort >/dev/null || complain "folders include each other in a cycle"
 while read -r count folder; do
   ((count <= most_files)) || complain "$folder holds $count files, which is over $most_files"
 done < <(find src -type f -printf '%h\n' | sort | uniq -c)
