@@ -1,10 +1,9 @@
 /* Runs a row program over a tile. */
+#include <string.h>
+
 #include "kernels/arrays/move.h"
 #include "kernels/rows/program.h"
 #include "kernels/rows/registers.h"
-
-/* Narrower rows leave most of a vector idle, so they are first made dense, and then taken as one long row. */
-enum { NARROWEST_ROW = 8 };
 
 typedef struct machine {
   const xgr_row_program* program;
@@ -26,21 +25,21 @@ static bool fits_spare(const machine* m, size_t count, xgr_dtype type) {
   return count * xgr_register_size(type) <= m->spare_size;
 }
 
-static xgr_strided_rows target_rows(const xgr_row_tile* tile) {
+static inline xgr_strided_rows target_rows(const xgr_row_tile* tile) {
   const xgr_row_target* target = &tile->target;
   const int64_t offset = target->offset + (int64_t)tile->row * target->stride + (int64_t)tile->column;
   return (xgr_strided_rows){target->array, offset, target->stride, 1, tile->rows, tile->columns};
 }
 
 /* The rows must have the register's type. */
-static xgr_register in_place(const xgr_strided_rows* rows) {
+static inline xgr_register in_place(const xgr_strided_rows* rows) {
   const xgr_dtype type = rows->array->dtype;
   char* data = (char*)rows->array->data + rows->offset * (int64_t)xgr_register_size(type);
   return (xgr_register){{data, rows->count > 1 ? rows->stride : 0, rows->width}, rows->count, type};
 }
 
 /* Where an instruction's result goes: in its slot, or straight into the target. */
-static xgr_register result_of(const machine* m, const xgr_row_instruction* at, size_t count, size_t width) {
+static inline xgr_register result_of(const machine* m, const xgr_row_instruction* at, size_t count, size_t width) {
   const xgr_row_tile* tile = m->tile;
   if (at + 1 == m->program->instructions + m->program->count && at->type == tile->target.array->dtype &&
       count == tile->rows && width == tile->columns) {
@@ -61,12 +60,20 @@ static void read_run(const machine* m, const xgr_strided_rows* run, xgr_dtype ty
 static xgr_register gather(const machine* m, const xgr_row_instruction* at, const xgr_loop* rows, xgr_cursor* cursor,
                            xgr_strided_rows run) {
   const int64_t start = run.offset;
+  const size_t size = xgr_register_size(at->type);
+  const bool is_dense =
+      run.array->dtype == at->type && run.stride == (int64_t)run.width && (run.step == 1 || run.width == 1);
   char* to = slot_of(m, at);
   for (; cursor->count > 0; xgr_loop_advance(rows, cursor)) {
     run.offset = start + cursor->offsets[0];
     run.count = cursor->count;
-    read_run(m, &run, at->type, to);
-    to += run.count * run.width * xgr_register_size(at->type);
+    const size_t run_size = run.count * run.width * size;
+    if (is_dense) {
+      memcpy(to, (const char*)run.array->data + run.offset * (int64_t)size, run_size);
+    } else {
+      read_run(m, &run, at->type, to);
+    }
+    to += run_size;
   }
   return xgr_dense_register(at->type, slot_of(m, at), m->tile->rows, run.width);
 }
@@ -148,7 +155,7 @@ static void flatten(const machine* m, const xgr_row_instruction* at, xgr_row_arg
   }
   const xgr_dtype type = m->registers[at->operands[0]].type;
   if (!is_flat(&args->out, args->columns) ||
-      !(are_flat || (args->columns < NARROWEST_ROW && fits_spare(m, count, type)))) {
+      !(are_flat || (args->columns < XGR_NARROWEST_ROW && fits_spare(m, count, type)))) {
     return;
   }
   for (size_t k = 0; k < at->operand_count; k++) {
@@ -163,35 +170,51 @@ static void flatten(const machine* m, const xgr_row_instruction* at, xgr_row_arg
   args->columns = count;
 }
 
-static xgr_register call(machine* m, const xgr_row_instruction* at) {
-  xgr_row_arguments args = {.rows = 1, .columns = 1, .alpha = at->alpha, .beta = at->beta};
-  for (size_t k = 0; k < at->operand_count; k++) {
-    if (at->operands[k] != XGR_ROW_ABSENT) {
+/* The fields were written one by one a moment ago, and a wider load of them would have to wait for the stores. */
+static inline void set_rows(volatile xgr_rows* rows, void* data, int64_t stride, size_t width) {
+  rows->data = data;
+  rows->stride = stride;
+  rows->width = width;
+}
+
+/* This is most of what is interpreted, so it neither zeroes nor copies a struct. */
+static void call(machine* m, const xgr_row_instruction* at, xgr_register* out) {
+  xgr_row_arguments args;
+  size_t rows = 1;
+  size_t columns = 1;
+  for (size_t k = 0; k < XGR_ROW_ARITY; k++) {
+    args.in[k].data = NULL;
+    if (k < at->operand_count && at->operands[k] != XGR_ROW_ABSENT) {
       const xgr_register* operand = &m->registers[at->operands[k]];
-      args.in[k] = operand->rows;
-      args.rows = xgr_max_size(args.rows, operand->count);
-      args.columns = args.columns != 1 ? args.columns : operand->rows.width;
+      set_rows(&args.in[k], operand->rows.data, operand->rows.stride, operand->rows.width);
+      rows = xgr_max_size(rows, operand->count);
+      columns = columns != 1 ? columns : operand->rows.width;
     }
   }
-  const xgr_register result = result_of(m, at, args.rows, at->opcode == XGR_ROW_REDUCE ? 1 : args.columns);
-  args.out = result.rows;
-  if (at->opcode == XGR_ROW_MAP && args.rows > 1 && args.columns > 0) {
+  *out = result_of(m, at, rows, at->opcode == XGR_ROW_REDUCE ? 1 : columns);
+  set_rows(&args.out, out->rows.data, out->rows.stride, out->rows.width);
+  args.rows = rows;
+  args.columns = columns;
+  args.alpha = at->alpha;
+  args.beta = at->beta;
+  if (at->opcode == XGR_ROW_MAP && rows > 1 && columns > 0) {
     flatten(m, at, &args);
   }
   m->divided_by_zero |= !at->function(&args);
-  return result;
 }
 
 static xgr_register slice(const machine* m, const xgr_row_instruction* at) {
   const xgr_register* whole = &m->registers[at->operands[0]];
   const xgr_register part = part_of(*whole, 0, whole->count, at->index, at->width);
-  if (at->step == 1) {
+  if (!xgr_slice_is_copied(at)) {
     return part;
   }
   const xgr_register result = result_of(m, at, part.count, at->width);
   xgr_copy_register(m->program->transfers, &part, at->step, &result);
   return result;
 }
+
+static bool is_column(const xgr_rows* rows) { return rows->width == 1 && rows->stride == 1; }
 
 static xgr_register concat(const machine* m, const xgr_row_instruction* at) {
   size_t count = 1;
@@ -201,6 +224,13 @@ static xgr_register concat(const machine* m, const xgr_row_instruction* at) {
     width += m->registers[at->operands[k]].rows.width;
   }
   const xgr_register result = result_of(m, at, count, width);
+  const xgr_rows* even = &m->registers[at->operands[0]].rows;
+  const xgr_rows* odd = &m->registers[at->operands[at->operand_count - 1]].rows;
+  if (at->type == XGR_FLOAT32 && at->operand_count == 2 && result.rows.stride == 2 && width == 2 && is_column(even) &&
+      is_column(odd)) {
+    m->program->transfers->interleave(count, even->data, odd->data, result.rows.data);
+    return result;
+  }
   for (size_t k = 0, column = 0; k < at->operand_count; k++) {
     const xgr_register* operand = &m->registers[at->operands[k]];
     const xgr_register part = part_of(result, 0, count, column, operand->rows.width);
@@ -210,20 +240,26 @@ static xgr_register concat(const machine* m, const xgr_row_instruction* at) {
   return result;
 }
 
-static xgr_register execute(machine* m, const xgr_row_instruction* at) {
+static void execute(machine* m, const xgr_row_instruction* at, xgr_register* out) {
   switch (at->opcode) {
     case XGR_ROW_LOAD:
-      return load(m, at);
+      *out = load(m, at);
+      break;
     case XGR_ROW_NUMBER:
-      return xgr_dense_register(at->type, (void*)&at->number, 1, 1);
+      *out = xgr_dense_register(at->type, (void*)&at->number, 1, 1);
+      break;
     case XGR_ROW_CONVERT:
-      return convert(m, at);
+      *out = convert(m, at);
+      break;
     case XGR_ROW_SLICE:
-      return slice(m, at);
+      *out = slice(m, at);
+      break;
     case XGR_ROW_CONCAT:
-      return concat(m, at);
+      *out = concat(m, at);
+      break;
     default:
-      return call(m, at);
+      call(m, at, out);
+      break;
   }
 }
 
@@ -272,7 +308,7 @@ bool xgr_run_row_tile(const xgr_row_program* program, const xgr_row_tile* tile) 
   m.spare_size = xgr_spare_size(program, tile->capacity);
   m.divided_by_zero = false;
   for (size_t i = 0; i < program->count; i++) {
-    m.registers[i] = execute(&m, &program->instructions[i]);
+    execute(&m, &program->instructions[i], &m.registers[i]);
   }
   store(&m, &m.registers[program->count - 1]);
   return !m.divided_by_zero;

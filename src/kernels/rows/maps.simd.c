@@ -2,37 +2,62 @@
 
 #include "kernels/vector/math.h"
 
-XGR_INLINE xgr_floats operand(xgr_rows rows, size_t row, size_t column, size_t lanes, bool may_repeat) {
-  const float* data = XGR_ROW_OF(const float, rows, row);
-  return may_repeat && rows.width == 1 ? xgr_splat(*data) : xgr_load_part(data + column, lanes);
+/* Goes along an operand's row. One of width 1 is read again and again from a vector that holds its number. */
+typedef struct stream {
+  const float* next;
+  size_t advance;
+} stream;
+
+XGR_INLINE stream open_stream(const xgr_rows* rows, size_t row, bool may_repeat, float* repeated) {
+  const float* data = XGR_ROW_OF(const float, *rows, row);
+  if (!may_repeat || rows->width != 1) {
+    return (stream){data, XGR_LANES};
+  }
+  xgr_store(repeated, xgr_splat(*data));
+  return (stream){repeated, 0};
 }
 
-#define MAP_LANES(arity, lanes, result)                                              \
-  {                                                                                  \
-    const xgr_floats a = operand(args.in[0], row, i, lanes, (arity) > 1);            \
-    const xgr_floats b = (arity) > 1 ? operand(args.in[1], row, i, lanes, true) : a; \
-    const xgr_floats c = (arity) > 2 ? operand(args.in[2], row, i, lanes, true) : a; \
-    (void)b, (void)c;                                                                \
-    xgr_store_part(XGR_ROW_OF(float, args.out, row) + i, lanes, result);             \
+XGR_INLINE xgr_floats take(stream* from, size_t lanes) {
+  const xgr_floats values = xgr_load_part(from->next, lanes);
+  from->next += lanes == XGR_LANES ? from->advance : 0;
+  return values;
+}
+
+#define MAP_LANES(arity, lanes, result)                         \
+  {                                                             \
+    const xgr_floats a = take(&in[0], lanes);                   \
+    const xgr_floats b = (arity) > 1 ? take(&in[1], lanes) : a; \
+    const xgr_floats c = (arity) > 2 ? take(&in[2], lanes) : a; \
+    (void)b, (void)c;                                           \
+    xgr_store_part(out + i, lanes, result);                     \
   }
 
 /* `result` is an expression in a, b, c, alpha and beta. */
-#define MAP(name, arity, result)                              \
-  static bool name##_floats(const xgr_row_arguments* given) { \
-    const xgr_row_arguments args = *given;                    \
-    const xgr_floats alpha = xgr_splat((float)args.alpha);    \
-    const xgr_floats beta = xgr_splat((float)args.beta);      \
-    (void)alpha, (void)beta;                                  \
-    for (size_t row = 0; row < args.rows; row++) {            \
-      size_t i = 0;                                           \
-      for (; i + XGR_LANES <= args.columns; i += XGR_LANES) { \
-        MAP_LANES(arity, XGR_LANES, result)                   \
-      }                                                       \
-      if (XGR_LANES > 1 && i < args.columns) {                \
-        MAP_LANES(arity, args.columns % XGR_LANES, result)    \
-      }                                                       \
-    }                                                         \
-    return true;                                              \
+#define MAP(name, arity, result)                                                                                     \
+  static bool name##_floats(const xgr_row_arguments* args) {                                                         \
+    const xgr_floats alpha = xgr_splat((float)args->alpha);                                                          \
+    const xgr_floats beta = xgr_splat((float)args->beta);                                                            \
+    const size_t columns = args->columns;                                                                            \
+    _Alignas(xgr_floats) float repeated[arity][XGR_LANES];                                                           \
+    (void)alpha, (void)beta;                                                                                         \
+    for (size_t row = 0; row < args->rows; row++) {                                                                  \
+      stream in[XGR_ROW_ARITY];                                                                                      \
+      XGR_UNROLLED for (size_t k = 0; k < (arity); k++) {                                                            \
+        in[k] = open_stream(&args->in[k], row, (arity) > 1, repeated[k]);                                            \
+      }                                                                                                              \
+      float* out = XGR_ROW_OF(float, args->out, row);                                                                \
+      size_t i = 0;                                                                                                  \
+      for (; (arity) > 1 && i + (size_t)4 * XGR_LANES <= columns;) {                                                 \
+        XGR_UNROLLED for (size_t turn = 0; turn < 4; turn++, i += XGR_LANES) { MAP_LANES(arity, XGR_LANES, result) } \
+      }                                                                                                              \
+      for (; i + XGR_LANES <= columns; i += XGR_LANES) {                                                             \
+        MAP_LANES(arity, XGR_LANES, result)                                                                          \
+      }                                                                                                              \
+      if (XGR_LANES > 1 && i < columns) {                                                                            \
+        MAP_LANES(arity, columns % XGR_LANES, result)                                                                \
+      }                                                                                                              \
+    }                                                                                                                \
+    return true;                                                                                                     \
   }
 
 XGR_INLINE xgr_floats truth(xgr_words holds) { return (xgr_floats)(holds & (xgr_words)xgr_splat(1)); }

@@ -37,7 +37,7 @@ xgr_row_program xgr_row_program_make(xgr_row_instruction* instructions, size_t c
     program.element_size = xgr_max_size(program.element_size, xgr_register_size(at->type));
     program.needs_whole_rows |= at->opcode >= XGR_ROW_ALONG;
     program.moves_columns |= at->opcode >= XGR_ROW_SLICE;
-    if (at->opcode != XGR_ROW_NUMBER && (at->opcode != XGR_ROW_SLICE || at->step != 1)) {
+    if (at->opcode != XGR_ROW_NUMBER && (at->opcode != XGR_ROW_SLICE || xgr_slice_is_copied(at))) {
       for (at->slot = 0; at->slot < program.slot_count && busy_until[at->slot] >= i;) {
         at->slot++;
       }
@@ -69,7 +69,8 @@ size_t xgr_row_room_size(const xgr_row_program* program, size_t capacity) {
 }
 
 size_t xgr_row_cached_capacity(const xgr_row_program* program) {
-  const size_t lines = XGR_ROW_CACHED_ROOM / XGR_CACHE_LINE / (program->slot_count + XGR_ROW_ARITY);
+  const size_t lines =
+      xgr_min_size(XGR_CACHED_SLOTS / xgr_max_size(program->slot_count, 1), XGR_LARGEST_SPARE) / XGR_CACHE_LINE;
   return ((lines - 1) | 1U) * XGR_CACHE_LINE / program->element_size;
 }
 

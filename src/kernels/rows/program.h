@@ -97,12 +97,23 @@ typedef struct xgr_row_tile {
   size_t capacity; /* At least the rows times the widest register. */
 } xgr_row_tile;
 
-/* Room that suits the first-level cache, and a stack. */
-enum { XGR_ROW_CACHED_ROOM = 32 * 1024 };
+/* Room that suits a stack. The part of it that a program touches suits the first-level cache. */
+enum { XGR_ROW_CACHED_ROOM = 56 * 1024 };
+
+/* Narrower rows leave most of a vector idle, so they are made dense, and then taken as one long row. */
+enum { XGR_NARROWEST_ROW = 8 };
+
+static inline bool xgr_slice_is_copied(const xgr_row_instruction* slice) {
+  return slice->step != 1 || slice->width < XGR_NARROWEST_ROW;
+}
 
 /* The room has the slots, and then a spare block for each operand. Slots are an odd number of lines apart, so that a
  * store to one is not taken for a store to another. */
-enum { XGR_CACHE_LINE = 64, XGR_LARGEST_SPARE = XGR_ROW_CACHED_ROOM / 4 };
+enum {
+  XGR_CACHE_LINE = 64,
+  XGR_LARGEST_SPARE = 8 * 1024,
+  XGR_CACHED_SLOTS = XGR_ROW_CACHED_ROOM - XGR_ROW_ARITY * XGR_LARGEST_SPARE
+};
 
 static inline size_t xgr_slot_size(const xgr_row_program* program, size_t capacity) {
   return (xgr_divide_up(capacity * program->element_size, XGR_CACHE_LINE) | 1U) * XGR_CACHE_LINE;

@@ -28,12 +28,10 @@ static void copy_in_bands(xgr_matrix_f32 m, float* to, size_t stride) {
   }
 }
 
-/* The constant strides, of the two parts of pairs, have loops of their own so that they are vectorised. */
+/* Taking one of each pair has a loop of its own, so that it is vectorised. */
 static void copy_line(const float* from, int64_t from_stride, size_t count, float* to, size_t to_stride) {
   if (from_stride == 2 && to_stride == 1) {
     XGR_INDEPENDENT for (size_t i = 0; i < count; i++) { to[i] = from[2 * i]; }
-  } else if (from_stride == 1 && to_stride == 2) {
-    XGR_INDEPENDENT for (size_t i = 0; i < count; i++) { to[2 * i] = from[i]; }
   } else {
     for (size_t i = 0; i < count; i++) {
       to[i * to_stride] = from[(int64_t)i * from_stride];
@@ -65,6 +63,13 @@ static void copy(const xgr_matrix_f32* matrix, float* to, size_t stride) {
     for (size_t k = 0; k < m.depth && m.columns > 0; k++) {
       copy_row(m.data + (int64_t)k * m.depth_stride, m.column_stride, m.columns, to + k * stride);
     }
+  }
+}
+
+static void interleave(size_t count, const float* even, const float* odd, float* to) {
+  XGR_INDEPENDENT for (size_t i = 0; i < count; i++) {
+    to[2 * i] = even[i];
+    to[2 * i + 1] = odd[i];
   }
 }
 
@@ -140,5 +145,5 @@ TRANSFER(to_float16, xgr_floats, halves, narrow_float16)
 TRANSFER(to_bfloat16, xgr_floats, halves, narrow_bfloat16)
 TRANSFER(to_bool, xgr_floats, bytes, narrow_bool)
 
-const xgr_row_transfers XGR_VARIANT(xgr_row_transfers) = {copy,       from_float16, from_bfloat16, from_bool,
-                                                          to_float16, to_bfloat16,  to_bool};
+const xgr_row_transfers XGR_VARIANT(xgr_row_transfers) = {copy,      interleave, from_float16, from_bfloat16,
+                                                          from_bool, to_float16, to_bfloat16,  to_bool};
