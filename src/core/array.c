@@ -8,8 +8,16 @@
 #include "core/floats.h"
 #include "core/numbers.h"
 
+size_t xgr_stored_row_size(const xgr_array* array) {
+  const xgr_storage* storage = xgr_array_storage(array);
+  return storage->format->row_size(storage, (size_t)xgr_shape_back(&array->shape, 1));
+}
+
 static size_t element_bytes(const xgr_array* array) {
   const xgr_shape* shape = &array->shape;
+  if (xgr_array_storage(array) != NULL) {
+    return (size_t)xgr_shape_product(shape, 0, shape->rank - 1) * xgr_stored_row_size(array);
+  }
   if (array->dtype == XGR_UINT4 && shape->rank > 0) {
     return (size_t)xgr_shape_product(shape, 0, shape->rank - 1) * xgr_divide_up((size_t)xgr_shape_back(shape, 1), 2);
   }
@@ -77,17 +85,27 @@ xgr_status xgr_array_check_limits(const xgr_array* array, xgr_error* error) {
 bool xgr_types_equal(xgr_type a, xgr_type b) {
   const xgr_quantization* x = a.quantization;
   const xgr_quantization* y = b.quantization;
-  if (a.dtype != b.dtype || x == NULL || y == NULL) {
+  if (a.dtype != b.dtype || x == NULL || y == NULL || xgr_storage_of(x) != NULL) {
     return a.dtype == b.dtype && x == y;
   }
   return x->kind == y->kind && x->zero_point == y->zero_point && x->scale == y->scale && x->axis == y->axis &&
          x->row_rank == y->row_rank && x->block_size == y->block_size && x->scales == y->scales;
 }
 
+static void describe_storage(const xgr_storage* storage, xgr_digest* digest) {
+  const xgr_stretch_form* form = &storage->form;
+  const int64_t numbers[] = {(int64_t)storage->group, form->bits, xgr_float_bits(form->zero_point)};
+  xgr_digest_add_string(digest, storage->format->name);
+  xgr_digest_add(digest, numbers, sizeof numbers);
+  xgr_digest_add(digest, form->entries, sizeof form->entries);
+}
+
 void xgr_type_describe(xgr_type type, xgr_digest* digest) {
   const xgr_quantization* q = type.quantization;
   xgr_digest_add_int(digest, type.dtype);
-  if (q != NULL) {
+  if (xgr_storage_of(q) != NULL) {
+    describe_storage(xgr_storage_of(q), digest);
+  } else if (q != NULL) {
     const int64_t numbers[] = {q->kind,     q->zero_point, xgr_float_bits(q->scale), q->axis,
                                q->row_rank, q->block_size, q->scales_dtype};
     xgr_digest_add(digest, numbers, sizeof numbers);
@@ -171,6 +189,12 @@ xgr_status xgr_array_check_quantization(const xgr_array* array, xgr_error* error
   if (array->quantization == NULL) {
     return XGR_OK;
   }
+  if (xgr_array_storage(array) != NULL) {
+    return array->is_constant && array->shape.rank > 0
+               ? XGR_OK
+               : xgr_fail(error, XGR_UNSUPPORTED, "only constants of rank 1 or more can be %s",
+                          xgr_type_text(xgr_array_type(array)).text);
+  }
   const xgr_dtype_traits* traits = xgr_traits(array->dtype);
   const int32_t zero_point = array->quantization->zero_point;
   if (traits->category != XGR_CLASS_INTEGER || traits->bits > 32) {
@@ -186,8 +210,12 @@ xgr_type_string xgr_type_text(xgr_type type) {
   xgr_type_string result;
   const char* name = xgr_dtype_name(type.dtype);
   const xgr_quantization* q = type.quantization;
+  const xgr_storage* storage = xgr_storage_of(q);
   if (q == NULL) {
     (void)snprintf(result.text, sizeof result.text, "%s", name);
+  } else if (storage != NULL) {
+    (void)snprintf(result.text, sizeof result.text, "%s(%u bits, groups of %zu)", storage->format->name,
+                   storage->form.bits, storage->group);
   } else if (q->kind == XGR_QUANTIZED_PER_TENSOR) {
     (void)snprintf(result.text, sizeof result.text, "%s(%g,%d)", name, (double)q->scale, q->zero_point);
   } else if (q->kind == XGR_QUANTIZED_PER_AXIS) {

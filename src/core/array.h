@@ -5,6 +5,7 @@
 #include "core/digest.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "core/storage/storage.h"
 #include "xgr/graph.h"
 
 typedef struct xgr_array {
@@ -31,6 +32,14 @@ static inline int64_t xgr_array_count(const xgr_array* array) { return xgr_shape
 static inline bool xgr_array_is_quantized(const xgr_array* array, xgr_quantization_kind kind) {
   return array->quantization != NULL && array->quantization->kind == kind;
 }
+
+/* NULL unless it is a constant in a storage format. */
+static inline const xgr_storage* xgr_array_storage(const xgr_array* array) {
+  return xgr_storage_of(array->quantization);
+}
+
+/* Of such a constant: its rows are those of its last dim. */
+size_t xgr_stored_row_size(const xgr_array* array);
 
 /* A dense array of plain numbers. */
 xgr_array xgr_array_make(xgr_dtype dtype, const xgr_shape* shape, void* data);

@@ -25,6 +25,7 @@ typedef struct xgr_dtype_traits {
 const xgr_dtype_traits* xgr_traits(xgr_dtype dtype);
 
 static inline bool xgr_dtype_is_float(xgr_dtype dtype) { return xgr_traits(dtype)->category == XGR_CLASS_FLOAT; }
+static inline bool xgr_dtype_is_half(xgr_dtype dtype) { return dtype == XGR_FLOAT16 || dtype == XGR_BFLOAT16; }
 static inline bool xgr_dtype_is_integer(xgr_dtype dtype) { return xgr_traits(dtype)->category == XGR_CLASS_INTEGER; }
 
 /* Bool, integer or float: the types whose elements core/elements.h reads and writes. */

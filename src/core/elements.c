@@ -57,6 +57,16 @@ static int64_t quantize(const xgr_array* array, float value) {
   return level >= (double)traits->max ? traits->max : level > (double)traits->min ? (int64_t)level : traits->min;
 }
 
+/* Reads at least one and at most XGR_STRETCH of the elements, and returns how many. */
+static size_t read_in_format(const xgr_array* array, int64_t offset, int64_t stride, size_t count, float* out) {
+  const size_t columns = (size_t)xgr_shape_back(&array->shape, 1);
+  const size_t column = (size_t)offset % columns;
+  const uint8_t* row = (const uint8_t*)array->data + (size_t)offset / columns * xgr_stored_row_size(array);
+  count = stride == 1 ? xgr_min_size(xgr_min_size(count, columns - column), XGR_STRETCH - column % XGR_STRETCH) : 1;
+  xgr_read_stored(xgr_array_storage(array), row, columns, column, count, out);
+  return count;
+}
+
 static inline bool goes_on(size_t done, size_t count) { return done < count && (done == 0 || !xgr_is_cancelled()); }
 
 #define WIDE float

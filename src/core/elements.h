@@ -3,7 +3,8 @@
  * Each call moves `count` elements. The first is `offset` elements from the array's data, and each next one is `stride`
  * further. Reading a quantised array gives real numbers, and writing one rounds to nearest and saturates. Writing a
  * plain integer truncates and wraps, as PyTorch does, and writing a bool tests for non-zero. Arrays that are quantised
- * per axis, per row or per block, and uint4 arrays, can only be read. In a cancelled run a long call may stop early. */
+ * per axis, per row or per block, those in a storage format, and uint4 arrays, can only be read. In a cancelled run a
+ * long call may stop early. */
 #ifndef XGR_CORE_ELEMENTS_H
 #define XGR_CORE_ELEMENTS_H
 
@@ -14,7 +15,7 @@ void xgr_load_doubles(const xgr_array* array, int64_t offset, int64_t stride, si
 void xgr_store_floats(const xgr_array* array, int64_t offset, int64_t stride, size_t count, const float* values);
 void xgr_store_doubles(const xgr_array* array, int64_t offset, int64_t stride, size_t count, const double* values);
 
-/* These two ignore quantisation. */
+/* These two ignore quantisation, unless it is a storage format. */
 void xgr_load_ints(const xgr_array* array, int64_t offset, int64_t stride, size_t count, int64_t* out);
 void xgr_store_ints(const xgr_array* array, int64_t offset, int64_t stride, size_t count, const int64_t* values);
 

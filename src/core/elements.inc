@@ -51,7 +51,21 @@ static void NAMED(load_stored)(const xgr_array* array, int64_t offset, int64_t s
   // clang-format on
 }
 
+static void NAMED(load_in_format)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, WIDE* out) {
+  float numbers[XGR_STRETCH];
+  for (size_t done = 0; done < count;) {
+    const size_t read = read_in_format(array, offset + (int64_t)done * stride, stride, count - done, numbers);
+    for (size_t i = 0; i < read; i++) {
+      out[done++] = FROM_REAL(numbers[i]);
+    }
+  }
+}
+
 static inline void NAMED(load_span)(const xgr_array* array, int64_t offset, int64_t stride, size_t count, WIDE* out) {
+  if (xgr_array_storage(array) != NULL) {
+    NAMED(load_in_format)(array, offset, stride, count, out);
+    return;
+  }
   NAMED(load_stored)(array, offset, stride, count, out);
   for (size_t done = 0; WIDE_IS_REAL && array->quantization != NULL && done < count;) {
     const int64_t at = offset + (int64_t)done * stride;

@@ -24,6 +24,7 @@ static inline size_t xgr_max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline int64_t xgr_min_int(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t xgr_max_int(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline size_t xgr_divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+static inline size_t xgr_common_divisor(size_t a, size_t b) { return b == 0 ? a : xgr_common_divisor(b, a % b); }
 static inline size_t xgr_round_up(size_t a, size_t multiple) { return xgr_divide_up(a, multiple) * multiple; }
 
 #endif

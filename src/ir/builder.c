@@ -12,6 +12,9 @@ static xgr_status read_quantization(xgr_type* type, xgr_quantization* storage, x
     return XGR_OK;
   }
   XGR_TRY(xgr_read_sized(type->quantization, storage, sizeof *storage, "xgr_quantization", error));
+  if (storage->kind == XGR_QUANTIZED_IN_FORMAT) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%d is not a kind of quantisation", (int)storage->kind);
+  }
   if (storage->kind == XGR_QUANTIZED_PER_TENSOR || storage->kind == XGR_QUANTIZED_PER_ROW) {
     storage->scales = NULL;
     storage->scale_count = 0;

@@ -65,7 +65,8 @@ static xgr_status adopt_type(xgr_graph* graph, xgr_array* array, bool borrow_sca
   if (array->quantization == NULL) {
     return XGR_OK;
   }
-  xgr_quantization* copy = xgr_region_copy(&graph->region, array->quantization, sizeof *copy);
+  const size_t size = xgr_array_storage(array) != NULL ? sizeof(xgr_storage) : sizeof(xgr_quantization);
+  xgr_quantization* copy = xgr_region_copy(&graph->region, array->quantization, size);
   if (copy == NULL) {
     return xgr_out_of_memory(error);
   }

@@ -113,7 +113,8 @@ typedef struct xgr_constant {
 xgr_status xgr_graph_append_constant(xgr_graph* graph, const xgr_constant* constant, xgr_value_id* out_value,
                                      xgr_error* error);
 
-/* Adds a constant of `like`'s type and shape with no contents yet: the caller fills `*out_data`. */
+/* Adds a constant of `like`'s type and shape with no contents yet: the caller fills `*out_data`. Any quantisation must
+ * live as long as the graph. */
 xgr_status xgr_graph_append_blank(xgr_graph* graph, const xgr_array* like, xgr_value_id* out_value, void** out_data,
                                   xgr_error* error);
 

@@ -272,7 +272,8 @@ static void check_runner(const trial* self) {
   const bool has_faster_kernel =
       step != NULL && self->setting->prefers_in_tree && step->kernel != step->node->op->plain;
   const bool only_moves = step != NULL && (step->node->op->view != NULL || step->node->op == &xgr_op_concat);
-  if (expected == EITHER || (needs_dims && self->setting->hides_dims) ||
+  const bool is_widened = xgr_dtype_is_half(self->inputs[0].dtype);
+  if (expected == EITHER || is_widened || (needs_dims && self->setting->hides_dims) ||
       ((has_faster_kernel || (only_moves && self->setting->prefers_in_tree)) && expected != IN_TREE)) {
     return;
   }

@@ -13,6 +13,13 @@
 /* The tile that stays in registers. */
 enum { XGR_GEMM_ROWS = 6, XGR_GEMM_COLUMNS = 16 };
 
+/* Panels that will be read next, in place of those that follow `b`. They are fetched into the cache meanwhile. */
+typedef struct xgr_upcoming_panels {
+  uintptr_t address; /* It need not be valid. */
+  size_t byte_stride;
+  size_t row_size; /* The bytes for each step of the depth. */
+} xgr_upcoming_panels;
+
 /* Strides count floats between rows. Nothing needs alignment, and nothing is touched outside the rows. */
 typedef struct xgr_gemm_f32 {
   size_t rows, columns, depth;
@@ -33,6 +40,7 @@ static inline size_t xgr_gemm_packed_count(size_t depth, size_t columns) {
 typedef struct xgr_gemm_f32_kernels {
   /* Blocks the depth for the caches. It is fastest while the rows are at most xgr_gemm_block_rows. */
   void (*multiply)(const xgr_gemm_f32* product);
+  void (*multiply_before)(const xgr_gemm_f32* product, const xgr_upcoming_panels* upcoming);
 
   /* The same, where the output and the residual are also panels, `stride` apart. There are at most
    * XGR_GEMM_WIDE_PANELS, all whole, and no bias or function. */

@@ -24,10 +24,10 @@ typedef struct strip {
   size_t a_stride;
   const float* b;
   size_t panel_stride;
-  xgr_output_f32 out;  /* Its residual may be the sums of the blocks before. */
-  size_t out_step;     /* From one vector of a wide tile's output to the next. */
-  size_t fetch_offset; /* From a panel to the part of the next strip that is fetched meanwhile, in bytes. */
-  size_t fetch_step;   /* For each turn of the inner loop. */
+  xgr_output_f32 out;                 /* Its residual may be the sums of the blocks before. */
+  size_t out_step;                    /* From one vector of a wide tile's output to the next. */
+  uintptr_t upcoming;                 /* What is fetched while the first panel is read. */
+  size_t upcoming_stride, fetch_step; /* In bytes: for each panel, and for each turn of the inner loop. */
 } strip;
 
 typedef xgr_floats tile[ROWS][VECTORS];
@@ -52,19 +52,20 @@ XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const fl
 
 /* Half a tile would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
 XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
-                         tile sums) {
+                         size_t column, tile sums) {
   const size_t spare = 2 * vectors <= VECTORS ? vectors : 0;
   const size_t vector_stride = IS_WIDE ? s->panel_stride : XGR_LANES;
   const size_t depth = s->depth;
   const size_t step = s->fetch_step;
-  uintptr_t upcoming = (uintptr_t)b + s->fetch_offset;
+  const size_t upcoming_stride = s->upcoming_stride;
+  uintptr_t upcoming = s->upcoming + column / COLUMNS * upcoming_stride;
   if (spare > 0) {
     EACH_SUM(sums[r][spare + v] = xgr_splat(0))
   }
   size_t k = 0;
   for (; k + UNROLL <= depth; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
     XGR_UNROLLED for (size_t v = 0; v < vectors; v += PANEL_VECTORS) {
-      xgr_fetch(upcoming + v * vector_stride * sizeof *b);
+      xgr_fetch(upcoming + v / PANEL_VECTORS * upcoming_stride);
     }
     XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) {
       add_products(rows, u % 2 * spare, vectors, a, k + u, b + u * COLUMNS, vector_stride, sums);
@@ -88,7 +89,7 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
   } else {
     EACH_SUM(sums[r][v] = xgr_splat(0))
   }
-  sum_tile(rows, vectors, s, a, b, sums);
+  sum_tile(rows, vectors, s, a, b, column, sums);
   const size_t step = IS_WIDE ? s->out_step : XGR_LANES;
   if (s->out.residual != NULL) {
     const float* residual = s->out.residual + row * s->out.residual_stride + column;
@@ -181,7 +182,7 @@ static void multiply_strip(strip s) {
     if (s.out.function != NULL) {
       xgr_apply_row_program(s.out.function, s.out.data + row * s.out.stride, rows, s.out.stride, s.columns);
     }
-    s.fetch_offset += s.depth / UNROLL * s.fetch_step;
+    s.upcoming += s.depth / UNROLL * s.fetch_step;
     row += rows;
   }
 }
@@ -207,38 +208,28 @@ static void multiply_narrow_strip(const strip* whole) {
   }
 }
 
-static xgr_output_f32 output_of_block(const xgr_gemm_f32* p, bool is_first, bool is_last) {
-  xgr_output_f32 out = p->out;
-  if (!is_first) {
-    out.bias = NULL;
-    out.residual = out.data;
-    out.residual_stride = out.stride;
-  }
-  if (!is_last) {
-    out.clamps = false;
-    out.function = NULL;
-  }
-  return out;
-}
-
-static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth, size_t out_step) {
-  const xgr_output_f32 out = output_of_block(p, k == 0, k + depth == p->depth);
+static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth, size_t out_step,
+                           const xgr_upcoming_panels* told) {
+  const xgr_output_f32 out = xgr_output_of_block(&p->out, k == 0, k + depth == p->depth);
   const size_t whole_columns = IS_WIDE || p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
   const size_t width = xgr_max_size(STRIP_FLOATS / TILE_COLUMNS / xgr_max_size(depth, 1), FEWEST_TILES) * TILE_COLUMNS;
+  const size_t turn_size = UNROLL * (told != NULL ? told->row_size : COLUMNS * sizeof(float));
   strip s = {.rows = p->rows,
              .depth = depth,
              .a = p->a + k,
              .a_stride = p->a_stride,
              .panel_stride = p->panel_stride,
              .out_step = out_step,
-             .fetch_step = xgr_min_size(xgr_divide_up((size_t)UNROLL * LINE, xgr_divide_up(p->rows, ROWS)), LINE)};
+             .upcoming_stride = told != NULL ? told->byte_stride : p->panel_stride * sizeof(float),
+             .fetch_step = xgr_min_size(xgr_divide_up(turn_size, xgr_divide_up(p->rows, ROWS)), LINE)};
   for (size_t column = 0; column < p->columns; column += s.columns) {
     s.columns = column < whole_columns ? xgr_min_size(whole_columns - column, width) : p->columns - column;
     s.b = p->b + column / COLUMNS * p->panel_stride + k * COLUMNS;
     s.out = xgr_output_from(&out, 0, column);
     const bool wraps = column + s.columns == p->columns && k + depth < p->depth;
-    s.fetch_offset = sizeof(float) * (wraps ? depth * COLUMNS - column / COLUMNS * p->panel_stride
-                                            : xgr_gemm_panel_count(s.columns) * p->panel_stride);
+    const float* next = wraps ? p->b + (k + depth) * COLUMNS : s.b;
+    s.upcoming = told != NULL ? told->address + column / COLUMNS * s.upcoming_stride
+                              : (uintptr_t)next + (wraps ? 0 : xgr_gemm_panel_count(s.columns) * s.upcoming_stride);
     if (column < whole_columns) {
       multiply_strip(s);
     } else {
@@ -247,15 +238,19 @@ static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth, size_t
   }
 }
 
-static void multiply_blocks(const xgr_gemm_f32* product, size_t out_step) {
+static void multiply_blocks(const xgr_gemm_f32* product, size_t out_step, const xgr_upcoming_panels* told) {
   /* One tile reads each panel once, and is better served by reading it whole. */
   const size_t block = product->rows <= ROWS ? product->depth : xgr_gemm_block_depth(product->depth);
   for (size_t k = 0; product->rows > 0 && (k < product->depth || k == 0); k += xgr_max_size(block, 1)) {
-    multiply_block(product, k, xgr_min_size(block, product->depth - k), out_step);
+    multiply_block(product, k, xgr_min_size(block, product->depth - k), out_step, told);
   }
 }
 
-static void multiply(const xgr_gemm_f32* product) { multiply_blocks(product, XGR_LANES); }
+static void multiply(const xgr_gemm_f32* product) { multiply_blocks(product, XGR_LANES, NULL); }
+
+static void multiply_before(const xgr_gemm_f32* product, const xgr_upcoming_panels* upcoming) {
+  multiply_blocks(product, XGR_LANES, upcoming);
+}
 
 static void multiply_into_panels(const xgr_gemm_f32* product, size_t stride) {
   xgr_gemm_f32 part = *product;
@@ -263,7 +258,7 @@ static void multiply_into_panels(const xgr_gemm_f32* product, size_t stride) {
   for (size_t panel = 0; panel * COLUMNS < product->columns; panel += TILE_COLUMNS / COLUMNS) {
     part.b = product->b + panel * product->panel_stride;
     part.out = xgr_output_from(&product->out, 0, panel * stride);
-    multiply_blocks(&part, stride);
+    multiply_blocks(&part, stride, NULL);
   }
 }
 
@@ -283,4 +278,4 @@ static void pack(const xgr_matrix_f32* matrix, float scale, float* packed) {
   }
 }
 
-const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_into_panels, pack};
+const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_before, multiply_into_panels, pack};

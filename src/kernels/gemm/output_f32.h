@@ -28,4 +28,19 @@ static inline xgr_output_f32 xgr_output_from(const xgr_output_f32* whole, size_t
   return part;
 }
 
+/* For one block of a product's depth. All but the first add to the sums so far, and only the last finishes them. */
+static inline xgr_output_f32 xgr_output_of_block(const xgr_output_f32* whole, bool is_first, bool is_last) {
+  xgr_output_f32 out = *whole;
+  if (!is_first) {
+    out.bias = NULL;
+    out.residual = out.data;
+    out.residual_stride = out.stride;
+  }
+  if (!is_last) {
+    out.clamps = false;
+    out.function = NULL;
+  }
+  return out;
+}
+
 #endif

@@ -1,7 +1,6 @@
 #include "kernels/rows/transfers.h"
 
-#include "core/floats.h"
-#include "kernels/vector/vector.h"
+#include "kernels/vector/halves.h"
 
 enum { LINE_FLOATS = 16 };
 
@@ -73,40 +72,16 @@ static void interleave(size_t count, const float* even, const float* odd, float*
   }
 }
 
-typedef uint16_t halves __attribute__((vector_size(2 * XGR_LANES)));
 typedef uint8_t bytes __attribute__((vector_size(XGR_LANES)));
-
-#if XGR_SIMD_AVX512
-XGR_INLINE xgr_floats widen_float16(halves x) { return _mm512_cvtph_ps((__m256i)x); }
-XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves)_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
-#elif XGR_SIMD_AVX2
-XGR_INLINE xgr_floats widen_float16(halves x) { return _mm256_cvtph_ps((__m128i)x); }
-XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
-#elif XGR_SIMD_NEON
-XGR_INLINE xgr_floats widen_float16(halves x) { return vcvt_f32_f16((float16x4_t)x); }
-XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves)vcvt_f16_f32(x); }
-#else
-XGR_INLINE xgr_floats widen_float16(halves x) { return (xgr_floats){xgr_from_float16(x[0])}; }
-XGR_INLINE halves narrow_float16(xgr_floats x) { return (halves){xgr_to_float16(x[0])}; }
-#endif
-
-XGR_INLINE xgr_floats widen_bfloat16(halves x) {
-  return (xgr_floats)(__builtin_convertvector(x, xgr_unsigned_words) << 16);
-}
-
-XGR_INLINE halves narrow_bfloat16(xgr_floats x) {
-  const xgr_unsigned_words bits = (xgr_unsigned_words)xgr_select(xgr_is_nan(x), xgr_splat(NAN), x);
-  return __builtin_convertvector((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16, halves);
-}
 
 /* GCC converts between bytes and words a lane at a time, unless it is led through halves. */
 XGR_INLINE xgr_floats widen_bool(bytes x) {
-  const xgr_words words = __builtin_convertvector(__builtin_convertvector(x, halves), xgr_words);
+  const xgr_words words = __builtin_convertvector(__builtin_convertvector(x, xgr_halves), xgr_words);
   return (xgr_floats)((words != 0) & (xgr_words)xgr_splat(1));
 }
 
 XGR_INLINE bytes narrow_bool(xgr_floats x) {
-  return __builtin_convertvector(__builtin_convertvector((x != 0) & 1, halves), bytes);
+  return __builtin_convertvector(__builtin_convertvector((x != 0) & 1, xgr_halves), bytes);
 }
 
 #define TRANSFER_LANES(lanes, convert)                   \
@@ -138,11 +113,11 @@ XGR_INLINE bytes narrow_bool(xgr_floats x) {
     return true;                                                                                      \
   }
 
-TRANSFER(from_float16, halves, xgr_floats, widen_float16)
-TRANSFER(from_bfloat16, halves, xgr_floats, widen_bfloat16)
+TRANSFER(from_float16, xgr_halves, xgr_floats, xgr_widen_float16)
+TRANSFER(from_bfloat16, xgr_halves, xgr_floats, xgr_widen_bfloat16)
 TRANSFER(from_bool, bytes, xgr_floats, widen_bool)
-TRANSFER(to_float16, xgr_floats, halves, narrow_float16)
-TRANSFER(to_bfloat16, xgr_floats, halves, narrow_bfloat16)
+TRANSFER(to_float16, xgr_floats, xgr_halves, xgr_narrow_float16)
+TRANSFER(to_bfloat16, xgr_floats, xgr_halves, xgr_narrow_bfloat16)
 TRANSFER(to_bool, xgr_floats, bytes, narrow_bool)
 
 const xgr_row_transfers XGR_VARIANT(xgr_row_transfers) = {copy,      interleave, from_float16, from_bfloat16,

@@ -22,6 +22,10 @@ xgr_value_id xgr_strip_factors(const xgr_rewriter* rewriter, xgr_value_id value,
 /* Whether a reduction is over the last dim alone, and keeps it. */
 bool xgr_reduces_last_dim(const xgr_rewriter* rewriter, const xgr_node* node);
 
+static inline bool xgr_keeps_element_order(const xgr_op* op) {
+  return op == &xgr_op_reshape || op == &xgr_op_squeeze || op == &xgr_op_unsqueeze || op == &xgr_op_copy;
+}
+
 static inline bool xgr_is_float32(const xgr_rewriter* rewriter, xgr_value_id value) {
   return xgr_rewriter_array(rewriter, value)->dtype == XGR_FLOAT32;
 }

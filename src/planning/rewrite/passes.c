@@ -12,10 +12,12 @@ typedef struct pass {
 #define RULES(...) ((xgr_rule* const[]){__VA_ARGS__, NULL})
 
 static const pass passes[] = {
+    {"storage", RULES(xgr_keep_weight_narrow), true},
     {"simplify",
      RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_recognize_pool,
            xgr_merge_equal_nodes),
      false},
+    {"precision", RULES(xgr_widen_halves), false},
     {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes, xgr_flatten_norm_rows),
      false},
     {"constants",

@@ -15,6 +15,10 @@ xgr_rule xgr_drop_whole_put;
 xgr_rule xgr_reshape_before_linear;
 xgr_rule xgr_transpose_at_lower_rank;
 
+/* storage.c, precision.c. Each is alone in its pass, and uses `seen`. */
+xgr_rule xgr_keep_weight_narrow; /* A linear reads the halves or the levels that its weight is computed from. */
+xgr_rule xgr_widen_halves;
+
 /* constants.c */
 xgr_rule xgr_fold_constants;
 

@@ -13,10 +13,6 @@ static bool is_identity_order(const xgr_ints* axes) {
   return is_identity;
 }
 
-static bool keeps_element_order(const xgr_op* op) {
-  return op == &xgr_op_reshape || op == &xgr_op_squeeze || op == &xgr_op_unsqueeze || op == &xgr_op_copy;
-}
-
 static bool reverses(const xgr_slice_params* slice) {
   bool any = false;
   for (uint32_t i = 0; i < slice->steps.count; i++) {
@@ -40,7 +36,7 @@ static bool changes_nothing(const xgr_node* node, const xgr_array* input, const 
     return keeps_shape && !reverses(node->params);
   }
   return op == &xgr_op_concat ? node->input_count == 1
-                              : keeps_shape && (keeps_element_order(op) || op == &xgr_op_expand);
+                              : keeps_shape && (xgr_keeps_element_order(op) || op == &xgr_op_expand);
 }
 
 bool xgr_drop_identity(xgr_rewriter* rewriter, const xgr_node* node) {
@@ -69,7 +65,7 @@ bool xgr_merge_transposes(xgr_rewriter* rewriter, const xgr_node* node) {
 bool xgr_merge_reshapes(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_node before;
   if (node->op != &xgr_op_reshape || !xgr_made_by(rewriter, node->inputs[0], NULL, &before) ||
-      !keeps_element_order(before.op)) {
+      !xgr_keeps_element_order(before.op)) {
     return false;
   }
   xgr_value_id inputs[1 + XGR_MAX_RANK] = {before.inputs[0]};

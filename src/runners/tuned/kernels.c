@@ -6,6 +6,7 @@
 #include "runners/tuned/gemm/int8.h"
 #include "runners/tuned/gemm/linear_f32.h"
 #include "runners/tuned/gemm/linear_int4.h"
+#include "runners/tuned/gemm/linear_narrow.h"
 
 /* For each operator, the best first. Each is faster than XNNPACK where it applies. */
 static const struct {
@@ -14,6 +15,7 @@ static const struct {
 } kernels[] = {
     {&xgr_op_linear, &xgr_linear_int4_kernel},
     {&xgr_op_linear, &xgr_linear_i8_kernel},
+    {&xgr_op_linear, &xgr_linear_narrow_kernel},
     {&xgr_op_linear, &xgr_linear_f32_kernel},
     {&xgr_op_matmul, &xgr_matmul_f32_kernel},
     {&xgr_op_conv, &xgr_conv_i8_kernel},

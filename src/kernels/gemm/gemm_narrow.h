@@ -1,0 +1,31 @@
+/* The product of float32 rows and narrow weights, which are widened to float32 just before they are used.
+ *
+ * Halves are widened exactly. A level becomes level * scale + (offset - zero * scale), so it is off by at most 2^-23 of
+ * the largest weight that its group could have. The sums have the error of the float32 product. */
+#ifndef XGR_KERNELS_GEMM_GEMM_NARROW_H
+#define XGR_KERNELS_GEMM_GEMM_NARROW_H
+
+#include "kernels/gemm/narrow_panels.h"
+
+/* The part of the weights that is widened at once. */
+enum { XGR_WIDENED_COLUMNS = XGR_GEMM_WIDE_PANELS * XGR_GEMM_COLUMNS, XGR_WIDENED_DEPTH = XGR_GEMM_BLOCK_DEPTH };
+
+typedef struct xgr_gemm_narrow {
+  const xgr_narrow_layout* layout; /* Its depth is not 0. */
+  size_t rows, columns;
+  const float* a; /* Dense rows. */
+  const uint8_t* panels;
+  xgr_output_f32 out;
+} xgr_gemm_narrow;
+
+typedef struct xgr_gemm_narrow_kernels {
+  /* Widens in registers, again for each row. */
+  void (*multiply_few)(const xgr_gemm_narrow* product);
+
+  /* Widens into XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH floats, once for all the rows. */
+  void (*multiply_many)(const xgr_gemm_narrow* product, float* scratch, const xgr_gemm_f32_kernels* wide);
+} xgr_gemm_narrow_kernels;
+
+XGR_WIDE_VARIANTS(xgr_gemm_narrow_kernels)
+
+#endif

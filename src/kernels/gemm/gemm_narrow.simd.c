@@ -1,0 +1,251 @@
+#include "kernels/gemm/gemm_narrow.h"
+
+#include "kernels/gemm/vector_output.h"
+#include "kernels/vector/halves.h"
+
+enum {
+  COLUMNS = XGR_GEMM_COLUMNS,
+  CHUNK = XGR_NARROW_CHUNK,
+  PART = XGR_SMALLEST_NARROW_GROUP, /* Of a chunk: it has one scale. */
+  LINE = XGR_NARROW_LINE,
+  SUMS = 4,
+  FETCH_DISTANCE = 4096
+};
+
+/* An encoding is the bits of a level, or one of these. */
+enum { FLOAT16 = 16, BFLOAT16 };
+#define EACH_ENCODING(each) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(FLOAT16) each(BFLOAT16)
+
+/* One stretch of a panel, in which weight = level * scale + offset. */
+typedef struct stretch {
+  const uint8_t* chunks;
+  size_t chunk_count;
+  unsigned group_shift; /* From the number of a part to that of its group. */
+  float scales[XGR_STRETCH / PART * COLUMNS], offsets[XGR_STRETCH / PART * COLUMNS];
+} stretch;
+
+typedef int8_t signed_bytes __attribute__((vector_size(XGR_LANES)));
+typedef int16_t signed_halves __attribute__((vector_size(2 * XGR_LANES)));
+
+XGR_INLINE xgr_floats load_entries(xgr_dtype dtype, const uint8_t* table, size_t index) {
+  if (dtype == XGR_FLOAT32) {
+    return xgr_load((const float*)table + index);
+  }
+  if (dtype == XGR_INT8) {
+    signed_bytes bytes;
+    memcpy(&bytes, table + index, sizeof bytes);
+    return xgr_to_floats(__builtin_convertvector(__builtin_convertvector(bytes, signed_halves), xgr_words));
+  }
+  const xgr_halves halves = xgr_load_halves(table + 2 * index);
+  return dtype == XGR_FLOAT16 ? xgr_widen_float16(halves) : xgr_widen_bfloat16(halves);
+}
+
+XGR_INLINE xgr_floats load_table(const xgr_stretch_form* form, int t, const uint8_t* table, size_t index,
+                                 float absent) {
+  if (form->entries[t] == XGR_DTYPE_NONE) {
+    return xgr_splat(absent);
+  }
+  return form->has_factor[t] ? xgr_load((const float*)table + index % COLUMNS) *
+                                   load_entries(form->entries[t], table + COLUMNS * sizeof(float), index)
+                             : load_entries(form->entries[t], table, index);
+}
+
+/* Reads the stretches of a layout, without working their offsets out again while they are whole. */
+typedef struct reader {
+  const xgr_narrow_layout* layout;
+  size_t count;
+  size_t offsets[XGR_TABLE_COUNT + 1];
+  stretch current;
+} reader;
+
+static void read_stretch(reader* r, const uint8_t* panel, size_t k) {
+  const xgr_stretch_form form = r->layout->form;
+  const size_t count = xgr_min_size(r->layout->depth - k, XGR_STRETCH);
+  const uint8_t* at = panel + k / XGR_STRETCH * r->layout->stretch_size;
+  for (int t = 0; count != r->count && t <= XGR_TABLE_COUNT; t++) {
+    r->offsets[t] = xgr_narrow_offset(&form, count, t);
+  }
+  r->count = count;
+  stretch* s = &r->current;
+  s->chunks = at + r->offsets[XGR_TABLE_COUNT];
+  s->chunk_count = xgr_divide_up(count, CHUNK);
+  s->group_shift = (unsigned)__builtin_ctz(form.group / PART);
+  for (const uint8_t* line = at; line < s->chunks; line += LINE) {
+    xgr_fetch((uintptr_t)line + FETCH_DISTANCE);
+  }
+  const size_t entries =
+      r->layout->halves != XGR_DTYPE_NONE ? 0 : (((count - 1) / PART >> s->group_shift) + 1) * COLUMNS;
+  for (size_t i = 0; i < entries; i += XGR_LANES) {
+    const xgr_floats scale = load_table(&form, XGR_SCALES, at + r->offsets[XGR_SCALES], i, 1);
+    const xgr_floats zero = form.zero_point + load_table(&form, XGR_ZEROS, at + r->offsets[XGR_ZEROS], i, 0);
+    xgr_store(s->scales + i, scale);
+    xgr_store(s->offsets + i,
+              xgr_fma(-zero, scale, load_table(&form, XGR_OFFSETS, at + r->offsets[XGR_OFFSETS], i, 0)));
+  }
+  if (entries > 0 && entries < XGR_COUNT_OF(s->scales)) { /* For a last part that is only padding. */
+    memset(s->scales + entries, 0, COLUMNS * sizeof(float));
+    memset(s->offsets + entries, 0, COLUMNS * sizeof(float));
+  }
+}
+
+XGR_INLINE size_t chunk_size(size_t encoding) { return (encoding < FLOAT16 ? encoding : 16) * LINE; }
+
+XGR_INLINE xgr_unsigned_words word_at(const uint8_t* chunk, size_t word, size_t lane) {
+  xgr_unsigned_words words;
+  memcpy(&words, chunk + word * LINE + lane * sizeof(uint32_t), sizeof words);
+  return words;
+}
+
+XGR_INLINE xgr_floats level_at(size_t bits, const uint8_t* chunk, size_t k, size_t lane) {
+  const size_t word = k * bits / 32;
+  const size_t shift = k * bits % 32;
+  xgr_unsigned_words level = word_at(chunk, word, lane) >> shift;
+  if (shift + bits > 32) {
+    level |= word_at(chunk, word + 1, lane) << (32 - shift);
+  }
+  return xgr_to_floats((xgr_words)(level & ((1U << bits) - 1)));
+}
+
+typedef struct line_of_levels {
+  xgr_floats scale, offset;
+} line_of_levels;
+
+XGR_INLINE line_of_levels line_of(size_t encoding, const stretch* s, size_t k, size_t lane) {
+  const size_t at = (k / PART >> s->group_shift) * COLUMNS + lane;
+  return encoding < FLOAT16 ? (line_of_levels){xgr_load(s->scales + at), xgr_load(s->offsets + at)}
+                            : (line_of_levels){xgr_splat(1), xgr_splat(0)};
+}
+
+XGR_INLINE xgr_floats weight_at(size_t encoding, const uint8_t* chunk, size_t k, size_t lane, line_of_levels line) {
+  if (encoding == FLOAT16) {
+    return xgr_widen_float16(xgr_load_halves(chunk + 2 * (k * COLUMNS + lane)));
+  }
+  if (encoding == BFLOAT16) {
+    const xgr_unsigned_words pair = word_at(chunk, k / 2, lane);
+    return (xgr_floats)(k % 2 == 0 ? pair << 16 : pair & 0xFFFF0000U);
+  }
+  return xgr_fma(level_at(encoding, chunk, k, lane), line.scale, line.offset);
+}
+
+/* `x` has whole chunks. `totals` is [SUMS][COLUMNS]. */
+XGR_INLINE void add_products(size_t encoding, const stretch* s, const float* x, float* totals) {
+  const uint8_t* chunk = s->chunks;
+  for (size_t c = 0; c < s->chunk_count; c++, chunk += chunk_size(encoding), x += CHUNK) {
+    XGR_UNROLLED for (size_t i = 0; i < chunk_size(encoding); i += LINE) {
+      xgr_fetch((uintptr_t)chunk + FETCH_DISTANCE + i);
+    }
+    for (size_t lane = 0; lane < COLUMNS; lane += XGR_LANES) {
+      xgr_floats sums[SUMS];
+      XGR_UNROLLED for (size_t i = 0; i < SUMS; i++) { sums[i] = xgr_load(totals + i * COLUMNS + lane); }
+      XGR_UNROLLED for (size_t part = 0; part < CHUNK; part += PART) {
+        const line_of_levels line = line_of(encoding, s, c * CHUNK + part, lane);
+        XGR_UNROLLED for (size_t k = part; k < part + PART; k++) {
+          sums[k % SUMS] = xgr_fma(xgr_splat(x[k]), weight_at(encoding, chunk, k, lane, line), sums[k % SUMS]);
+        }
+      }
+      XGR_UNROLLED for (size_t i = 0; i < SUMS; i++) { xgr_store(totals + i * COLUMNS + lane, sums[i]); }
+    }
+  }
+}
+
+XGR_INLINE void widen(size_t encoding, const stretch* s, float* restrict to) {
+  const uint8_t* chunk = s->chunks;
+  for (size_t c = 0; c < s->chunk_count; c++, chunk += chunk_size(encoding), to += (size_t)CHUNK * COLUMNS) {
+    for (size_t lane = 0; lane < COLUMNS; lane += XGR_LANES) {
+      XGR_UNROLLED for (size_t part = 0; part < CHUNK; part += PART) {
+        const line_of_levels line = line_of(encoding, s, c * CHUNK + part, lane);
+        XGR_UNROLLED for (size_t k = part; k < part + PART; k++) {
+          xgr_store(to + k * COLUMNS + lane, weight_at(encoding, chunk, k, lane, line));
+        }
+      }
+    }
+  }
+}
+
+typedef struct loops {
+  void (*add_products)(const stretch* s, const float* x, float* totals);
+  void (*widen)(const stretch* s, float* to);
+} loops;
+
+#define DEFINE_LOOPS(encoding)                                                                    \
+  static void add_products_##encoding(const stretch* s, const float* x, float* restrict totals) { \
+    add_products(encoding, s, x, totals);                                                         \
+  }                                                                                               \
+  static void widen_##encoding(const stretch* s, float* to) { widen(encoding, s, to); }
+EACH_ENCODING(DEFINE_LOOPS)
+
+static loops loops_for(const xgr_narrow_layout* layout) {
+#define LIST_LOOPS(encoding) [encoding] = {add_products_##encoding, widen_##encoding},
+  static const loops all[] = {EACH_ENCODING(LIST_LOOPS)};
+  return all[layout->halves == XGR_BFLOAT16 ? BFLOAT16 : layout->form.bits];
+}
+
+static void multiply_row(reader* r, const uint8_t* panel, const float* x, const xgr_output_f32* out, size_t columns) {
+  const loops chosen = loops_for(r->layout);
+  float totals[SUMS * COLUMNS] = {0};
+  float padded[XGR_STRETCH];
+  for (size_t k = 0; k < r->layout->depth; k += XGR_STRETCH) {
+    read_stretch(r, panel, k);
+    if (r->count % CHUNK != 0) {
+      memset(padded, 0, sizeof padded);
+      memcpy(padded, x + k, r->count * sizeof *x);
+    }
+    chosen.add_products(&r->current, r->count % CHUNK != 0 ? padded : x + k, totals);
+  }
+  for (size_t lane = 0; lane < columns; lane += XGR_LANES) {
+    xgr_floats sum = xgr_splat(0);
+    XGR_UNROLLED for (size_t i = 0; i < SUMS; i++) { sum += xgr_load(totals + i * COLUMNS + lane); }
+    xgr_store_sums(out, 0, lane, columns - lane, sum);
+  }
+}
+
+static void multiply_few(const xgr_gemm_narrow* p) {
+  reader r;
+  r.layout = p->layout;
+  r.count = 0;
+  for (size_t column = 0; column < p->columns; column += COLUMNS) {
+    for (size_t row = 0; row < p->rows; row++) {
+      const xgr_output_f32 out = xgr_output_from(&p->out, row, column);
+      multiply_row(&r, p->panels + column / COLUMNS * p->layout->panel_size, p->a + row * p->layout->depth, &out,
+                   xgr_min_size(p->columns - column, COLUMNS));
+    }
+  }
+  xgr_apply_row_program(p->out.function, p->out.data, p->rows, p->out.stride, p->columns);
+}
+
+static void widen_block(reader* r, const uint8_t* panels, size_t k, const xgr_gemm_f32* block, float* to) {
+  const loops chosen = loops_for(r->layout);
+  for (size_t panel = 0; panel * COLUMNS < block->columns; panel++) {
+    for (size_t done = 0; done < block->depth; done += XGR_STRETCH) {
+      read_stretch(r, panels + panel * r->layout->panel_size, k + done);
+      chosen.widen(&r->current, to + panel * block->panel_stride + done * COLUMNS);
+    }
+  }
+}
+
+static void multiply_many(const xgr_gemm_narrow* p, float* scratch, const xgr_gemm_f32_kernels* wide) {
+  const xgr_narrow_layout* layout = p->layout;
+  const size_t step =
+      xgr_round_up(xgr_divide_up(layout->depth, xgr_divide_up(layout->depth, XGR_WIDENED_DEPTH)), XGR_STRETCH);
+  reader r;
+  r.layout = layout;
+  r.count = 0;
+  xgr_gemm_f32 block = {.rows = p->rows, .a_stride = layout->depth, .b = scratch, .panel_stride = step * COLUMNS};
+  xgr_upcoming_panels upcoming = {0, layout->panel_size, xgr_divide_up(layout->stretch_size, XGR_STRETCH)};
+  for (size_t k = 0; k < layout->depth; k += step) {
+    block.a = p->a + k;
+    block.depth = xgr_min_size(layout->depth - k, step);
+    const xgr_output_f32 out = xgr_output_of_block(&p->out, k == 0, k + block.depth == layout->depth);
+    for (size_t column = 0; column < p->columns; column += XGR_WIDENED_COLUMNS) {
+      const size_t next = column + XGR_WIDENED_COLUMNS < p->columns ? column + XGR_WIDENED_COLUMNS : 0;
+      block.columns = xgr_min_size(p->columns - column, XGR_WIDENED_COLUMNS);
+      block.out = xgr_output_from(&out, 0, column);
+      upcoming.address = (uintptr_t)p->panels + next / COLUMNS * layout->panel_size +
+                         (next > 0 ? k : k + step) / XGR_STRETCH * layout->stretch_size;
+      widen_block(&r, p->panels + column / COLUMNS * layout->panel_size, k, &block, scratch);
+      wide->multiply_before(&block, &upcoming);
+    }
+  }
+}
+
+const xgr_gemm_narrow_kernels XGR_VARIANT(xgr_gemm_narrow_kernels) = {multiply_few, multiply_many};

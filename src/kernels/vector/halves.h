@@ -1,0 +1,43 @@
+/* Vectors of float16 and bfloat16, for *.simd.c files only. Narrowing rounds to nearest, ties to even. */
+#ifndef XGR_KERNELS_VECTOR_HALVES_H
+#define XGR_KERNELS_VECTOR_HALVES_H
+
+#include "core/floats.h"
+#include "kernels/vector/vector.h"
+
+typedef uint16_t xgr_halves __attribute__((vector_size(2 * XGR_LANES)));
+
+XGR_INLINE xgr_halves xgr_load_halves(const void* from) {
+  xgr_halves halves;
+  memcpy(&halves, from, sizeof halves);
+  return halves;
+}
+
+#if XGR_SIMD_AVX512
+XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) { return _mm512_cvtph_ps((__m256i)x); }
+XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) {
+  return (xgr_halves)_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+}
+#elif XGR_SIMD_AVX2
+XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) { return _mm256_cvtph_ps((__m128i)x); }
+XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) {
+  return (xgr_halves)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+}
+#elif XGR_SIMD_NEON
+XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) { return vcvt_f32_f16((float16x4_t)x); }
+XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) { return (xgr_halves)vcvt_f16_f32(x); }
+#else
+XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) { return (xgr_floats){xgr_from_float16(x[0])}; }
+XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) { return (xgr_halves){xgr_to_float16(x[0])}; }
+#endif
+
+XGR_INLINE xgr_floats xgr_widen_bfloat16(xgr_halves x) {
+  return (xgr_floats)(__builtin_convertvector(x, xgr_unsigned_words) << 16);
+}
+
+XGR_INLINE xgr_halves xgr_narrow_bfloat16(xgr_floats x) {
+  const xgr_unsigned_words bits = (xgr_unsigned_words)xgr_select(xgr_is_nan(x), xgr_splat(NAN), x);
+  return __builtin_convertvector((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16, xgr_halves);
+}
+
+#endif

@@ -1,0 +1,105 @@
+#include "runners/tuned/gemm/linear_narrow.h"
+
+#include "kernels/gemm/gemm_narrow.h"
+#include "runners/tuned/gemm/product.h"
+
+enum { MOST_ROWS_IN_REGISTERS = 2, WIDENED_COUNT = XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH };
+
+/* Of the weights that are packed before their pages are given back. */
+enum { BAND_COLUMNS = 64 * XGR_GEMM_COLUMNS };
+
+static bool is_input_major(const xgr_call* call) { return ((const xgr_linear_params*)call->params)->input_major; }
+
+static const char* declines(const xgr_call* call, const xgr_target* target) {
+  (void)target;
+  const xgr_array* weight = call->inputs[XGR_WEIGHT];
+  const xgr_array* bias = xgr_call_input(call, XGR_BIAS);
+  const xgr_storage* storage = xgr_array_storage(weight);
+  if (!weight->is_constant || xgr_array_count(weight) == 0 || (storage == NULL && !xgr_dtype_is_half(weight->dtype))) {
+    return "the weight is not a constant of 16 bits or fewer";
+  }
+  if (storage != NULL && (is_input_major(call) || storage->form.group < XGR_SMALLEST_NARROW_GROUP)) {
+    return "the weights' groups are not multiples of 16 along the depth";
+  }
+  return call->inputs[0]->dtype == XGR_FLOAT32 && call->outputs[0]->dtype == XGR_FLOAT32 &&
+                 (bias == NULL || bias->dtype == XGR_FLOAT32)
+             ? NULL
+             : "the input, the bias or the output is not float32";
+}
+
+static xgr_narrow_layout layout_of(const xgr_call* call) {
+  const xgr_array* weight = call->inputs[XGR_WEIGHT];
+  return xgr_narrow_layout_of(weight, (size_t)weight->shape.dims[!is_input_major(call)]);
+}
+
+static size_t column_count(const xgr_call* call) {
+  return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[is_input_major(call)];
+}
+
+static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
+  const xgr_array* weight = call->inputs[XGR_WEIGHT];
+  const xgr_narrow_layout layout = layout_of(call);
+  const size_t band_size = xgr_array_size(weight) / column_count(call) * BAND_COLUMNS;
+  const bool gives_back = weight->is_borrowed && !is_input_major(call) && context->listener.is_spent != NULL;
+  for (size_t column = 0; column < column_count(call); column += XGR_GEMM_COLUMNS) {
+    if (gives_back && column > 0 && column % BAND_COLUMNS == 0) {
+      const xgr_bytes band = {(const uint8_t*)weight->data + (column / BAND_COLUMNS - 1) * band_size, band_size};
+      context->listener.is_spent(context->listener.context, band);
+    }
+    xgr_pack_narrow_panel(&layout, weight, is_input_major(call), column,
+                          (uint8_t*)packed + column / XGR_GEMM_COLUMNS * layout.panel_size);
+  }
+}
+
+static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
+                         xgr_error* error) {
+  result->packed_inputs = 1U << XGR_WEIGHT;
+  return xgr_pack_weights(call, context, xgr_layout_name("narrow panels of 16", is_input_major(call)),
+                          result->packed_inputs, xgr_gemm_panel_count(column_count(call)) * layout_of(call).panel_size,
+                          pack, &result->shared, error);
+}
+
+static bool has_few_rows(const xgr_invocation* step) {
+  const xgr_shape* shape = &step->call.inputs[0]->shape;
+  return xgr_shape_product(shape, 0, shape->rank - 1) <= MOST_ROWS_IN_REGISTERS;
+}
+
+static size_t scratch_size(const xgr_invocation* steps, size_t count) {
+  (void)count;
+  return has_few_rows(steps) ? 0 : xgr_pool_thread_count(steps->context->pool) * WIDENED_COUNT * sizeof(float);
+}
+
+static void multiply_piece(const void* context, const xgr_piece* piece) {
+  const xgr_invocation* steps = context;
+  const xgr_invocation* step = &steps[piece->product];
+  const xgr_gemm_narrow_kernels* kernels = xgr_gemm_narrow_kernels_for(step->context->cpu);
+  const xgr_narrow_layout layout = layout_of(&step->call);
+  const xgr_output_f32 whole = xgr_output_of(step);
+  const xgr_gemm_narrow product = {
+      .layout = &layout,
+      .rows = piece->rows,
+      .columns = piece->columns,
+      .a = xgr_floats_of(step->call.inputs[0]) + piece->row * layout.depth,
+      .panels = (const uint8_t*)step->shared + piece->column / XGR_GEMM_COLUMNS * layout.panel_size,
+      .out = xgr_output_from(&whole, piece->row, piece->column)};
+  if (has_few_rows(step)) {
+    kernels->multiply_few(&product);
+  } else {
+    kernels->multiply_many(&product, (float*)steps->scratch + piece->thread * WIDENED_COUNT,
+                           xgr_gemm_f32_kernels_for(step->context->cpu));
+  }
+}
+
+static void multiply(const xgr_invocation* steps, size_t count) {
+  const size_t depth = (size_t)xgr_shape_back(&steps->call.inputs[0]->shape, 1);
+  xgr_split split = xgr_split_of(steps, count, XGR_GEMM_ROWS, depth, depth);
+  split.tile_units = XGR_WIDENED_COLUMNS / XGR_GEMM_COLUMNS;
+  xgr_split_rows(&split, xgr_gemm_block_rows(depth), steps->context->pool);
+  xgr_run_pieces(steps->context->pool, &split, multiply_piece, steps);
+}
+
+const xgr_kernel xgr_linear_narrow_kernel = {.name = "gemm_narrow",
+                                             .in_place_inputs = 1U << XGR_RESIDUAL,
+                                             .declines = declines,
+                                             .set_up = set_up,
+                                             XGR_PRODUCT(scratch_size, multiply)};
