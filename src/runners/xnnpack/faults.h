@@ -1,7 +1,8 @@
 /* The one list of what our XNNPACK accepts, and then gets wrong or crashes on. The runner declines such a node. The
  * legacy compiler goes round the fault with more nodes, or else leaves the payload to the graph runtime.
  *
- * tests/runners/xnnpack_faults_test.c shows each one. After an upgrade, an entry whose test fails there can go. */
+ * tests/runners/xnnpack_faults_test.c shows each one. After an upgrade, an entry whose test fails there can go.
+ * One more fault is mended in XNNPACK's source, by scripts/dependencies. */
 #ifndef XGR_RUNNERS_XNNPACK_FAULTS_H
 #define XGR_RUNNERS_XNNPACK_FAULTS_H
 
