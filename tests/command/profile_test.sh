@@ -38,7 +38,7 @@ expect 0 profile "$scratch/square.pte" --seconds 0
 lacks slow:
 
 # The inner body of map_nested runs 2 x 3 times.
-expect 0 profile $programs/map_nested/model.pte --option prefer_in_tree_kernel=false --seconds 0 \
+expect 0 profile $programs/map_nested/model.pte --option optimize=false --seconds 0 \
   --trace "$scratch/trace.json"
 matched ' 6 .*: multiply '
 [[ $(grep -c '^{"name": "multiply", "ph": "X"' "$scratch/trace.json") == 6 ]] || fail "the trace lacks steps"

@@ -40,7 +40,7 @@ static void observe_first_call(const char* fixture, bool describes_work, tally* 
   const xgr_fixture_call call = xgr_fixture_read_call(fixture, 0, &region);
   const xgr_observation observation = {sizeof observation, describes_work, {out, before_step, after_step}};
   memset(out, 0, sizeof *out);
-  const xgr_option unfused = {.key = "prefer_in_tree_kernel", .type = XGR_OPTION_BOOL};
+  const xgr_option unfused = {.key = "optimize", .type = XGR_OPTION_BOOL};
   const xgr_program_options options = {.struct_size = sizeof options, .options = &unfused, .option_count = 1};
   EXPECT_OK(xgr_fixture_load(fixture, &options, &program, &error));
   EXPECT_OK(xgr_instance_create(program, NULL, &instance, &error));

@@ -98,9 +98,13 @@ const char* xgr_rig_steps(const xgr_rig* rig) {
   static xgr_test_text names;
   const xgr_writer writer = xgr_test_writer(&names);
   for (uint32_t s = 0; s < rig->plan->step_count; s++) {
-    const char* name = rig->plan->steps[s].name;
-    writer.write(writer.context, " ", s > 0);
-    writer.write(writer.context, name, strlen(name));
+    const xgr_step* step = &rig->plan->steps[s];
+    const bool is_subgraph = xgr_step_runner(step) == XGR_RUNNER_XNNPACK && step->work->part_count > 0;
+    for (uint32_t m = 0; m < (is_subgraph ? step->member_count : 1); m++) {
+      const char* name = is_subgraph ? step->members[m]->op->name : step->name;
+      writer.write(writer.context, " ", s + m > 0);
+      writer.write(writer.context, name, strlen(name));
+    }
   }
   return names.text;
 }

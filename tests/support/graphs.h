@@ -41,7 +41,8 @@ void xgr_rig_plan(xgr_rig* rig, xgr_plan_options options, size_t thread_count);
 void xgr_rig_run(xgr_rig* rig, const xgr_tensor* inputs, size_t count);
 xgr_tensor xgr_rig_result(xgr_rig* rig, size_t index);
 
-/* The steps' operators, as "conv add". It lasts until the next call. */
+/* The steps' operators, as "conv add", with the nodes of XNNPACK's subgraphs one by one. It lasts until the next call.
+ */
 const char* xgr_rig_steps(const xgr_rig* rig);
 void xgr_rig_finish(xgr_rig* rig);
 

@@ -5,7 +5,6 @@
 #include "runners/xnnpack/faults.h"
 #include "runners/xnnpack/lowerings.h"
 #include "runners/xnnpack/values.h"
-#include "runners/xnnpack/weights.h"
 
 enum { ROWS_SOURCE = XGR_BIAS + 1 };
 
@@ -119,6 +118,10 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
   return status;
 }
 
+const xgr_xnn_filter* xgr_xnn_filter_of(const xgr_invocation* step) {
+  return &((const shared_state*)step->shared)->filter;
+}
+
 static xgr_status prepare(xgr_invocation* step, xgr_error* error) {
   step->state = xgr_allocate(step->context->allocator, 1, sizeof(step_state));
   return step->state != NULL ? XGR_OK : xgr_out_of_memory(error);
@@ -148,6 +151,18 @@ static bool has_empty_input(const xgr_call* call) {
   return false;
 }
 
+enum xnn_status xgr_xnn_reshape_to(xnn_runtime_t runtime, uint32_t output_id, const xgr_array* output) {
+  size_t dims[XNN_MAX_TENSOR_DIMS];
+  size_t rank = 0;
+  enum xnn_status status = xnn_reshape_runtime(runtime);
+  status = status == xnn_status_success ? xnn_get_external_value_shape(runtime, output_id, &rank, dims) : status;
+  size_t count = 1;
+  for (size_t i = 0; i < rank; i++) {
+    count *= dims[i];
+  }
+  return status == xnn_status_success && count != (size_t)xgr_array_count(output) ? xnn_status_invalid_state : status;
+}
+
 static enum xnn_status reshape_runtime(const xgr_call* call, xnn_runtime_t runtime) {
   size_t dims[XNN_MAX_TENSOR_DIMS];
   enum xnn_status status = xnn_status_success;
@@ -157,16 +172,7 @@ static enum xnn_status reshape_runtime(const xgr_call* call, xnn_runtime_t runti
       status = xnn_reshape_external_value(runtime, id, xgr_xnn_dims(&array->shape, dims), dims);
     }
   }
-  status = status == xnn_status_success ? xnn_reshape_runtime(runtime) : status;
-  size_t rank = 0;
-  status =
-      status == xnn_status_success ? xnn_get_external_value_shape(runtime, XGR_XNN_MAX_INPUTS, &rank, dims) : status;
-  size_t count = 1;
-  for (size_t i = 0; i < rank; i++) {
-    count *= dims[i];
-  }
-  return status == xnn_status_success && count != (size_t)xgr_array_count(call->outputs[0]) ? xnn_status_invalid_state
-                                                                                            : status;
+  return status == xnn_status_success ? xgr_xnn_reshape_to(runtime, XGR_XNN_MAX_INPUTS, call->outputs[0]) : status;
 }
 
 /* The scratch holds what the plain kernel asks for, and then the quantised rows that XNNPACK would have made. */
@@ -213,7 +219,7 @@ static xgr_status execute_plain(const xgr_invocation* step, xgr_error* error) {
 static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
   const xgr_call* call = &step->call;
   const xgr_xnn_lowering* lowering = xgr_xnn_operator_of(call->op)->lowering;
-  const xgr_xnn_filter* filter = &((const shared_state*)step->shared)->filter;
+  const xgr_xnn_filter* filter = xgr_xnn_filter_of(step);
   step_state* state = step->state;
   state->is_set_up = false;
   if (has_empty_input(call) || (lowering->declines_shapes != NULL && lowering->declines_shapes(call))) {
@@ -271,4 +277,11 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   }
 
 const xgr_kernel xgr_xnn_kernel = XNNPACK_KERNEL(0);
-const xgr_kernel xgr_xnn_kernel_in_place = XNNPACK_KERNEL(XGR_ALL_INPUTS);
+static const xgr_kernel kernel_in_place = XNNPACK_KERNEL(XGR_ALL_INPUTS);
+
+const xgr_kernel* xgr_xnn_kernel_for(const xgr_op* op, const xgr_target* target) {
+  /* The plain kernel of a view or a concat often has nothing to move. */
+  const bool only_moves = op->view != NULL || op == &xgr_op_concat;
+  const xgr_xnn_operator* found = only_moves && target->prefers_in_tree ? NULL : xgr_xnn_operator_of(op);
+  return found == NULL ? NULL : found->lowering->works_in_place ? &kernel_in_place : &xgr_xnn_kernel;
+}

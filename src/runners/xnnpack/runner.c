@@ -1,9 +1,9 @@
 #include "runners/xnnpack/runner.h"
 
 #include "core/numbers.h"
+#include "operators/operators.h"
 #include "runners/xnnpack/kernel.h"
-#include "runners/xnnpack/lowerings.h"
-#include "runners/xnnpack/weights.h"
+#include "runners/xnnpack/runs.h"
 
 static void claim_with_convert(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_node* convert = xgr_free_producer(survey, node->inputs[0]);
@@ -23,17 +23,14 @@ static void claim_with_convert(xgr_survey* survey, const xgr_node* node, xgr_cla
 }
 
 static void claim_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
-  /* The plain kernel of a view or a concat often has nothing to move. */
-  const bool only_moves = node->op->view != NULL || node->op == &xgr_op_concat;
-  const xgr_xnn_operator* found = xgr_xnn_operator_of(node->op);
-  if (found == NULL || (only_moves && survey->target->prefers_in_tree)) {
+  const xgr_kernel* kernel = xgr_xnn_kernel_for(node->op, survey->target);
+  if (kernel == NULL) {
     return;
   }
   if (xgr_array_is_quantized(xgr_survey_array(survey, node->inputs[0]), XGR_QUANTIZED_PER_ROW)) {
     claim_with_convert(survey, node, claim);
   } else {
-    (void)xgr_claim_alone(survey, node, found->lowering->works_in_place ? &xgr_xnn_kernel_in_place : &xgr_xnn_kernel,
-                          claim);
+    (void)xgr_claim_alone(survey, node, kernel, claim);
   }
 }
 
@@ -50,3 +47,5 @@ static void close_workspace(void* state) { xnn_release_workspace(state); }
 
 const xgr_runner_def xgr_xnnpack_runner = {
     .reason = "XNNPACK takes it", .claim = claim_node, .open = open_workspace, .close = close_workspace};
+const xgr_runner_def xgr_xnnpack_run_runner = {.reason = "XNNPACK takes these as one subgraph",
+                                               .claim = xgr_xnn_claim_run};

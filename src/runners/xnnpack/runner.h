@@ -4,6 +4,7 @@
 
 #include "ir/runner.h"
 
-extern const xgr_runner_def xgr_xnnpack_runner;
+/* The first takes runs of nodes. The second comes after it, for lone nodes and for runs that XNNPACK has refused. */
+extern const xgr_runner_def xgr_xnnpack_run_runner, xgr_xnnpack_runner;
 
 #endif
