@@ -113,6 +113,22 @@ static void other_formats_take_masks_too(void** state) {
        "zero_masked_rows=1"});
 }
 
+/* As in PyTorch, float32 has no room for a score beside such a mask, so the row weighs its values alike. */
+static void a_huge_mask_swallows_the_scores(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(NULL,
+                  {IN_TREE,
+                   "attention",
+                   {"f32 [1,1,1,1] {2}", "f32 [1,1,2,1] {0,3}", "f32 [1,1,2,1] {1,5}", "f32 [1,2] {-1e9,-1e9}"},
+                   NULL,
+                   {"[1,1,1,1] {3}"}},
+                  {IN_TREE,
+                   "attention",
+                   {"bf16 [1,1,1,1] {2}", "bf16 [1,1,2,1] {0,3}", "bf16 [1,1,2,1] {1,5}", "bf16 [1,2] {-1e9,-1e9}"},
+                   NULL,
+                   {"[1,1,1,1] {3}"}});
+}
+
 static void mismatched_operands_are_refused(void** state) {
   (void)state;
   XGR_CHECK_REFUSALS({"[1,1,3,4]", "attention", {"f32 [1,1,2,5]", "f32 [1,1,3,4]", "f32 [1,1,3,5]"}},
@@ -125,7 +141,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(blocks_of_rows_match_the_reference), cmocka_unit_test(constants_with_no_heads_give_nothing),
       cmocka_unit_test(a_few_rows_match_the_reference),     cmocka_unit_test(other_formats_take_masks_too),
-      cmocka_unit_test(mismatched_operands_are_refused),
+      cmocka_unit_test(a_huge_mask_swallows_the_scores),    cmocka_unit_test(mismatched_operands_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

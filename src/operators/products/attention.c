@@ -145,15 +145,18 @@ static void load_mask(const xgr_attention* attention, const attending_row* at) {
   }
 }
 
-/* Returns the highest score, or NaN if any is. */
+/* Returns the highest score, or NaN if any is. Scores are rounded as PyTorch's are, so that a mask of -1e9 swallows
+ * them. */
 static double add_products(const xgr_attention* attention, const attending_row* at) {
   const size_t depth = (size_t)attention->depth;
+  const bool is_wide = attention->query->dtype == XGR_FLOAT64;
   double highest = -INFINITY;
   load_row(attention->query, at->batch, at->head, at->row, depth, at->query);
   for (size_t j = 0; j < at->key_count; j++) {
     if (at->scores[j] != -INFINITY) {
       load_row(attention->key, at->batch, at->head / attention->group_size, (int64_t)j, depth, at->key);
       at->scores[j] += attention->scale * xgr_wide_dot(at->query, at->key, depth);
+      at->scores[j] = is_wide ? at->scores[j] : (float)at->scores[j];
       highest = at->scores[j] > highest || isnan(at->scores[j]) ? at->scores[j] : highest;
     }
   }
