@@ -2,13 +2,26 @@
 #include "core/numbers.h"
 #include "executor/internals.h"
 
-static size_t kept_size(const xgr_executor* executor, uint32_t s) {
-  const xgr_step* step = &executor->plan->steps[s];
+/* Of the largest value that takes a turn in the block. */
+static size_t block_size(const xgr_executor* executor, xgr_value_id lender) {
+  const xgr_plan* plan = executor->plan;
   size_t size = 0;
-  for (uint32_t i = 0;
-       executor->steps[s].resolved_at != 0 && !executor->needs[s].is_view && i < step->node->output_count; i++) {
-    const xgr_value_id value = step->node->outputs[i];
-    size += executor->plan->uses[value].is_kept ? xgr_array_size(&executor->arrays[value]) : 0;
+  for (xgr_value_id value = lender; value != XGR_NO_VALUE; value = plan->uses[value].heir) {
+    const uint32_t s = plan->makers[value];
+    if (executor->steps[s].resolved_at != 0 && !executor->needs[s].is_view &&
+        executor->homes[value].kind != XGR_HOME_INPUT) {
+      size = xgr_max_size(size, xgr_array_size(&executor->arrays[value]));
+    }
+  }
+  return size;
+}
+
+static size_t kept_size(const xgr_executor* executor, uint32_t s) {
+  const xgr_node* node = executor->plan->steps[s].node;
+  size_t size = 0;
+  for (uint32_t i = 0; i < node->output_count; i++) {
+    const xgr_value_use* use = &executor->plan->uses[node->outputs[i]];
+    size += use->is_kept && use->lender == node->outputs[i] ? block_size(executor, use->lender) : 0;
   }
   return size;
 }

@@ -142,7 +142,7 @@ void xgr_deliver_outputs(xgr_executor* executor);
 /* Brings the stage's shapes up to date, and clears `is_planned` if its memory plan may no longer hold. */
 xgr_status xgr_resolve_stage(xgr_executor* executor, uint32_t stage, xgr_error* error);
 
-/* Gives the value a block of its own at its current size. */
+/* Gives the value a block outside the arena, at its current size. */
 xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error* error);
 
 /* Runs a step whose outputs and scratch have been given memory, or points its view at its input. */

@@ -2,8 +2,9 @@
 
 xgr_status xgr_keep_value(xgr_executor* executor, xgr_value_id value, xgr_error* error) {
   const size_t size = xgr_array_size(&executor->arrays[value]);
-  const bool has_room = xgr_block_reserve(executor->context.allocator, &executor->blocks[value], size);
-  executor->arrays[value].data = executor->blocks[value].data;
+  xgr_block* block = &executor->blocks[executor->plan->uses[value].lender];
+  const bool has_room = xgr_block_reserve(executor->context.allocator, block, size);
+  executor->arrays[value].data = block->data;
   return has_room ? XGR_OK : xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for a tensor of %zu bytes", size);
 }
 
@@ -47,7 +48,10 @@ static xgr_status plan_stage(xgr_executor* executor, uint32_t stage, xgr_error* 
   XGR_TRY(xgr_resolve_stage(executor, stage, error));
   if (!state->is_planned) {
     const xgr_memory_subject subject = {executor->plan, executor->arrays, executor->needs, executor->homes};
-    XGR_TRY(xgr_plan_memory(&subject, stage, &state->memory, error));
+    if (stage + 1 < executor->plan->stage_count && executor->plan->graph->states.count > 0) {
+      state[1].is_planned = false;
+    }
+    XGR_TRY(xgr_plan_memory(&subject, stage, stage > 0 ? &state[-1].memory : NULL, &state->memory, error));
     state->is_planned = true;
   }
   return XGR_OK;

@@ -54,6 +54,7 @@ typedef struct xgr_step {
 /* What the steps ask of one value. */
 typedef struct xgr_value_use {
   uint32_t last_step; /* That reads its contents; the one that makes it, if none does. */
+  uint32_t last_seen; /* The same, also through what may be views of it. */
   uint32_t reader_count;
   xgr_value_id becomes_state; /* The state that steps able to work in place turn it into, or XGR_NO_VALUE. */
   xgr_value_id part_of;       /* The concat along the last dim that it is written straight into, or XGR_NO_VALUE. */
@@ -61,6 +62,8 @@ typedef struct xgr_value_use {
   bool needs_rows;            /* Some reader is slow unless the innermost dim is contiguous. */
   bool is_over_read;          /* XNNPACK reads it, or a view of it. */
   bool is_kept;               /* It lives outside the arena: it is made early, or is read in a later stage. */
+  xgr_value_id lender;        /* Whose block it is then in: its own, or that of an earlier value that is dead by now. */
+  xgr_value_id heir;          /* The next value in the same block, or XGR_NO_VALUE. */
 } xgr_value_use;
 
 #define XGR_NO_STEP UINT32_MAX

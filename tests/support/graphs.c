@@ -80,7 +80,7 @@ void xgr_rig_plan(xgr_rig* rig, xgr_plan_options options, size_t thread_count) {
   xgr_expect_ok(xgr_plan_create(graph, &options, &rig->plan, error), error);
   xgr_expect_ok(xgr_workspace_create(rig->allocator, &rig->workspace, error), error);
   xgr_expect_ok(xgr_pool_create(thread_count, &rig->pool, error), error);
-  const xgr_executor_options executor_options = {.workspace = rig->workspace, .pool = rig->pool};
+  const xgr_executor_options executor_options = {.workspace = rig->workspace, .pool = rig->pool, .states = rig->states};
   xgr_expect_ok(xgr_executor_create(rig->plan, &executor_options, &rig->executor, error), error);
 }
 

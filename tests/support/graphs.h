@@ -24,6 +24,7 @@ typedef struct xgr_rig {
   xgr_plan* plan;
   xgr_workspace* workspace;
   pthreadpool_t pool;
+  const xgr_block* const* states; /* To be set before planning, if the graph has any. */
   xgr_executor* executor;
 } xgr_rig;
 

@@ -37,8 +37,8 @@ static bool can_overwrite(const planner* p, uint32_t s, uint32_t input) {
   const xgr_array* to = &p->subject.arrays[step->node->outputs[0]];
   bool can = fills_its_root(p, value) && interval_of(p, root)->last_step == s &&
              xgr_shapes_equal(&from->shape, &to->shape) && xgr_array_size(from) == xgr_array_size(to);
-  can = can && (p->subject.homes[root].kind != XGR_HOME_STATE ||
-                p->subject.plan->uses[step->node->outputs[0]].becomes_state == root);
+  const xgr_value_use* use = &p->subject.plan->uses[step->node->outputs[0]];
+  can = can && (p->subject.homes[root].kind == XGR_HOME_STATE ? use->becomes_state == root : !use->is_kept);
   for (uint32_t i = 0; can && i < step->input_count; i++) {
     can = !xgr_step_reads(step, i) || p->subject.homes[step->inputs[i]].root != root ||
           (step->inputs[i] == value && xgr_input_in_mask(step->kernel->in_place_inputs, i));
@@ -70,9 +70,6 @@ static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
   if (p->subject.needs[s].is_view) {
     return (xgr_home){XGR_HOME_VIEW, 0, p->subject.homes[step->inputs[0]].root};
   }
-  if (use->is_kept) {
-    return (xgr_home){XGR_HOME_KEPT, 0, XGR_NO_VALUE};
-  }
   if (use->part_of != XGR_NO_VALUE) {
     return home_of_part(p, s, value, use->part_of);
   }
@@ -83,6 +80,9 @@ static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
     if (can_overwrite(p, s, i)) {
       return (xgr_home){XGR_HOME_INPUT, i, p->subject.homes[step->inputs[i]].root};
     }
+  }
+  if (use->is_kept) {
+    return (xgr_home){XGR_HOME_KEPT, 0, XGR_NO_VALUE};
   }
   return (xgr_home){XGR_HOME_ARENA, add_interval(p, xgr_array_size(&p->subject.arrays[value]), s), value};
 }
@@ -116,16 +116,17 @@ static void house_outputs(const planner* p) {
   }
 }
 
-static bool house_states(const planner* p) {
+/* The states have the first intervals of every stage, and each goes on from where the stage before has left it. */
+static bool house_states(const planner* p, const xgr_memory_plan* before) {
   const xgr_plan* plan = p->subject.plan;
-  const size_t count = plan->stage_count == 1 ? plan->graph->states.count : 0;
+  const size_t count = plan->graph->states.count;
   if (!XGR_VECTOR_RESERVE(plan->region.allocator, &p->memory->wanted, count)) {
     return false;
   }
   for (size_t i = 0; i < count; i++) {
     const xgr_value_id value = plan->graph->states.items[i].value;
     p->subject.homes[value] = (xgr_home){XGR_HOME_STATE, add_interval(p, 0, 0), value};
-    interval_of(p, value)->last_step = plan->uses[value].last_step;
+    interval_of(p, value)->last_step = before != NULL ? before->wanted.items[i].last_step : plan->uses[value].last_step;
   }
   return true;
 }
@@ -153,12 +154,12 @@ static xgr_status place(xgr_allocator allocator, xgr_memory_plan* memory, xgr_er
   return XGR_OK;
 }
 
-xgr_status xgr_plan_memory(const xgr_memory_subject* subject, uint32_t stage, xgr_memory_plan* memory,
-                           xgr_error* error) {
+xgr_status xgr_plan_memory(const xgr_memory_subject* subject, uint32_t stage, const xgr_memory_plan* before,
+                           xgr_memory_plan* memory, xgr_error* error) {
   const xgr_plan* plan = subject->plan;
   const planner p = {*subject, memory};
   memory->wanted.count = 0;
-  if (!house_states(&p)) {
+  if (!house_states(&p, before)) {
     return xgr_out_of_memory(error);
   }
   for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {

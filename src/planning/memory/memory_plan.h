@@ -9,7 +9,7 @@ typedef enum xgr_home_kind {
   XGR_HOME_NONE,   /* It is empty, or is not made by a step. */
   XGR_HOME_ARENA,  /* At the offset of interval `index`. */
   XGR_HOME_STATE,  /* It is a state, whose interval `index` only tracks its readers. */
-  XGR_HOME_KEPT,   /* In a block of its own. */
+  XGR_HOME_KEPT,   /* Outside the arena, in the block of its lender. */
   XGR_HOME_OUTPUT, /* Where output `index` goes. */
   XGR_HOME_VIEW,   /* Among the elements of its step's input 0. */
   XGR_HOME_PART,   /* In the rows of its root, from column `index`. */
@@ -47,9 +47,10 @@ typedef struct xgr_memory_subject {
 } xgr_memory_subject;
 
 /* Sets the homes of the values that the stage's steps make in their turn. It keeps the offsets that it has, unless a
- * lifetime has changed or something has outgrown its slot. */
-xgr_status xgr_plan_memory(const xgr_memory_subject* subject, uint32_t stage, xgr_memory_plan* memory,
-                           xgr_error* error);
+ * lifetime has changed or something has outgrown its slot. `before` is the plan of the stage before, or NULL.
+ * If there are states, this one holds only as long as that does. */
+xgr_status xgr_plan_memory(const xgr_memory_subject* subject, uint32_t stage, const xgr_memory_plan* before,
+                           xgr_memory_plan* memory, xgr_error* error);
 
 void xgr_memory_plan_free(xgr_allocator allocator, xgr_memory_plan* memory);
 

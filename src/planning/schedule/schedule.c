@@ -10,6 +10,9 @@ enum { LARGEST_EARLY_COUNT = 64 };
 /* Each part looks for its place among those before it. */
 enum { MOST_PARTS = 64 };
 
+/* A value that crosses stages looks among this many blocks for one that is free. */
+enum { SHARED_BLOCKS = 64 };
+
 /* NULL unless the value is a step's output. */
 static xgr_step* maker(const xgr_plan* plan, xgr_value_id id) {
   return plan->makers[id] != XGR_NO_STEP ? &plan->steps[plan->makers[id]] : NULL;
@@ -105,6 +108,12 @@ static void note_reader(xgr_plan* plan, uint32_t s, uint32_t input) {
   use->is_over_read |= xgr_step_runner(step) != XGR_RUNNER_IN_TREE;
 }
 
+static void note_view(xgr_value_use* base, const xgr_value_use* view) {
+  base->is_kept |= view->is_kept;
+  base->is_over_read |= view->is_over_read;
+  base->last_seen = view->last_seen > base->last_seen ? view->last_seen : base->last_seen;
+}
+
 /* Backwards, so that what is asked of a view is known when its input is reached. */
 static void note_uses(xgr_plan* plan) {
   const xgr_graph* graph = plan->graph;
@@ -120,6 +129,7 @@ static void note_uses(xgr_plan* plan) {
     for (uint32_t i = 0; i < step->node->output_count; i++) {
       xgr_value_use* use = &plan->uses[step->node->outputs[i]];
       use->last_step = s > use->last_step ? s : use->last_step;
+      use->last_seen = use->last_step > use->last_seen ? use->last_step : use->last_seen;
       use->is_kept |= step->timing != XGR_TIMING_RUN ||
                       (stage + 1 < plan->stage_count && use->last_step >= plan->stage_ends[stage]);
     }
@@ -129,8 +139,7 @@ static void note_uses(xgr_plan* plan) {
       }
     }
     if (xgr_step_may_alias(step)) {
-      plan->uses[step->inputs[0]].is_kept |= plan->uses[step->node->outputs[0]].is_kept;
-      plan->uses[step->inputs[0]].is_over_read |= plan->uses[step->node->outputs[0]].is_over_read;
+      note_view(&plan->uses[step->inputs[0]], &plan->uses[step->node->outputs[0]]);
     }
   }
 }
@@ -146,13 +155,12 @@ static xgr_value_id overwritten_input(const xgr_step* step, xgr_value_id state) 
   return may && step->node->input_count > 0 ? step->inputs[0] : XGR_NO_VALUE;
 }
 
-/* Only within one stage does the memory plan see every reader of a state's old contents. */
 static void note_state_chains(xgr_plan* plan) {
   const xgr_graph* graph = plan->graph;
   for (size_t id = 0; id < graph->values.count; id++) {
     plan->uses[id].becomes_state = XGR_NO_VALUE;
   }
-  for (size_t i = 0; plan->stage_count == 1 && i < graph->states.count; i++) {
+  for (size_t i = 0; i < graph->states.count; i++) {
     const xgr_state* state = &graph->states.items[i];
     for (xgr_value_id id = state->update; id != XGR_NO_VALUE && plan->uses[id].becomes_state == XGR_NO_VALUE;) {
       const xgr_step* step = maker(plan, id);
@@ -188,6 +196,42 @@ static void note_parts(xgr_plan* plan) {
   }
 }
 
+/* Values that cross stages take turns in their blocks, as the others do in the arena. */
+static void share_blocks(xgr_plan* plan) {
+  for (xgr_value_id id = 0; id < plan->graph->values.count; id++) {
+    plan->uses[id].lender = id;
+    plan->uses[id].heir = XGR_NO_VALUE;
+  }
+  xgr_value_id holders[SHARED_BLOCKS];
+  size_t count = 0;
+  for (uint32_t s = 0; s < plan->step_count; s++) {
+    const xgr_node* node = plan->steps[s].node;
+    for (uint32_t i = 0; plan->steps[s].timing == XGR_TIMING_RUN && i < node->output_count; i++) {
+      if (!plan->uses[node->outputs[i]].is_kept || plan->uses[node->outputs[i]].last_seen == plan->step_count) {
+        continue;
+      }
+      size_t k = 0;
+      while (k < count && k < SHARED_BLOCKS && plan->uses[holders[k]].last_seen >= s) {
+        k++;
+      }
+      if (k < count && k < SHARED_BLOCKS) {
+        plan->uses[holders[k]].heir = node->outputs[i];
+        plan->uses[node->outputs[i]].lender = plan->uses[holders[k]].lender;
+      } else {
+        k = count++ % SHARED_BLOCKS;
+      }
+      holders[k] = node->outputs[i];
+    }
+  }
+}
+
+static void note_values(xgr_plan* plan) {
+  note_uses(plan);
+  note_state_chains(plan);
+  note_parts(plan);
+  share_blocks(plan);
+}
+
 xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   plan->uses = xgr_region_allocate(&plan->region, plan->graph->values.count, sizeof *plan->uses);
   plan->stage_ends = xgr_region_allocate(&plan->region, (size_t)plan->step_count + 1, sizeof *plan->stage_ends);
@@ -196,17 +240,13 @@ xgr_status xgr_schedule(xgr_plan* plan, xgr_error* error) {
   }
   XGR_TRY(assign_timings(plan, error));
   cut_stages(plan);
-  note_uses(plan);
-  note_state_chains(plan);
-  note_parts(plan);
+  note_values(plan);
   return XGR_OK;
 }
 
 xgr_status xgr_reschedule(xgr_plan* copy, xgr_error* error) {
   XGR_TRY(assign_timings(copy, error));
   memset(copy->uses, 0, copy->graph->values.count * sizeof *copy->uses);
-  note_uses(copy);
-  note_state_chains(copy);
-  note_parts(copy);
+  note_values(copy);
   return XGR_OK;
 }
