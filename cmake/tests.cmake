@@ -26,7 +26,7 @@ function(xgr_add_payloads)
 endfunction()
 
 function(xgr_add_test_support)
-  file(GLOB sources CONFIGURE_DEPENDS ${xgr_tests_dir}/support/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${xgr_tests_dir}/support/*.c)
   list(FILTER sources EXCLUDE REGEX "_test\\.c$")
   add_library(xgr_test_support STATIC ${XGR_EMPTY_SOURCE} ${sources})
   xgr_set_flags(xgr_test_support)
