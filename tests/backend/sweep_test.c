@@ -10,8 +10,8 @@
 #include "planning/pipeline.h"
 #include "support/node.h"
 
-typedef enum path { IN_TREE_FIRST, XNNPACK_FIRST, LEGACY, PATH_COUNT } path;
-static const char* const path_names[] = {"in tree", "XNNPACK first", "legacy"};
+typedef enum path { IN_TREE_FIRST, XNNPACK_FIRST, AS_WRITTEN, LEGACY, PATH_COUNT } path;
+static const char* const path_names[] = {"in tree", "XNNPACK first", "XNNPACK first, with no rewrites", "legacy"};
 
 /* An error may be `relative` times the result, and `least` more: a delegate may flush subnormal numbers. */
 typedef struct float_type {
@@ -134,7 +134,8 @@ static size_t count_mistakes(const trial* self, path way, const xgr_tensor* outp
 }
 
 static size_t run_graph(const trial* self, path way, xgr_graph* graph, const xgr_tensor* inputs, size_t input_count) {
-  xgr_plan_options options = {.target = {.cpu = xgr_cpu_detect(), .prefers_in_tree = way == IN_TREE_FIRST}};
+  xgr_plan_options options = {
+      .target = {.cpu = xgr_cpu_detect(), .prefers_in_tree = way == IN_TREE_FIRST, .is_literal = way == AS_WRITTEN}};
   xgr_executor_options shared = {0};
   xgr_plan* plan = NULL;
   xgr_executor* executor = NULL;

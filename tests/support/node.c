@@ -77,7 +77,7 @@ int64_t xgr_position(const xgr_shape* shape, const int64_t* index, uint32_t rank
 typedef struct setting {
   const char* name;
   size_t threads;
-  bool hides_dims, prefers_in_tree, bars_xnnpack;
+  bool hides_dims, prefers_in_tree, bars_xnnpack, is_literal;
 } setting;
 
 static const setting settings[] = {
@@ -222,6 +222,7 @@ static xgr_status load(trial* self) {
                                     .target.cpu = self->setting->bars_xnnpack ? 0 : xgr_cpu_detect(),
                                     .target.forces_products = !self->setting->bars_xnnpack,
                                     .target.prefers_in_tree = self->setting->prefers_in_tree,
+                                    .target.is_literal = self->setting->is_literal,
                                     .keeps_in_tree = self->setting->bars_xnnpack ? every_node : NULL};
   xgr_graph* graph = self->graph;
   self->graph = NULL;
@@ -362,8 +363,9 @@ static void check_run(trial* self, xgr_reference* reference) {
 }
 
 xgr_test_outcome xgr_try_node(const xgr_test_node* node, xgr_reference* reference) {
+  static const setting as_written = {"as written", .threads = 1, .is_literal = true};
   trial self;
-  start_trial(&self, node, &settings[0]);
+  start_trial(&self, node, &as_written);
   xgr_test_outcome outcome = {.has_run =
                                   build(&self) == XGR_OK && load(&self) == XGR_OK && execute(&self, 0) == XGR_OK};
   if (outcome.has_run) {

@@ -71,7 +71,7 @@ int64_t xgr_position(const xgr_shape* shape, const int64_t* index, uint32_t rank
 /* `reference` may be NULL if the nodes list their results. */
 void xgr_check_nodes(const xgr_test_node* nodes, size_t count, xgr_reference* reference);
 
-/* What one run gives, with prefer_in_tree_kernel off. Wrong numbers do not fail the test. */
+/* What one run gives, with prefer_in_tree_kernel and optimize off. Wrong numbers do not fail the test. */
 typedef struct xgr_test_outcome {
   bool has_run, is_in_xnnpack;
   size_t mistakes;
