@@ -69,6 +69,15 @@ size_t pthreadpool_get_threads_count(pthreadpool_t threadpool) { return xgr_pool
     run(pool, run_##NAME, &(nest){(any_function*)function, context, RANK, {LIST RANGES}, {LIST TILES}});       \
   }
 
+/* XNNPACK goes through a product by rows, and so reads all of the weights again for every few. Where they are the
+ * larger side, the columns go outermost instead, in strips that stay in the cache. Every width of its kernels divides a
+ * strip. The nest is columns, rows and columns again, and one of the two loops over columns has a single turn. */
+enum { STRIP = 64 };
+#define GOES_BY_STRIPS (j > i && i > tile_i && tile_j > STRIP)
+#define MATRIX_RANGES (GOES_BY_STRIPS ? j : 1, i, GOES_BY_STRIPS ? 1 : j)
+#define MATRIX_TILES (STRIP, tile_i, tile_j)
+#define MATRIX_TILE at[1], at[0] + at[2], TILE(1), xgr_max_size(TILE(0), TILE(2))
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 DEFINE_NEST(1d, 1d, 1, (size_t i), (i), (1), (at[0]))
 DEFINE_NEST(1d_with_thread, 1d_with_thread, 1, (size_t i), (i), (1), (thread, at[0]))
@@ -80,10 +89,10 @@ DEFINE_NEST(2d_tile_1d, 2d_tile_1d, 2, (size_t i, size_t j, size_t tile_j), (i, 
             (at[0], at[1], TILE(1)))
 DEFINE_NEST(2d_tile_1d_with_uarch, 2d_tile_1d_with_id, 2, (UARCH, size_t i, size_t j, size_t tile_j), (i, j),
             (1, tile_j), (0, at[0], at[1], TILE(1)))
-DEFINE_NEST(2d_tile_2d, 2d_tile_2d, 2, (size_t i, size_t j, size_t tile_i, size_t tile_j), (i, j), (tile_i, tile_j),
-            (at[0], at[1], TILE(0), TILE(1)))
-DEFINE_NEST(2d_tile_2d_with_uarch, 2d_tile_2d_with_id, 2, (UARCH, size_t i, size_t j, size_t tile_i, size_t tile_j),
-            (i, j), (tile_i, tile_j), (0, at[0], at[1], TILE(0), TILE(1)))
+DEFINE_NEST(2d_tile_2d, 2d_tile_2d, 3, (size_t i, size_t j, size_t tile_i, size_t tile_j), MATRIX_RANGES, MATRIX_TILES,
+            (MATRIX_TILE))
+DEFINE_NEST(2d_tile_2d_with_uarch, 2d_tile_2d_with_id, 3, (UARCH, size_t i, size_t j, size_t tile_i, size_t tile_j),
+            MATRIX_RANGES, MATRIX_TILES, (0, MATRIX_TILE))
 DEFINE_NEST(3d, 3d, 3, (size_t i, size_t j, size_t k), (i, j, k), (1, 1, 1), (at[0], at[1], at[2]))
 DEFINE_NEST(3d_tile_1d, 3d_tile_1d, 3, (size_t i, size_t j, size_t k, size_t tile_k), (i, j, k), (1, 1, tile_k),
             (at[0], at[1], at[2], TILE(2)))

@@ -17,8 +17,7 @@ static bool is_channel_bias(const xgr_emitter* emitter, xgr_value_id bias, int64
   return shape.rank == 1 && shape.dims[0] == channels && channels != XGR_UNKNOWN;
 }
 
-/* `linear` packs a weight that is a constant, or that will fold into one; `matmul` is exact on integers, and is the
- * one that XNNPACK has for halves that are computed. */
+/* `linear` packs a weight that is a constant, or that will fold into one; `matmul` is exact on integers. */
 xgr_value_id xgr_emit_product(xgr_emitter* emitter, xgr_value_id x, xgr_value_id b, xgr_value_id bias) {
   const xgr_value_id source = untransposed(emitter, b);
   const xgr_linear_params params = {.input_major = source == XGR_NO_VALUE};
