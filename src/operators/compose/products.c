@@ -32,12 +32,6 @@ xgr_value_id xgr_emit_product(xgr_emitter* emitter, xgr_value_id x, xgr_value_id
   return bias == XGR_NO_VALUE ? product : xgr_emit(emitter, &xgr_op_add, NULL, product, bias);
 }
 
-/* XNNPACK wants the constants of a float16 convolution in float32. */
-static xgr_value_id emit_widened_half(xgr_emitter* emitter, xgr_value_id x) {
-  return x != XGR_NO_VALUE && xgr_emitted_dtype(emitter, x) == XGR_FLOAT16 ? xgr_emit_convert(emitter, x, XGR_FLOAT32)
-                                                                           : x;
-}
-
 static void add_height(xgr_ints* list, int64_t neutral) {
   *list = list->count == 1 ? (xgr_ints){2, {neutral, list->values[0]}} : *list;
 }
@@ -60,7 +54,6 @@ xgr_value_id xgr_emit_convolution(xgr_emitter* emitter, const xgr_op* op, xgr_co
     add_height(&params.window.pad_after, 0);
     add_height(&params.output_padding, 0);
   }
-  filter = emit_widened_half(emitter, filter);
-  const xgr_value_id result = xgr_emit(emitter, op, &params, image, filter, emit_widened_half(emitter, bias));
+  const xgr_value_id result = xgr_emit(emitter, op, &params, image, filter, bias);
   return is_line ? xgr_emit_squeeze(emitter, result, 1) : result;
 }
