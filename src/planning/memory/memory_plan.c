@@ -36,7 +36,8 @@ static bool can_overwrite(const planner* p, uint32_t s, uint32_t input) {
   const xgr_array* from = &p->subject.arrays[value];
   const xgr_array* to = &p->subject.arrays[step->node->outputs[0]];
   bool can = fills_its_root(p, value) && interval_of(p, root)->last_step == s &&
-             xgr_shapes_equal(&from->shape, &to->shape) && xgr_array_size(from) == xgr_array_size(to);
+             xgr_shapes_equal(&from->shape, &to->shape) && xgr_dtype_size(from->dtype) == xgr_dtype_size(to->dtype) &&
+             xgr_array_size(from) == xgr_array_size(to);
   const xgr_value_use* use = &p->subject.plan->uses[step->node->outputs[0]];
   can = can && (p->subject.homes[root].kind == XGR_HOME_STATE ? use->becomes_state == root : !use->is_kept);
   for (uint32_t i = 0; can && i < step->input_count; i++) {
