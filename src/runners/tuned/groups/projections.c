@@ -22,8 +22,8 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
 
 static const xgr_kernel joined = {.name = "projections", .reshape = reshape, .execute = execute};
 
-/* The step runs in the place of the first, so the others may need nothing that is made later. One whose result is
- * added to something does better to take that as its residual. */
+/* The step runs in the place of the first to be finished, so the others may need nothing that is made later. One whose
+ * result is added to something does better to take that as its residual. */
 static bool is_projection(const xgr_survey* survey, const xgr_node* node, xgr_value_id input) {
   if (node->op != &xgr_op_linear || node->inputs[0] != input || xgr_is_claimed(survey, node) ||
       !xgr_range_is_full(node->range)) {
@@ -36,6 +36,17 @@ static bool is_projection(const xgr_survey* survey, const xgr_node* node, xgr_va
                         !xgr_survey_array(survey, reader->inputs[reader->inputs[0] == node->outputs[0]])->is_constant;
   return weight->is_constant && xgr_array_count(weight) > 0 && !is_added &&
          (bias == XGR_NO_VALUE || xgr_survey_array(survey, bias)->is_constant);
+}
+
+/* An epilogue may end after a later sibling has been read, and the step must come before that. */
+static void put_earliest_first(const xgr_graph* graph, xgr_value_id* outputs, uint32_t count) {
+  for (uint32_t i = 1; i < count; i++) {
+    const xgr_value_id output = outputs[i];
+    if (xgr_graph_producer(graph, output) < xgr_graph_producer(graph, outputs[0])) {
+      outputs[i] = outputs[0];
+      outputs[0] = output;
+    }
+  }
 }
 
 void xgr_claim_projections(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
@@ -57,6 +68,7 @@ void xgr_claim_projections(xgr_survey* survey, const xgr_node* node, xgr_claim* 
     }
   }
   if (count > 1) {
+    put_earliest_first(survey->graph, outputs, count);
     xgr_claim_parts(survey, &joined, parts, count, input, outputs[0], claim);
     claim->work.node.outputs = xgr_survey_keep(survey, outputs, count * sizeof *outputs);
     claim->work.node.output_count = count;
