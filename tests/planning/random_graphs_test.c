@@ -160,7 +160,8 @@ static bool run_side(trial* t, side* s, xgr_reference* reference) {
   restore_states(t, s);
   const xgr_status status = xgr_executor_run(s->executor, t->inputs, t->maker.input_count, NULL, 0, &t->error);
   const xgr_verdict verdict = xgr_reference_verdict(reference);
-  bool is_right = status == XGR_OK || (verdict == XGR_REFUSED && status == XGR_INVALID_ARGUMENT);
+  bool is_right =
+      status == XGR_OK || (verdict == XGR_REFUSED && (status == XGR_INVALID_ARGUMENT || status == XGR_UNSUPPORTED));
   for (size_t i = 0; is_right && verdict == XGR_DEFINED && i < xgr_graph_result_count(t->graph); i++) {
     const xgr_array got = result_of(t, s, i);
     is_right = xgr_reference_admits(reference, i, &got, &t->error);

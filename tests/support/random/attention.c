@@ -153,7 +153,7 @@ static xgr_value_id whole(xgr_maker* m, const layer* l) {
 }
 
 /* With few rows, the end of a cache that minus infinity hides is not read, on purpose. So a layer that has such a mask
- * has ordinary operands. */
+ * has ordinary operands, as has one whose masks may add up to that. */
 xgr_value_id xgr_make_attention(xgr_maker* m) {
   layer l = {.batch = XGR_PICK(m, int, 1, 1, 2)};
   l.groups = XGR_PICK(m, int, 1, 2, 3);
@@ -162,7 +162,7 @@ xgr_value_id xgr_make_attention(xgr_maker* m) {
   l.keys = XGR_PICK(m, int64_t, l.rows, l.rows, 1, 7, 40, 140, XGR_KEY_COUNT, XGR_KEY_COUNT);
   l.depth = XGR_PICK(m, int, 1, 4, 7, 16, 24);
   l.hidden = XGR_PICK(m, double, -INFINITY, -INFINITY, -FLT_MAX, -1e9, -1e4);
-  const xgr_contents contents = l.hidden == -INFINITY ? XGR_ORDINARY : XGR_HOSTILE;
+  const xgr_contents contents = l.hidden <= -FLT_MAX ? XGR_ORDINARY : XGR_HOSTILE;
   const int64_t key_batch = xgr_one_in(m, m->calm) ? 1 : l.batch;
   l.query = heads(m, SHAPE(l.batch, l.groups * l.repeats, l.rows, l.depth), contents);
   l.key = heads(m, SHAPE(key_batch, l.groups, l.keys, l.depth), contents);

@@ -84,6 +84,7 @@ typedef struct error_model {
   double roundings;
   double floor;           /* Added to the magnitude that the error is relative to. */
   bool may_lose_infinity; /* Kernels order their terms differently, and some then take infinity from itself. */
+  bool underflows; /* It gives 0 once an exponential overflows, where SiLU is still up to 100 least normal numbers. */
 } error_model;
 
 static void disturb(xgr_reference* r, const xgr_array* from, const xgr_array* to, error_model model) {
@@ -96,6 +97,8 @@ static void disturb(xgr_reference* r, const xgr_array* from, const xgr_array* to
     const double noise = draw(r);
     if (from->quantization != NULL) {
       *x += noise * from->quantization->scale;
+    } else if (model.underflows && *x == 0) {
+      *x = noise * 100 * FLT_MIN;
     } else if (isfinite(*x) && fabs(*x) < largest) {
       const bool is_subnormal = *x != 0 && fabs(*x) < least_normal;
       *x = is_subnormal && model.floor == 0 ? *x * (1 + round(noise)) : *x + noise * error * (fabs(*x) + model.floor);
@@ -114,6 +117,14 @@ static bool has_number_outside(const xgr_array* array, double least, double most
     has |= (counts_non_finite || isfinite(numbers[i])) && !(numbers[i] >= least && numbers[i] <= most);
   }
   free(numbers);
+  return has;
+}
+
+static bool has_infinity(const xgr_array* array) {
+  bool has = false;
+  for (int64_t i = xgr_array_count(array); i-- > 0;) {
+    has |= isinf(xgr_load_double(array, i)) != 0;
+  }
   return has;
 }
 
@@ -183,7 +194,8 @@ static xgr_status execute_with_errors(xgr_reference* r, xgr_call call) {
                                         : xgr_dtype_is_float(output->dtype) || output->quantization != NULL;
   if (status == XGR_OK && rounds) {
     disturb(r, output, output,
-            (error_model){roundings, has_absolute_error(call.op), sums(call.op) && r->samples % 2 == 0});
+            (error_model){roundings, has_absolute_error(call.op), sums(call.op) && r->samples % 2 == 0,
+                          is_among(call.op, " sigmoid silu ")});
   }
   return status;
 }
@@ -209,7 +221,11 @@ static xgr_status run_node(xgr_reference* r, const xgr_node* node) {
     return XGR_INVALID_ARGUMENT; /* As PyTorch refuses to pad an image of no pixels, so may a kernel. */
   }
   r->verdict = r->samples == 0 && is_undefined(&call) ? XGR_UNDEFINED : r->verdict;
-  return r->samples == 0 || is_exact(node->op) ? execute(&call) : execute_with_errors(r, call);
+  XGR_TRY(r->samples == 0 || is_exact(node->op) ? execute(&call) : execute_with_errors(r, call));
+  if (r->samples == 0 && output->dtype == XGR_FLOAT16 && !is_exact(node->op) && has_infinity(output)) {
+    r->verdict = XGR_UNDEFINED;
+  }
+  return XGR_OK;
 }
 
 static const xgr_array* result_of(const xgr_reference* r, size_t index) {
@@ -298,7 +314,10 @@ static bool is_within(double x, const range* allowed) {
   if (isnan(x)) {
     return allowed->may_be_nan;
   }
-  /* A function may give 0 for a subnormal result. */
+  if (allowed->may_be_nan && isfinite(allowed->least)) {
+    return true; /* Rounding alone decides whether there is a number at all. */
+  }
+  /* A kernel may give 0 for a subnormal result. */
   const double width = (allowed->most > allowed->least ? allowed->most - allowed->least : 0) + FLT_MIN;
   return (x >= allowed->least && x <= allowed->most) || isinf(width) ||
          (x >= allowed->least - width && x <= allowed->most + width);

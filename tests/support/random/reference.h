@@ -14,8 +14,10 @@ typedef struct xgr_reference xgr_reference;
 
 typedef enum xgr_verdict {
   XGR_DEFINED,
-  XGR_REFUSED,  /* Some operator refuses its operands. */
-  XGR_UNDEFINED /* A sum could overflow in one order and not in another, or a number is converted that does not fit. */
+  XGR_REFUSED, /* Some operator refuses its operands. */
+  /* A sum could overflow in one order and not in another, a float16 overflows that may be kept in float32, or a number
+   * is converted that does not fit. */
+  XGR_UNDEFINED
 } xgr_verdict;
 
 /* Runs the graph without errors. All the arguments are borrowed. */
