@@ -36,8 +36,9 @@ xgr_status xgr_bind_input_shape(const xgr_graph* graph, size_t input, const xgr_
     int64_t* bound = &symbols[port->symbols[i] - 1];
     if (!xgr_dims_may_match(*bound, shape->dims[i])) {
       return xgr_fail(error, XGR_INVALID_ARGUMENT,
-                      "input %zu has shape %s, but its dim %u is \"%s\", which is already %" PRId64, input,
-                      xgr_shape_text(shape).text, i, graph->symbols.items[port->symbols[i] - 1], *bound);
+                      "%s has shape %s, but its dim %u is \"%s\", which is already %" PRId64,
+                      xgr_input_text(graph, input).text, xgr_shape_text(shape).text, i,
+                      graph->symbols.items[port->symbols[i] - 1], *bound);
     }
     *bound = shape->dims[i];
   }
