@@ -28,7 +28,7 @@ xgr_status xgr_renew_runner_states(void** states, xgr_error* error) {
   for (size_t i = 0; i < XGR_COUNT_OF(keepers); i++) {
     void* fresh = NULL;
     XGR_TRY(keepers[i] != NULL ? keepers[i]->open(&fresh, error) : XGR_OK);
-    if (states[i] != NULL) {
+    if (keepers[i] != NULL && states[i] != NULL) {
       keepers[i]->close(states[i]);
     }
     states[i] = fresh;
@@ -38,7 +38,7 @@ xgr_status xgr_renew_runner_states(void** states, xgr_error* error) {
 
 void xgr_close_runner_states(void** states) {
   for (size_t i = 0; i < XGR_COUNT_OF(keepers); i++) {
-    if (states[i] != NULL) {
+    if (keepers[i] != NULL && states[i] != NULL) {
       keepers[i]->close(states[i]);
     }
   }

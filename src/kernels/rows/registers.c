@@ -94,6 +94,9 @@ void xgr_write_rows(const xgr_row_transfers* transfers, const xgr_register* from
 void xgr_copy_register(const xgr_row_transfers* transfers, const xgr_register* from, size_t step,
                        const xgr_register* to) {
   const int64_t column_stride = from->rows.width == 1 ? 0 : (int64_t)step;
+  if (to->rows.width == 0) {
+    return; /* An empty tensor may have no address. */
+  }
   if (from->type == XGR_FLOAT32) {
     transfers->copy(&(xgr_matrix_f32){from->rows.data, to->count, to->rows.width, from->rows.stride, column_stride},
                     to->rows.data, (size_t)to->rows.stride);
