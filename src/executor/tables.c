@@ -2,9 +2,15 @@
 #include "core/elements.h"
 #include "executor/internals.h"
 
+/* With an index for every so many bytes of a table, most of its pages would be fetched anyway. */
+enum { DENSE_READ = 2048 };
+
 /* Walks the indices from `dim` on. One that is out of range is left for the kernel to refuse. */
 static xgr_status fetch_rows(const xgr_constant_listener* source, const xgr_array* table, const xgr_array* indices,
                              uint32_t dim, int64_t offset, xgr_error* error) {
+  if (dim == 0 && (size_t)xgr_array_count(indices) >= xgr_array_size(table) / DENSE_READ) {
+    return source->fetch(source->context, (xgr_bytes){table->data, xgr_array_size(table)}, error);
+  }
   if (dim < indices->shape.rank) {
     for (int64_t i = 0; i < indices->shape.dims[dim]; i++) {
       XGR_TRY(fetch_rows(source, table, indices, dim + 1, offset + i * indices->strides[dim], error));

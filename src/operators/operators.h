@@ -130,6 +130,16 @@ typedef struct xgr_linear_params {
   bool input_major;
 } xgr_linear_params;
 
+/* chosen_matmul(a [..., M, K], table [E, N, K], choices): [..., M, count * N]. Each matrix of `a` has the next `count`
+ * choices, and its products with those matrices of the table stand side by side. If `input_major`, the table is
+ * [E, K, N]. */
+typedef struct xgr_chosen_params {
+  int64_t count;
+  bool input_major;
+} xgr_chosen_params;
+
+enum { XGR_CHOICES = 2 };
+
 /* Images are [N, spatial..., C], with one to three spatial dims. Each list has an entry for each spatial dim, or is
  * empty, which means 1 for strides and dilations and 0 for the rest. */
 typedef struct xgr_window {
@@ -223,6 +233,13 @@ typedef struct xgr_norm_params {
   int64_t row_rank;
   double epsilon;
 } xgr_norm_params;
+
+/* group_moments(image): for each channel, the mean of its group over the pixels, and 1 / sqrt(variance + epsilon).
+ * Both are [N, 1..., C]. All is float32. */
+typedef struct xgr_group_params {
+  int64_t groups;
+  double epsilon;
+} xgr_group_params;
 
 /* attention(q [B, H, S, D], k [B, G, T, D], v [B, G, T, E], mask?, start?) gives [B, S, H, E]. H is a multiple of G.
  * A `scale` of 0 means 1 / sqrt(D). `mask` broadcasts to [B, H, S, T]: a float is added to the scores, and any other

@@ -52,9 +52,10 @@ XGR_OP(where)
 XGR_OP(dim_size)
 XGR_OP(arange)
 
-/* linear.c, matmul.c, convolution.c */
+/* linear.c, matmul.c, chosen_matmul.c, convolution.c */
 XGR_OP(linear)
 XGR_OP(matmul)
+XGR_OP(chosen_matmul)
 XGR_OP(conv)
 XGR_OP(depthwise_conv)
 XGR_OP(conv_transpose)
@@ -94,6 +95,9 @@ XGR_OP(all)
 XGR_OP(softmax)
 XGR_OP(log_softmax)
 XGR_OP(layer_norm)
+
+/* group_moments.c */
+XGR_OP(group_moments)
 
 /* attention.c, hadamard.c, embedding.c */
 XGR_OP(attention)

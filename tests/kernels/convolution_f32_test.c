@@ -5,26 +5,31 @@
 #include "kernels/conv/winograd_f32.h"
 #include "support/floats.h"
 
-static void check_depthwise_row(xgr_cpu_features cpu, size_t size, size_t stride, size_t width, size_t channels) {
-  xgr_depthwise_row r = {.size = size,
-                         .stride = stride,
-                         .before = width % (size / 2 + 1),
-                         .channels = channels,
-                         .input_width = width * stride,
-                         .output_width = width,
-                         .row_count = 2,
-                         .filter = xgr_guarded_floats(2 * size * channels),
-                         .out = xgr_guarded_output(width, channels, (uint32_t)width | 4U)};
-  r.rows[0] = xgr_guarded_floats(r.input_width * channels);
-  r.rows[1] = xgr_guarded_floats(r.input_width * channels);
+static void check_depthwise_row(xgr_cpu_features cpu, size_t size, size_t stride, size_t dilation, size_t width) {
+  const size_t channels = XGR_DEPTHWISE_LEAST_CHANNELS + width % 11;
+  xgr_depthwise_line lines[2];
+  const xgr_depthwise_row r = {.size = size,
+                               .stride = stride,
+                               .dilation = dilation,
+                               .before = (int64_t)(width % (size / 2 + 3)) - 2,
+                               .channels = channels,
+                               .input_width = width * stride,
+                               .output_width = width,
+                               .line_count = 2,
+                               .lines = lines,
+                               .out = xgr_guarded_output(width, channels, (uint32_t)width | 4U)};
+  for (size_t i = 0; i < 2; i++) {
+    lines[i] = (xgr_depthwise_line){xgr_guarded_floats(r.input_width * channels), xgr_guarded_floats(size * channels)};
+  }
   xgr_depthwise_f32_kernels_for(cpu)->convolve_row(&r);
   for (size_t i = 0; i < width * channels; i++) {
     double sum = 0;
     for (size_t tap = 0; tap < 2 * size; tap++) {
-      const size_t x = i / channels * stride + tap % size - r.before;
-      sum += x < r.input_width
-                 ? (double)r.rows[tap / size][x * channels + i % channels] * r.filter[tap * channels + i % channels]
-                 : 0;
+      const xgr_depthwise_line* line = &lines[tap / size];
+      const size_t x = i / channels * stride + tap % size * dilation - (size_t)r.before;
+      sum += x < r.input_width ? (double)line->pixels[x * channels + i % channels] *
+                                     line->filter[tap % size * channels + i % channels]
+                               : 0;
     }
     xgr_expect_output(&r.out, i / channels, i % channels, sum, 0x1p-21 * (double)size);
   }
@@ -35,8 +40,9 @@ static void depthwise_rows_are_right_for_every_window_and_stay_in_bounds(void** 
   (void)state;
   XGR_FOR_EACH_VARIANT(cpu) {
     for (size_t width = 1; width < 26; width++) {
-#define CHECK(size, stride) check_depthwise_row(*cpu, size, stride, width, XGR_DEPTHWISE_LEAST_CHANNELS + width % 11);
+#define CHECK(size, stride) check_depthwise_row(*cpu, size, stride, 1, width);
       XGR_EACH_DEPTHWISE_WINDOW(CHECK)
+      check_depthwise_row(*cpu, 1 + width * 7 % 31, 1 + width % 3, 1 + width / 2 % 3, width);
     }
   }
 }

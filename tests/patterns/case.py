@@ -35,6 +35,20 @@ class Function(nn.Module):
         return self.body(*self.parts, *inputs)
 
 
+class Weights(nn.Module):
+    """Calls `body` with its buffers, and then its inputs."""
+
+    def __init__(self, body, *buffers):
+        super().__init__()
+        self.body = body
+        self.count = len(buffers)
+        for index, buffer in enumerate(buffers):
+            self.register_buffer(f"buffer_{index}", buffer)
+
+    def forward(self, *inputs):
+        return self.body(*[getattr(self, f"buffer_{index}") for index in range(self.count)], *inputs)
+
+
 def int8(module, inputs, *, dynamic):
     config = get_symmetric_quantization_config(is_per_channel=True, is_dynamic=dynamic)
     observed = prepare_pt2e(torch.export.export(module, inputs).module(), XNNPACKQuantizer().set_global(config))

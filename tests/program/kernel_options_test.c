@@ -37,7 +37,7 @@ static void expect_kernel(bool use_winograd, const char* kernel) {
 static void use_winograd_chooses_between_the_two_convolutions(void** state) {
   (void)state;
   expect_kernel(true, "winograd_f32");
-  expect_kernel(false, "conv_f32");
+  expect_kernel(false, "direct_f32");
 }
 
 /* A copy, which a rewrite drops, and two functions, which fuse. */

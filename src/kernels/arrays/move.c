@@ -31,6 +31,8 @@ void xgr_move_row(size_t element_size, size_t count, const void* from, int64_t f
     move_each(4, count, from, from_stride, to, to_stride);
   } else if (element_size == 8) {
     move_each(8, count, from, from_stride, to, to_stride);
+  } else if (element_size == 12) {
+    move_each(12, count, from, from_stride, to, to_stride);
   } else {
     move_each(16, count, from, from_stride, to, to_stride);
   }

@@ -1,4 +1,4 @@
-/* Moves elements of 1, 2, 4, 8 or 16 bytes. Strides are in elements, and the two sides do not overlap. */
+/* Moves elements of 1, 2, 4, 8, 12 or 16 bytes. Strides are in elements, and the two sides do not overlap. */
 #ifndef XGR_KERNELS_ARRAYS_MOVE_H
 #define XGR_KERNELS_ARRAYS_MOVE_H
 

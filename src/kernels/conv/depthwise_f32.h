@@ -7,18 +7,24 @@
 #include "kernels/gemm/output_f32.h"
 #include "kernels/vector/variants.h"
 
-enum { XGR_DEPTHWISE_MOST_ROWS = 7, XGR_DEPTHWISE_LEAST_CHANNELS = 8 };
+enum { XGR_DEPTHWISE_LEAST_CHANNELS = 8 };
 
-/* The windows that have a kernel, as each(size, stride) along the row. */
+/* The windows that have a kernel of their own, as each(size, stride) along the row. */
 #define XGR_EACH_DEPTHWISE_WINDOW(each) each(3, 1) each(3, 2) each(5, 1) each(5, 2) each(7, 1)
+
+/* One row of the window that falls on the image. */
+typedef struct xgr_depthwise_line {
+  const float* pixels;
+  const float* filter; /* [size][channels] */
+} xgr_depthwise_line;
 
 /* Pixels are dense, with at least XGR_DEPTHWISE_LEAST_CHANNELS. The output always clamps, and overlaps nothing else. */
 typedef struct xgr_depthwise_row {
-  size_t size, stride, before; /* Tap k of output x reads input x * stride + k - before. */
+  size_t size, stride, dilation;
+  int64_t before; /* Tap k of output x reads input x * stride + k * dilation - before. */
   size_t channels, input_width, output_width;
-  size_t row_count; /* The rows of the window that fall on the image. */
-  const float* rows[XGR_DEPTHWISE_MOST_ROWS];
-  const float* filter; /* [row_count][size][channels] */
+  size_t line_count;
+  const xgr_depthwise_line* lines;
   xgr_output_f32 out;
 } xgr_depthwise_row;
 

@@ -35,30 +35,40 @@ XGR_INLINE void add_row(run_shape s, const float* row, int64_t offset, uint32_t 
   }
 }
 
+XGR_INLINE void start_sums(size_t most, const xgr_depthwise_row* r, size_t c, xgr_floats* sums) {
+  const xgr_floats bias = r->out.bias != NULL ? xgr_load(r->out.bias + c) : xgr_splat(0);
+  XGR_UNROLLED for (size_t i = 0; i < most; i++) { sums[i] = bias; }
+}
+
+XGR_INLINE void store_sums(size_t most, size_t length, const xgr_depthwise_row* r, size_t x, size_t c,
+                           xgr_floats* sums) {
+  const size_t channels = r->channels;
+  if (r->out.residual != NULL) {
+    XGR_UNROLLED for (size_t i = 0; i < most; i++) {
+      sums[i] += i < length ? xgr_load(r->out.residual + (x + i) * r->out.residual_stride + c) : xgr_splat(0);
+    }
+  }
+  const xgr_floats min = xgr_splat(r->out.min);
+  const xgr_floats max = xgr_splat(r->out.max);
+  float* output = r->out.data + x * channels + c;
+  XGR_UNROLLED for (size_t i = 0; i < most; i++) {
+    if (i < length) {
+      xgr_store(output + i * channels, xgr_clamp(sums[i], min, max));
+    }
+  }
+}
+
 XGR_INLINE void convolve_run(run_shape s, const xgr_depthwise_row* r, size_t x, uint32_t inside) {
   const size_t channels = r->channels;
   const size_t length = s.is_at_edge ? r->output_width - x : s.length;
-  const int64_t origin = ((int64_t)(x * s.stride) - (int64_t)r->before) * (int64_t)channels;
+  const int64_t origin = ((int64_t)(x * s.stride) - r->before) * (int64_t)channels;
   for (size_t c = 0; c < channels; c = xgr_next_vector(c, channels)) {
     xgr_floats sums[LONG_RUN];
-    const xgr_floats bias = r->out.bias != NULL ? xgr_load(r->out.bias + c) : xgr_splat(0);
-    XGR_UNROLLED for (size_t i = 0; i < s.length; i++) { sums[i] = bias; }
-    for (size_t y = 0; y < r->row_count; y++) {
-      add_row(s, r->rows[y], origin + (int64_t)c, inside, r->filter + y * s.size * channels + c, channels, sums);
+    start_sums(s.length, r, c, sums);
+    for (const xgr_depthwise_line* line = r->lines; line < r->lines + r->line_count; line++) {
+      add_row(s, line->pixels, origin + (int64_t)c, inside, line->filter + c, channels, sums);
     }
-    if (r->out.residual != NULL) {
-      XGR_UNROLLED for (size_t i = 0; i < s.length; i++) {
-        sums[i] += i < length ? xgr_load(r->out.residual + (x + i) * r->out.residual_stride + c) : xgr_splat(0);
-      }
-    }
-    const xgr_floats min = xgr_splat(r->out.min);
-    const xgr_floats max = xgr_splat(r->out.max);
-    float* output = r->out.data + x * channels + c;
-    XGR_UNROLLED for (size_t i = 0; i < s.length; i++) {
-      if (i < length) {
-        xgr_store(output + i * channels, xgr_clamp(sums[i], min, max));
-      }
-    }
+    store_sums(s.length, length, r, x, c, sums);
   }
 }
 
@@ -71,7 +81,7 @@ XGR_INLINE void convolve_runs(size_t size, size_t stride, size_t length, const x
   const run_shape inner = {size, stride, length, false};
   const size_t span = span_of(inner);
   for (size_t x = 0; x < r->output_width; x += length) {
-    const int64_t first = (int64_t)(x * stride) - (int64_t)r->before;
+    const int64_t first = (int64_t)(x * stride) - r->before;
     const uint32_t inside = low_bits((int64_t)r->input_width - first, span) & ~low_bits(-first, span);
     if (inside == (1U << span) - 1 && x + length <= r->output_width) {
       convolve_run(inner, r, x, inside);
@@ -91,6 +101,42 @@ XGR_INLINE void convolve_runs(size_t size, size_t stride, size_t length, const x
   }
 XGR_EACH_DEPTHWISE_WINDOW(WINDOW_FUNCTION)
 
+/* Any other window loads an input again for each tap. */
+XGR_INLINE void add_any_row(const xgr_depthwise_row* r, const xgr_depthwise_line* line, size_t x, size_t c,
+                            xgr_floats* sums) {
+  const int64_t stride = (int64_t)r->stride;
+  const int64_t channels = (int64_t)r->channels;
+  int64_t first = (int64_t)x * stride - r->before;
+  for (size_t k = 0; k < r->size; k++, first += (int64_t)r->dilation) {
+    const xgr_floats weight = xgr_load(line->filter + k * r->channels + c);
+    const int64_t offset = first * channels + (int64_t)c;
+    if (first >= 0 && first + (LONG_RUN - 1) * stride < (int64_t)r->input_width) {
+      XGR_UNROLLED for (int64_t i = 0; i < LONG_RUN; i++) {
+        sums[i] = xgr_fma(xgr_load(line->pixels + offset + i * stride * channels), weight, sums[i]);
+      }
+      continue;
+    }
+    XGR_UNROLLED for (int64_t i = 0; i < LONG_RUN; i++) {
+      if ((size_t)(first + i * stride) < r->input_width) {
+        sums[i] = xgr_fma(xgr_load(line->pixels + (offset + i * stride * channels)), weight, sums[i]);
+      }
+    }
+  }
+}
+
+static void convolve_any(const xgr_depthwise_row* r) {
+  for (size_t x = 0; x < r->output_width; x += LONG_RUN) {
+    for (size_t c = 0; c < r->channels; c = xgr_next_vector(c, r->channels)) {
+      xgr_floats sums[LONG_RUN];
+      start_sums(LONG_RUN, r, c, sums);
+      for (size_t i = 0; i < r->line_count; i++) {
+        add_any_row(r, &r->lines[i], x, c, sums);
+      }
+      store_sums(LONG_RUN, r->output_width - x, r, x, c, sums);
+    }
+  }
+}
+
 static void convolve_row(const xgr_depthwise_row* row) {
 #if XGR_SIMD_AVX512
   if (row->channels < XGR_LANES) {
@@ -100,8 +146,12 @@ static void convolve_row(const xgr_depthwise_row* row) {
 #endif
 #define WINDOW_ENTRY(size, stride) [size][stride] = convolve_##size##_##stride,
   static void (*const windows[MOST_TAPS + 1][3])(const xgr_depthwise_row*) = {XGR_EACH_DEPTHWISE_WINDOW(WINDOW_ENTRY)};
-  windows[row->size][row->stride](row);
-  xgr_apply_row_program(row->out.function, row->out.data, 1, 0, row->output_width * row->channels);
+  const bool is_listed =
+      row->size <= MOST_TAPS && row->stride <= 2 && row->dilation == 1 && windows[row->size][row->stride] != NULL;
+  (is_listed ? windows[row->size][row->stride] : convolve_any)(row);
+  const size_t pixels = row->out.function != NULL && row->out.function->reads_channels ? row->output_width : 1;
+  xgr_apply_row_program(row->out.function, row->out.data, pixels, row->channels, 0,
+                        row->output_width / pixels * row->channels);
 }
 
 const xgr_depthwise_f32_kernels XGR_VARIANT(xgr_depthwise_f32_kernels) = {convolve_row};

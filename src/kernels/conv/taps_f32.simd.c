@@ -57,7 +57,7 @@ static void multiply(const xgr_taps_f32* p) {
       multiply_tile(p, row, column);
     }
   }
-  xgr_apply_row_program(p->out.function, p->out.data, p->rows, p->out.stride, p->columns);
+  xgr_apply_function(&p->out, 0, p->rows, p->columns);
 }
 
 const xgr_taps_f32_kernels XGR_VARIANT(xgr_taps_f32_kernels) = {multiply};

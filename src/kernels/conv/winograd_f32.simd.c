@@ -219,8 +219,7 @@ XGR_INLINE void output_square(size_t side, const xgr_winograd_square* square) {
 static void activate(const xgr_winograd_square* square) {
   const xgr_output_f32* out = &square->out;
   for (size_t y = 0; out->function != NULL && y < square->height; y++) {
-    xgr_apply_row_program(out->function, out->data + y * square->image_width * out->stride, square->width, out->stride,
-                          square->channels);
+    xgr_apply_function(out, y * square->image_width, square->width, square->channels);
   }
 }
 

@@ -30,6 +30,11 @@ typedef struct xgr_gemm_f32 {
   xgr_output_f32 out;
 } xgr_gemm_f32;
 
+/* A part of a depth that is not in one piece: where it starts in a row of `a`, and at which row of `b`. */
+typedef struct xgr_gemm_run {
+  size_t a, b;
+} xgr_gemm_run;
+
 static inline size_t xgr_gemm_panel_count(size_t columns) {
   return (columns + XGR_GEMM_COLUMNS - 1) / XGR_GEMM_COLUMNS;
 }
@@ -41,6 +46,9 @@ typedef struct xgr_gemm_f32_kernels {
   /* Blocks the depth for the caches. It is fastest while the rows are at most xgr_gemm_block_rows. */
   void (*multiply)(const xgr_gemm_f32* product);
   void (*multiply_before)(const xgr_gemm_f32* product, const xgr_upcoming_panels* upcoming);
+
+  /* The same, for the sum over `count` runs that each have the product's depth. */
+  void (*multiply_runs)(const xgr_gemm_f32* product, const xgr_gemm_run* runs, size_t count);
 
   /* The same, where the output and the residual are also panels, `stride` apart. There are at most
    * XGR_GEMM_WIDE_PANELS, all whole, and no bias or function. */

@@ -19,7 +19,9 @@ enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2 };
 
 /* All the rows of a few panels, of which the last may be a part, over one block of the depth. */
 typedef struct strip {
-  size_t rows, columns, depth;
+  size_t rows, columns, depth; /* The last is of all the runs. */
+  const xgr_gemm_run *runs, *runs_end;
+  size_t run_depth;
   const float* a;
   size_t a_stride;
   const float* b;
@@ -51,28 +53,31 @@ XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const fl
   }
 
 /* Half a tile would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
-XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
+XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* panel,
                          size_t column, tile sums) {
   const size_t spare = 2 * vectors <= VECTORS ? vectors : 0;
   const size_t vector_stride = IS_WIDE ? s->panel_stride : XGR_LANES;
-  const size_t depth = s->depth;
   const size_t step = s->fetch_step;
   const size_t upcoming_stride = s->upcoming_stride;
   uintptr_t upcoming = s->upcoming + column / COLUMNS * upcoming_stride;
   if (spare > 0) {
     EACH_SUM(sums[r][spare + v] = xgr_splat(0))
   }
-  size_t k = 0;
-  for (; k + UNROLL <= depth; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
-    XGR_UNROLLED for (size_t v = 0; v < vectors; v += PANEL_VECTORS) {
-      xgr_fetch(upcoming + v / PANEL_VECTORS * upcoming_stride);
+  for (const xgr_gemm_run* run = s->runs; run < s->runs_end; run++) {
+    const float* b = panel + run->b * COLUMNS;
+    const size_t end = run->a + s->run_depth;
+    size_t k = run->a;
+    for (; k + UNROLL <= end; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
+      XGR_UNROLLED for (size_t v = 0; v < vectors; v += PANEL_VECTORS) {
+        xgr_fetch(upcoming + v / PANEL_VECTORS * upcoming_stride);
+      }
+      XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) {
+        add_products(rows, u % 2 * spare, vectors, a, k + u, b + u * COLUMNS, vector_stride, sums);
+      }
     }
-    XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) {
-      add_products(rows, u % 2 * spare, vectors, a, k + u, b + u * COLUMNS, vector_stride, sums);
+    for (; k < end; k++, b += COLUMNS) {
+      add_products(rows, 0, vectors, a, k, b, vector_stride, sums);
     }
-  }
-  for (; k < depth; k++, b += COLUMNS) {
-    add_products(rows, 0, vectors, a, k, b, vector_stride, sums);
   }
   if (spare > 0) {
     EACH_SUM(sums[r][v] += sums[r][spare + v])
@@ -179,9 +184,7 @@ static void multiply_strip(strip s) {
   for (size_t row = 0; row < s.rows;) {
     const size_t rows = next_tile_rows(s.rows - row);
     multiply_rows(rows, &s, row);
-    if (s.out.function != NULL) {
-      xgr_apply_row_program(s.out.function, s.out.data + row * s.out.stride, rows, s.out.stride, s.columns);
-    }
+    xgr_apply_function(&s.out, row, rows, s.columns);
     s.upcoming += s.depth / UNROLL * s.fetch_step;
     row += rows;
   }
@@ -204,32 +207,52 @@ static void multiply_narrow_strip(const strip* whole) {
         xgr_store_sums(&out, r, i, whole->columns - i, xgr_load(buffer + r * COLUMNS + i));
       }
     }
-    xgr_apply_row_program(out.function, out.data, s.rows, out.stride, whole->columns);
+    xgr_apply_function(&out, 0, s.rows, whole->columns);
   }
 }
 
-static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth, size_t out_step,
-                           const xgr_upcoming_panels* told) {
-  const xgr_output_f32 out = xgr_output_of_block(&p->out, k == 0, k + depth == p->depth);
+/* Some runs of the depth. */
+typedef struct block {
+  const xgr_gemm_run* runs;
+  size_t run_count, run_depth;
+  bool is_first, is_last;
+  size_t out_step;
+  const xgr_upcoming_panels* told; /* Or NULL. */
+} block;
+
+/* What follows a strip is the next one of its block, or else the first of the next block. */
+static uintptr_t upcoming_of(const xgr_gemm_f32* p, const block* part, const strip* s, size_t column) {
+  if (part->told != NULL) {
+    return part->told->address + column / COLUMNS * s->upcoming_stride;
+  }
+  const size_t k = part->run_count > 0 ? part->runs->b : 0;
+  return column + s->columns == p->columns && !part->is_last
+             ? (uintptr_t)p->b + (k + s->depth) * COLUMNS * sizeof(float)
+             : (uintptr_t)(s->b + k * COLUMNS) + xgr_gemm_panel_count(s->columns) * s->upcoming_stride;
+}
+
+static void multiply_block(const xgr_gemm_f32* p, const block* part) {
+  const size_t depth = part->run_count * part->run_depth;
+  const xgr_output_f32 out = xgr_output_of_block(&p->out, part->is_first, part->is_last);
   const size_t whole_columns = IS_WIDE || p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
   const size_t width = xgr_max_size(STRIP_FLOATS / TILE_COLUMNS / xgr_max_size(depth, 1), FEWEST_TILES) * TILE_COLUMNS;
-  const size_t turn_size = UNROLL * (told != NULL ? told->row_size : COLUMNS * sizeof(float));
+  const size_t turn_size = UNROLL * (part->told != NULL ? part->told->row_size : COLUMNS * sizeof(float));
   strip s = {.rows = p->rows,
              .depth = depth,
-             .a = p->a + k,
+             .runs = part->runs,
+             .runs_end = part->runs + part->run_count,
+             .run_depth = part->run_depth,
+             .a = p->a,
              .a_stride = p->a_stride,
              .panel_stride = p->panel_stride,
-             .out_step = out_step,
-             .upcoming_stride = told != NULL ? told->byte_stride : p->panel_stride * sizeof(float),
+             .out_step = part->out_step,
+             .upcoming_stride = part->told != NULL ? part->told->byte_stride : p->panel_stride * sizeof(float),
              .fetch_step = xgr_min_size(xgr_divide_up(turn_size, xgr_divide_up(p->rows, ROWS)), LINE)};
   for (size_t column = 0; column < p->columns; column += s.columns) {
     s.columns = column < whole_columns ? xgr_min_size(whole_columns - column, width) : p->columns - column;
-    s.b = p->b + column / COLUMNS * p->panel_stride + k * COLUMNS;
+    s.b = p->b + column / COLUMNS * p->panel_stride;
     s.out = xgr_output_from(&out, 0, column);
-    const bool wraps = column + s.columns == p->columns && k + depth < p->depth;
-    const float* next = wraps ? p->b + (k + depth) * COLUMNS : s.b;
-    s.upcoming = told != NULL ? told->address + column / COLUMNS * s.upcoming_stride
-                              : (uintptr_t)next + (wraps ? 0 : xgr_gemm_panel_count(s.columns) * s.upcoming_stride);
+    s.upcoming = upcoming_of(p, part, &s, column);
     if (column < whole_columns) {
       multiply_strip(s);
     } else {
@@ -240,9 +263,21 @@ static void multiply_block(const xgr_gemm_f32* p, size_t k, size_t depth, size_t
 
 static void multiply_blocks(const xgr_gemm_f32* product, size_t out_step, const xgr_upcoming_panels* told) {
   /* One tile reads each panel once, and is better served by reading it whole. */
-  const size_t block = product->rows <= ROWS ? product->depth : xgr_gemm_block_depth(product->depth);
-  for (size_t k = 0; product->rows > 0 && (k < product->depth || k == 0); k += xgr_max_size(block, 1)) {
-    multiply_block(product, k, xgr_min_size(block, product->depth - k), out_step, told);
+  const size_t most = product->rows <= ROWS ? product->depth : xgr_gemm_block_depth(product->depth);
+  for (size_t k = 0; product->rows > 0 && (k < product->depth || k == 0); k += xgr_max_size(most, 1)) {
+    const size_t depth = xgr_min_size(most, product->depth - k);
+    multiply_block(product,
+                   &(block){&(xgr_gemm_run){k, k}, 1, depth, k == 0, k + depth == product->depth, out_step, told});
+  }
+}
+
+static void multiply_runs(const xgr_gemm_f32* product, const xgr_gemm_run* runs, size_t count) {
+  const size_t blocks = xgr_max_size(xgr_divide_up(count * product->depth, XGR_GEMM_BLOCK_DEPTH), 1);
+  const size_t most = xgr_max_size(xgr_divide_up(count, blocks), 1);
+  for (size_t done = 0; product->rows > 0 && (done < count || done == 0); done += most) {
+    const size_t taken = xgr_min_size(most, count - done);
+    multiply_block(product,
+                   &(block){runs + done, taken, product->depth, done == 0, done + taken == count, XGR_LANES, NULL});
   }
 }
 
@@ -278,4 +313,5 @@ static void pack(const xgr_matrix_f32* matrix, float scale, float* packed) {
   }
 }
 
-const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_before, multiply_into_panels, pack};
+const xgr_gemm_f32_kernels XGR_VARIANT(xgr_gemm_f32_kernels) = {multiply, multiply_before, multiply_runs,
+                                                                multiply_into_panels, pack};

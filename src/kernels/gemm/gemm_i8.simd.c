@@ -268,7 +268,7 @@ XGR_INLINE void write_floats(const xgr_gemm_i8* p, const strip* s, size_t first,
       }
     }
   }
-  xgr_apply_row_program(out.function, out.data, s->rows, out.stride, columns);
+  xgr_apply_function(&out, 0, s->rows, columns);
 }
 
 XGR_INLINE void write_panel(const xgr_gemm_i8* p, const strip* s, size_t first, size_t columns) {

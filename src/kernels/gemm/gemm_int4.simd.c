@@ -202,7 +202,7 @@ static void multiply(const xgr_gemm_int4* product) {
     }
     multiply_last_rows(product, panel, size, column);
   }
-  xgr_apply_row_program(product->out.function, product->out.data, product->rows, product->out.stride, product->columns);
+  xgr_apply_function(&product->out, 0, product->rows, product->columns);
 }
 
 static void prepare_row(const xgr_int4_format* format, const int8_t* levels, xgr_int4_chunk* chunks) {

@@ -28,4 +28,16 @@ typedef struct xgr_gemm_narrow_kernels {
 
 XGR_WIDE_VARIANTS(xgr_gemm_narrow_kernels)
 
+/* The most that are better widened in registers. */
+enum { XGR_NARROW_FEW_ROWS = 2 };
+
+/* Widens in registers if there is no scratch. */
+static inline void xgr_multiply_narrow(xgr_cpu_features cpu, const xgr_gemm_narrow* product, float* scratch) {
+  if (scratch == NULL) {
+    xgr_gemm_narrow_kernels_for(cpu)->multiply_few(product);
+  } else {
+    xgr_gemm_narrow_kernels_for(cpu)->multiply_many(product, scratch, xgr_gemm_f32_kernels_for(cpu));
+  }
+}
+
 #endif

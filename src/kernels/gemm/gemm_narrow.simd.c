@@ -210,7 +210,7 @@ static void multiply_few(const xgr_gemm_narrow* p) {
                    xgr_min_size(p->columns - column, COLUMNS));
     }
   }
-  xgr_apply_row_program(p->out.function, p->out.data, p->rows, p->out.stride, p->columns);
+  xgr_apply_function(&p->out, 0, p->rows, p->columns);
 }
 
 static void widen_block(reader* r, const uint8_t* panels, size_t k, const xgr_gemm_f32* block, float* to) {

@@ -23,7 +23,12 @@ typedef struct xgr_narrow_layout {
   size_t stretch_size, panel_size;
 } xgr_narrow_layout;
 
-/* `weight` is a matrix of halves, or one in a storage format whose form has groups of at least the smallest. */
+static inline bool xgr_can_pack_narrow(const xgr_array* weight, bool input_major) {
+  const xgr_storage* storage = xgr_array_storage(weight);
+  return storage != NULL ? !input_major && storage->form.group >= XGR_SMALLEST_NARROW_GROUP
+                         : xgr_dtype_is_half(weight->dtype);
+}
+
 xgr_narrow_layout xgr_narrow_layout_of(const xgr_array* weight, size_t depth);
 
 /* Where a table starts in a stretch of `count` weights. The chunks follow as XGR_TABLE_COUNT. */

@@ -17,15 +17,23 @@ typedef struct xgr_output_f32 {
   bool clamps;
   float min, max;
   const xgr_row_program* function; /* Optional. */
+  size_t column;                   /* Of `data`, among those that the function knows. */
 } xgr_output_f32;
 
 /* The part from that row and column on. */
 static inline xgr_output_f32 xgr_output_from(const xgr_output_f32* whole, size_t row, size_t column) {
   xgr_output_f32 part = *whole;
   part.data += row * whole->stride + column;
+  part.column += column;
   part.bias = whole->bias != NULL ? whole->bias + column : NULL;
   part.residual = whole->residual != NULL ? whole->residual + row * whole->residual_stride + column : NULL;
   return part;
+}
+
+static inline void xgr_apply_function(const xgr_output_f32* out, size_t row, size_t rows, size_t columns) {
+  if (out->function != NULL) {
+    xgr_apply_row_program(out->function, out->data + row * out->stride, rows, out->stride, out->column, columns);
+  }
 }
 
 /* For one block of a product's depth. All but the first add to the sums so far, and only the last finishes them. */

@@ -17,4 +17,11 @@ XGR_INLINE void xgr_store_sums(const xgr_output_f32* out, size_t row, size_t col
                  out->clamps ? xgr_clamp(sums, xgr_splat(out->min), xgr_splat(out->max)) : sums);
 }
 
+XGR_INLINE void xgr_store_sum(const xgr_output_f32* out, size_t row, size_t column, float sum) {
+  sum += out->bias != NULL ? out->bias[column] : 0;
+  sum += out->residual != NULL ? out->residual[row * out->residual_stride + column] : 0;
+  sum = out->clamps && sum < out->min ? out->min : sum;
+  out->data[row * out->stride + column] = out->clamps && sum > out->max ? out->max : sum;
+}
+
 #endif

@@ -248,6 +248,9 @@ static void execute(machine* m, const xgr_row_instruction* at, xgr_register* out
     case XGR_ROW_NUMBER:
       *out = xgr_dense_register(at->type, (void*)&at->number, 1, 1);
       break;
+    case XGR_ROW_CHANNELS:
+      *out = xgr_dense_register(XGR_FLOAT32, (void*)(at->number.as_channels + m->tile->column), 1, m->tile->columns);
+      break;
     case XGR_ROW_CONVERT:
       *out = convert(m, at);
       break;
@@ -314,8 +317,8 @@ bool xgr_run_row_tile(const xgr_row_program* program, const xgr_row_tile* tile) 
   return !m.divided_by_zero;
 }
 
-bool xgr_run_row_block(const xgr_row_program* program, const xgr_row_source* sources, xgr_row_target target,
-                       size_t rows, size_t columns) {
+static bool run_columns(const xgr_row_program* program, const xgr_row_source* sources, xgr_row_target target,
+                        size_t rows, size_t first, size_t columns) {
   _Alignas(XGR_CACHE_LINE) char room[XGR_ROW_CACHED_ROOM];
   xgr_row_tile tile = {
       .sources = sources, .target = target, .room = room, .capacity = xgr_row_cached_capacity(program)};
@@ -323,25 +326,36 @@ bool xgr_run_row_block(const xgr_row_program* program, const xgr_row_source* sou
   bool is_right = true;
   for (; tile.row < rows; tile.row += tile.rows) {
     tile.rows = xgr_min_size(rows - tile.row, most_rows);
-    for (tile.column = 0; tile.column < columns; tile.column += tile.columns) {
-      tile.columns = xgr_min_size(columns - tile.column, tile.capacity);
+    for (tile.column = first; tile.column < first + columns; tile.column += tile.columns) {
+      tile.columns = xgr_min_size(first + columns - tile.column, tile.capacity);
       is_right &= xgr_run_row_tile(program, &tile);
     }
   }
   return is_right;
 }
 
-void xgr_apply_row_program(const xgr_row_program* program, float* values, size_t rows, size_t stride, size_t columns) {
+bool xgr_run_row_block(const xgr_row_program* program, const xgr_row_source* sources, xgr_row_target target,
+                       size_t rows, size_t columns) {
+  return run_columns(program, sources, target, rows, 0, columns);
+}
+
+void xgr_apply_row_program(const xgr_row_program* program, float* values, size_t rows, size_t stride,
+                           size_t first_column, size_t columns) {
   if (program == NULL) {
     return;
   }
-  const xgr_row_instruction* last = &program->instructions[program->count - 1];
+  const xgr_row_instruction* code = program->instructions;
+  const xgr_row_instruction* last = &code[program->count - 1];
   const xgr_rows all = {values, (int64_t)stride, columns};
   if (program->count == 2 && last->opcode == XGR_ROW_MAP && last->operand_count == 1) {
     last->function(&(xgr_row_arguments){rows, columns, {all}, all, last->alpha, last->beta});
-    return;
+  } else if (program->count == 3 && last->operand_count == 2 && code[1].opcode == XGR_ROW_CHANNELS) {
+    const xgr_rows channels = {(void*)(code[1].number.as_channels + first_column), 0, columns};
+    last->function(&(xgr_row_arguments){rows, columns, {all, channels}, all, last->alpha, last->beta});
+  } else {
+    const xgr_array array = {.dtype = XGR_FLOAT32, .data = values};
+    const int64_t origin = -(int64_t)first_column;
+    (void)run_columns(program, &(xgr_row_source){.array = &array, .offset = origin, .stride = all.stride, .step = 1},
+                      (xgr_row_target){&array, origin, all.stride}, rows, first_column, columns);
   }
-  const xgr_array array = {.dtype = XGR_FLOAT32, .data = values};
-  (void)xgr_run_row_block(program, &(xgr_row_source){.array = &array, .stride = all.stride, .step = 1},
-                          (xgr_row_target){&array, 0, all.stride}, rows, columns);
 }

@@ -37,7 +37,9 @@ xgr_row_program xgr_row_program_make(xgr_row_instruction* instructions, size_t c
     program.element_size = xgr_max_size(program.element_size, xgr_register_size(at->type));
     program.needs_whole_rows |= at->opcode >= XGR_ROW_ALONG;
     program.moves_columns |= at->opcode >= XGR_ROW_SLICE;
-    if (at->opcode != XGR_ROW_NUMBER && (at->opcode != XGR_ROW_SLICE || xgr_slice_is_copied(at))) {
+    program.reads_channels |= at->opcode == XGR_ROW_CHANNELS;
+    if (at->opcode != XGR_ROW_NUMBER && at->opcode != XGR_ROW_CHANNELS &&
+        (at->opcode != XGR_ROW_SLICE || xgr_slice_is_copied(at))) {
       for (at->slot = 0; at->slot < program.slot_count && busy_until[at->slot] >= i;) {
         at->slot++;
       }

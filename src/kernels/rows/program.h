@@ -17,10 +17,11 @@
 enum { XGR_ROW_MOST_INSTRUCTIONS = 250, XGR_ROW_MOST_SOURCES = 12, XGR_ROW_ABSENT = UINT8_MAX };
 
 typedef enum xgr_row_opcode {
-  XGR_ROW_LOAD,    /* Source `index`. */
-  XGR_ROW_NUMBER,  /* `number`. */
-  XGR_ROW_CONVERT, /* The operand, rounded to the type `through`. */
-  XGR_ROW_MAP,     /* `function` of each number of the operands, which broadcast. */
+  XGR_ROW_LOAD,     /* Source `index`. */
+  XGR_ROW_NUMBER,   /* `number`. */
+  XGR_ROW_CHANNELS, /* The floats of `number`, one for each column. */
+  XGR_ROW_CONVERT,  /* The operand, rounded to the type `through`. */
+  XGR_ROW_MAP,      /* `function` of each number of the operands, which broadcast. */
   /* The rest need whole rows. */
   XGR_ROW_ALONG,  /* `function` of each row. An operand after the first may be XGR_ROW_ABSENT. */
   XGR_ROW_REDUCE, /* The same, with a result of width 1. */
@@ -42,6 +43,7 @@ typedef struct xgr_row_instruction {
     float as_float;
     double as_double;
     int64_t as_int;
+    const float* as_channels;
   } number;
 } xgr_row_instruction;
 
@@ -63,6 +65,7 @@ typedef struct xgr_row_program {
   size_t slot_count;   /* Of registers that take room at once. */
   size_t element_size; /* Of the widest type. */
   bool needs_whole_rows;
+  bool reads_channels;
   bool moves_columns; /* Then the result cannot go on top of a source. */
   const xgr_row_transfers* transfers;
   const xgr_quantize_rows_kernels* quantizer;
@@ -138,7 +141,9 @@ bool xgr_run_row_tile(const xgr_row_program* program, const xgr_row_tile* tile);
 bool xgr_run_row_block(const xgr_row_program* program, const xgr_row_source* sources, xgr_row_target target,
                        size_t rows, size_t columns);
 
-/* Replaces floats by what a program with that one source makes of them. NULL leaves them. */
-void xgr_apply_row_program(const xgr_row_program* program, float* values, size_t rows, size_t stride, size_t columns);
+/* Replaces floats by what a program with that one source makes of them. NULL leaves them. `values` are those of
+ * `first_column` on. */
+void xgr_apply_row_program(const xgr_row_program* program, float* values, size_t rows, size_t stride,
+                           size_t first_column, size_t columns);
 
 #endif

@@ -78,9 +78,32 @@ static uint32_t contiguous_dim(const xgr_loop* loop, uint32_t operand) {
   return loop->rank;
 }
 
+/* Runs of a few bytes, such as a pixel shuffle moves, become elements. */
+static void join_short_runs(copy_job* job) {
+  xgr_loop* loop = &job->loop;
+  const uint32_t last = loop->rank - 1;
+  const int64_t run = loop->dims[last];
+  const int64_t size = run * job->element_size;
+  bool joins = loop->rank > 1 && loop->strides[FROM][last] == 1 && loop->strides[TO][last] == 1 &&
+               (size == 8 || size == 12 || size == 16);
+  for (uint32_t d = 0; joins && d < last; d++) {
+    joins = loop->strides[FROM][d] % run == 0 && loop->strides[TO][d] % run == 0;
+  }
+  if (joins) {
+    for (uint32_t d = 0; d < last; d++) {
+      loop->strides[FROM][d] /= run;
+      loop->strides[TO][d] /= run;
+    }
+    loop->rank--;
+    loop->count /= (size_t)run;
+    job->element_size = size;
+  }
+}
+
 void xgr_copy(pthreadpool_t pool, const xgr_array* from, const xgr_array* to) {
   copy_job job = {.from = from->data, .to = to->data, .element_size = (int64_t)xgr_dtype_size(to->dtype)};
   xgr_loop_init(&job.loop, &to->shape, (const xgr_array*[]){from, to}, 2);
+  join_short_runs(&job);
   const uint32_t row_dim = contiguous_dim(&job.loop, FROM);
   const uint32_t column_dim = contiguous_dim(&job.loop, TO);
   if (row_dim < job.loop.rank && column_dim < job.loop.rank && row_dim != column_dim &&

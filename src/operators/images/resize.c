@@ -8,16 +8,6 @@ static const xgr_widening whole_image = {.inputs = 1U << 0, .output = true};
 
 static bool aligns_corners(const xgr_call* call) { return ((const xgr_resize_params*)call->params)->align_corners; }
 
-/* Where an output lies among the inputs, from 0 to the last. */
-static double source_position(const xgr_window_axis* axis, int64_t output, bool align_corners) {
-  const double last = (double)(axis->input - 1);
-  if (align_corners) {
-    return axis->output > 1 ? fmin((double)output * last / (double)(axis->output - 1), last) : 0;
-  }
-  const double centre = ((double)output + 0.5) * (double)axis->input / (double)axis->output - 0.5;
-  return fmin(fmax(centre, 0), last);
-}
-
 static void interpolate_pixel(const xgr_wide* wide, const xgr_geometry* geometry, size_t number) {
   const size_t channels = (size_t)xgr_shape_back(&wide->call->outputs[0]->shape, 1);
   const double* image = wide->inputs[0];
@@ -25,7 +15,7 @@ static void interpolate_pixel(const xgr_wide* wide, const xgr_geometry* geometry
   xgr_pixel first = xgr_output_pixel(geometry, number);
   double fractions[XGR_SPATIAL_AXES];
   for (uint32_t i = 0; i < XGR_SPATIAL_AXES; i++) {
-    const double position = source_position(&geometry->axes[i], first.at[i], aligns_corners(wide->call));
+    const double position = xgr_resize_position(&geometry->axes[i], first.at[i], aligns_corners(wide->call));
     first.at[i] = (int64_t)position;
     fractions[i] = position - (double)first.at[i];
   }

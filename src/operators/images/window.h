@@ -90,6 +90,16 @@ size_t xgr_geometry_cost(const xgr_geometry* geometry);
 void xgr_track_maxima(const double* pixel, size_t channels, bool is_first, double index, double* maxima,
                       double* indices);
 
+/* Where an output of resize_linear lies among the inputs, from 0 to the last. */
+static inline double xgr_resize_position(const xgr_window_axis* axis, int64_t output, bool align_corners) {
+  const double last = (double)(axis->input - 1);
+  if (align_corners) {
+    return axis->output > 1 ? fmin((double)output * last / (double)(axis->output - 1), last) : 0;
+  }
+  const double centre = ((double)output + 0.5) * (double)axis->input / (double)axis->output - 0.5;
+  return fmin(fmax(centre, 0), last);
+}
+
 /* The `infer` of operators whose xgr_resize_params give the spatial dims of their output. */
 xgr_status xgr_infer_resized_image(const xgr_call* call, xgr_error* error);
 

@@ -12,7 +12,7 @@
 #include "operators/operators.h"
 
 enum { X, INDICES, VALUES };
-enum { BLOCK = 256, SCATTERED_WRITE_COST = 16 };
+enum { WORD = 4, BLOCK = 256, SCATTERED_WRITE_COST = 16 };
 
 /* Shapes. */
 
@@ -237,9 +237,29 @@ static xgr_status reshape_indexing(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
+/* Each element has its own index, as in a take along the last dim. */
+static void read_words(const pairing* job, size_t begin, size_t end) {
+  const xgr_loop* loop = &job->loop;
+  const int64_t stride = xgr_loop_inner_stride(loop, INDEXED);
+  const int64_t axis_stride = job->axis_stride;
+  for (xgr_cursor at = xgr_loop_start(loop, begin, end); at.count > 0; xgr_loop_advance(loop, &at)) {
+    const int64_t* positions = job->positions + at.offsets[POSITIONS];
+    const char* from = element(job, job->indexed, at.offsets[INDEXED]);
+    char* to = element(job, job->plain, at.offsets[PLAIN]);
+    for (int64_t i = 0, count = (int64_t)at.count; i < count; i++) {
+      memcpy(to + i * WORD, from + (i * stride + positions[i] * axis_stride) * WORD, WORD);
+    }
+  }
+}
+
 static void read_range(const void* context, size_t thread, size_t begin, size_t end) {
   (void)thread;
-  for_each_run(context, begin, end, read_run);
+  const pairing* job = context;
+  if (job->element_size == WORD && xgr_loop_inner_stride(&job->loop, POSITIONS) == 1) {
+    read_words(job, begin, end);
+  } else {
+    for_each_run(job, begin, end, read_run);
+  }
 }
 
 static xgr_status execute_read(xgr_invocation* step, xgr_error* error) {

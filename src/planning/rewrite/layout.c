@@ -14,7 +14,7 @@ static bool is_reduction(const xgr_op* op) {
   return op == &xgr_op_sum || op == &xgr_op_mean || op == &xgr_op_max || op == &xgr_op_min;
 }
 
-/* The inputs after these are sizes. */
+/* The inputs after these are sizes or indices. */
 static uint32_t tensor_count(const xgr_node* node) {
   return xgr_is_elementwise(node->op) || node->op == &xgr_op_concat ? node->input_count : 1;
 }
@@ -27,7 +27,8 @@ static bool can_be_transposed(const xgr_rewriter* rewriter, xgr_value_id value) 
 
 static bool works_in_any_order(const xgr_rewriter* rewriter, const xgr_node* node) {
   const xgr_op* op = node->op;
-  bool works = (xgr_is_elementwise(op) || op == &xgr_op_concat || op == &xgr_op_slice ||
+  bool works = (xgr_is_elementwise(op) || op == &xgr_op_concat || op == &xgr_op_slice || op == &xgr_op_resample ||
+                (op == &xgr_op_take && xgr_rank_of(rewriter, node->inputs[1]) == 1) ||
                 (op == &xgr_op_pad && node->input_count == 1)) &&
                node->input_count <= MOST_INPUTS && can_be_transposed(rewriter, node->outputs[0]);
   for (uint32_t i = 0; works && i < tensor_count(node); i++) {
@@ -163,15 +164,19 @@ static xgr_ints in_source_order(const xgr_ints* amounts, const xgr_ints* order) 
 }
 
 typedef union axis_params {
-  xgr_axis_params concat;
+  xgr_axis_params along;
+  xgr_resample_params resample;
   xgr_slice_params slice;
   xgr_pad_params pad;
 } axis_params;
 
 /* The node's parameters, for inputs that have not been transposed by `order`. */
 static const void* source_params(const xgr_node* node, const xgr_ints* order, axis_params* storage) {
-  if (node->op == &xgr_op_concat) {
-    storage->concat.axis = source_axis(order, ((const xgr_axis_params*)node->params)->axis);
+  if (node->op == &xgr_op_resample) {
+    storage->resample = *(const xgr_resample_params*)node->params;
+    storage->resample.axis = source_axis(order, storage->resample.axis);
+  } else if (node->op == &xgr_op_concat || node->op == &xgr_op_take) {
+    storage->along.axis = source_axis(order, ((const xgr_axis_params*)node->params)->axis);
   } else if (node->op == &xgr_op_slice) {
     storage->slice = *(const xgr_slice_params*)node->params;
     map_axes(&storage->slice.axes, order);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <string.h>
+
 #include "core/elements.h"
 
 enum { LONGEST_TRACE = 16 };
@@ -81,4 +83,50 @@ xgr_value_id xgr_emit_on(xgr_rewriter* rewriter, const xgr_node* like, xgr_value
                                                             .range = &like->range,
                                                             .inputs = inputs,
                                                             .input_count = like->input_count});
+}
+
+bool xgr_is_literal_shape(const xgr_shape* shape) {
+  uint32_t unknown = 0;
+  for (uint32_t i = 0; i < shape->rank; i++) {
+    unknown += shape->dims[i] == XGR_UNKNOWN;
+  }
+  return unknown <= 1 && xgr_shape_count(shape) != 0;
+}
+
+xgr_value_id xgr_emit_with_shape(xgr_rewriter* rewriter, xgr_value_id x, const xgr_shape* shape) {
+  xgr_shape_params params = {.shape.count = shape->rank};
+  memcpy(params.shape.values, shape->dims, sizeof shape->dims);
+  return xgr_emit(&rewriter->emitter, &xgr_op_reshape, &params, x);
+}
+
+static bool are_equal(const xgr_rewriter* rewriter, xgr_value_id a, xgr_value_id b, uint32_t depth_left) {
+  xgr_node nodes[2];
+  if (a == b || a == XGR_NO_VALUE || b == XGR_NO_VALUE || depth_left == 0) {
+    return a == b;
+  }
+  const xgr_array* arrays[] = {xgr_rewriter_array(rewriter, a), xgr_rewriter_array(rewriter, b)};
+  if (!xgr_types_equal(xgr_array_type(arrays[0]), xgr_array_type(arrays[1])) ||
+      !xgr_shapes_equal(&arrays[0]->shape, &arrays[1]->shape)) {
+    return false;
+  }
+  if (!xgr_made_by(rewriter, a, NULL, &nodes[0]) || !xgr_made_by(rewriter, b, NULL, &nodes[1])) {
+    return arrays[0]->is_constant && arrays[1]->is_constant && xgr_array_count(arrays[0]) == 1 &&
+           memcmp(arrays[0]->data, arrays[1]->data, xgr_array_size(arrays[0])) == 0;
+  }
+  xgr_digest keys[2] = {0};
+  for (size_t i = 0; i < 2; i++) {
+    const xgr_call call = xgr_node_call(&nodes[i], NULL, NULL);
+    xgr_call_describe(&call, &keys[i]);
+  }
+  bool are = xgr_digests_equal(keys[0], keys[1]) && nodes[0].input_count == nodes[1].input_count &&
+             nodes[0].input_count <= 2 && nodes[0].output_count == 1 &&
+             (nodes[0].op->flags & (XGR_OP_OPAQUE | XGR_OP_HAS_EFFECT)) == 0;
+  for (uint32_t i = 0; are && i < nodes[0].input_count; i++) {
+    are = are_equal(rewriter, nodes[0].inputs[i], nodes[1].inputs[i], depth_left - 1);
+  }
+  return are;
+}
+
+bool xgr_are_equal_values(const xgr_rewriter* rewriter, xgr_value_id a, xgr_value_id b) {
+  return are_equal(rewriter, a, b, 4);
 }

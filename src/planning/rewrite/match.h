@@ -29,6 +29,9 @@ static inline bool xgr_keeps_element_order(const xgr_op* op) {
 static inline bool xgr_is_float32(const xgr_rewriter* rewriter, xgr_value_id value) {
   return xgr_rewriter_array(rewriter, value)->dtype == XGR_FLOAT32;
 }
+static inline bool xgr_is_float32_or_half(const xgr_rewriter* rewriter, xgr_value_id value) {
+  return xgr_is_float32(rewriter, value) || xgr_dtype_is_half(xgr_rewriter_array(rewriter, value)->dtype);
+}
 static inline uint32_t xgr_rank_of(const xgr_rewriter* rewriter, xgr_value_id value) {
   return xgr_rewriter_array(rewriter, value)->shape.rank;
 }
@@ -41,5 +44,15 @@ static inline bool xgr_same_dim(const xgr_rewriter* rewriter, xgr_value_id a, ui
 
 /* Emits the view `like` again with another input 0, and with the type that follows from it. */
 xgr_value_id xgr_emit_on(xgr_rewriter* rewriter, const xgr_node* like, xgr_value_id input);
+
+/* Whether a reshape can give it with no size input: no dim is 0, and at most one is unknown. */
+bool xgr_is_literal_shape(const xgr_shape* shape);
+
+/* The shape must be a literal one. */
+xgr_value_id xgr_emit_with_shape(xgr_rewriter* rewriter, xgr_value_id x, const xgr_shape* shape);
+
+/* Whether they are one value, or are made in the same way within a few nodes. For a rule that comes before equal nodes
+ * have been merged. */
+bool xgr_are_equal_values(const xgr_rewriter* rewriter, xgr_value_id a, xgr_value_id b);
 
 #endif

@@ -19,9 +19,10 @@ static bool is_listed(const xgr_op* op, const xgr_op* const* list) {
 #define OPS(...) ((const xgr_op* const[]){__VA_ARGS__, NULL})
 
 static bool sums(const xgr_op* op) {
-  return is_listed(op, OPS(&xgr_op_linear, &xgr_op_matmul, &xgr_op_conv, &xgr_op_depthwise_conv, &xgr_op_conv_transpose,
-                           &xgr_op_average_pool, &xgr_op_adaptive_average_pool, &xgr_op_resize_linear, &xgr_op_softmax,
-                           &xgr_op_log_softmax, &xgr_op_layer_norm, &xgr_op_sum, &xgr_op_mean));
+  return is_listed(
+      op, OPS(&xgr_op_linear, &xgr_op_matmul, &xgr_op_chosen_matmul, &xgr_op_conv, &xgr_op_depthwise_conv,
+              &xgr_op_conv_transpose, &xgr_op_average_pool, &xgr_op_adaptive_average_pool, &xgr_op_resize_linear,
+              &xgr_op_softmax, &xgr_op_log_softmax, &xgr_op_layer_norm, &xgr_op_sum, &xgr_op_mean));
 }
 
 /* Whether a small change to its inputs is a small change to its result. */
@@ -86,7 +87,8 @@ static xgr_value_id emit_wide(xgr_rewriter* rewriter, xgr_value_id value) {
       is_constant ? emit_wide_constant(rewriter, value) : xgr_emit_convert(&rewriter->emitter, value, XGR_FLOAT32));
 }
 
-/* A sum of float32 with a narrow result is a cast. Attention reads only part of a cache, so it is widened only if its keys are. */
+/* A sum of float32 with a narrow result is a cast. Attention reads only part of a cache, so it is widened only if its
+ * keys are. */
 static bool is_worth_widening(const xgr_rewriter* rewriter, const xgr_node* node) {
   bool has_wide_input = false;
   for (uint32_t i = 0; i < node->input_count; i++) {
@@ -112,8 +114,8 @@ static void widen_node(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_value_id outputs[MOST_OPERANDS];
   xgr_type types[MOST_OPERANDS];
   for (uint32_t i = 0; i < node->input_count; i++) {
-    const bool stays =
-        node->op == &xgr_op_linear && i == XGR_WEIGHT && xgr_rewriter_array(rewriter, node->inputs[i])->is_constant;
+    const bool stays = (node->op == &xgr_op_linear || node->op == &xgr_op_chosen_matmul) && i == XGR_WEIGHT &&
+                       xgr_rewriter_array(rewriter, node->inputs[i])->is_constant;
     inputs[i] = stays ? node->inputs[i] : emit_wide(rewriter, node->inputs[i]);
   }
   for (uint32_t i = 0; i < node->output_count; i++) {

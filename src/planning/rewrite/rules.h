@@ -10,12 +10,13 @@ xgr_rule xgr_drop_identity;     /* A view, convert or clamp that changes nothing
 xgr_rule xgr_merge_transposes;  /* Two in a row become one, or none. */
 xgr_rule xgr_merge_reshapes;    /* A reshape needs none of the views in the same order before it. */
 xgr_rule xgr_merge_equal_nodes; /* Common subexpressions. It must be last in its pass, and uses `seen`. */
+xgr_rule xgr_merge_concats;
 xgr_rule xgr_read_dim_at_origin;
 xgr_rule xgr_drop_whole_put;
 xgr_rule xgr_reshape_before_linear;
 xgr_rule xgr_transpose_at_lower_rank;
 
-/* storage.c, precision.c. Each is alone in its pass, and uses `seen`. */
+/* storage.c, precision.c. Both use `seen`. */
 xgr_rule xgr_keep_weight_narrow; /* A linear reads the halves or the levels that its weight is computed from. */
 xgr_rule xgr_widen_halves;
 
@@ -25,6 +26,16 @@ xgr_rule xgr_fold_constants;
 /* layout.c. xgr_sink_transpose must be the first rule of its pass, and uses `seen`. */
 xgr_rule xgr_sink_transpose;          /* Past a node that works in any order of dims, if it will then disappear. */
 xgr_rule xgr_reduce_before_transpose; /* If the dims that are kept have not changed their order. */
+
+/* experts.c */
+xgr_rule xgr_recognize_experts;
+
+/* images.c */
+xgr_rule xgr_convolve_line;
+xgr_rule xgr_scale_channels;
+xgr_rule xgr_resize_planes;
+xgr_rule xgr_transpose_before_joining;
+xgr_rule xgr_recognize_channel_shuffle;
 
 /* channels.c */
 xgr_rule xgr_fold_channel_constants; /* A multiply, add or subtract, into the filter and bias before it. */

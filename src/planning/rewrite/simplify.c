@@ -31,7 +31,7 @@ static bool changes_nothing(const xgr_node* node, const xgr_array* input, const 
   }
   /* A node with computed sizes stays, as it checks them in each run. */
   const bool keeps_shape =
-      node->input_count == 1 && xgr_shape_is_known(&input->shape) && xgr_shapes_equal(&input->shape, &output->shape);
+      node->input_count == 1 && (xgr_shape_is_known(&input->shape) || (op == &xgr_op_reshape && xgr_is_literal_shape(&input->shape))) && xgr_shapes_equal(&input->shape, &output->shape);
   if (op == &xgr_op_slice) {
     return keeps_shape && !reverses(node->params);
   }
@@ -78,7 +78,29 @@ bool xgr_merge_reshapes(xgr_rewriter* rewriter, const xgr_node* node) {
          xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &merged));
 }
 
-/* For each dim of `fewer`, the dim of `more` that it is, if the rest of those are 1. All must be known. */
+/* The exporter joins many tensors five at a time. */
+bool xgr_merge_concats(xgr_rewriter* rewriter, const xgr_node* node) {
+  enum { MOST_INPUTS = 64 };
+  xgr_node before;
+  if (node->op != &xgr_op_concat || !xgr_made_by(rewriter, node->inputs[0], &xgr_op_concat, &before) ||
+      !xgr_has_one_reader(rewriter, node->inputs[0]) || before.input_count + node->input_count > MOST_INPUTS) {
+    return false;
+  }
+  const uint32_t rank = xgr_rank_of(rewriter, node->inputs[0]);
+  if (xgr_axis_index(((const xgr_axis_params*)before.params)->axis, rank) !=
+      xgr_axis_index(((const xgr_axis_params*)node->params)->axis, rank)) {
+    return false;
+  }
+  xgr_value_id inputs[MOST_INPUTS];
+  memcpy(inputs, before.inputs, before.input_count * sizeof *inputs);
+  memcpy(inputs + before.input_count, node->inputs + 1, (node->input_count - 1) * sizeof *inputs);
+  xgr_node merged = *node;
+  merged.inputs = inputs;
+  merged.input_count += before.input_count - 1;
+  return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &merged));
+}
+
+/* For each dim of `fewer`, the dim of `more` that it is, if the rest of those are 1. */
 static bool find_kept_dims(const xgr_shape* more, const xgr_shape* fewer, uint32_t* out_kept) {
   uint32_t count = 0;
   for (uint32_t i = 0; i < more->rank; i++) {
@@ -88,7 +110,7 @@ static bool find_kept_dims(const xgr_shape* more, const xgr_shape* fewer, uint32
       return false;
     }
   }
-  return count == fewer->rank && fewer->rank < more->rank && xgr_shape_count(more) > 0;
+  return count == fewer->rank && fewer->rank < more->rank && xgr_is_literal_shape(more);
 }
 
 /* The order in which the numbers stand, or its inverse. */
@@ -102,12 +124,6 @@ static xgr_axes_params ranks_of(const int64_t* numbers, uint32_t count, bool inv
     order.axes.values[inverts ? rank : i] = inverts ? i : rank;
   }
   return order;
-}
-
-static xgr_value_id emit_with_shape(xgr_rewriter* rewriter, xgr_value_id x, const xgr_shape* shape) {
-  xgr_shape_params params = {.shape.count = shape->rank};
-  memcpy(params.shape.values, shape->dims, sizeof shape->dims);
-  return xgr_emit(&rewriter->emitter, &xgr_op_reshape, &params, x);
 }
 
 /* The exporter makes a 1-D convolution 2-D with a dim of 1, which would hide its transposes from their neighbours. */
@@ -139,9 +155,9 @@ bool xgr_transpose_at_lower_rank(xgr_rewriter* rewriter, const xgr_node* node) {
   for (uint32_t i = 0; drops && i < fewer.rank; i++) {
     untransposed.dims[order.axes.values[i]] = fewer.dims[i];
   }
-  const xgr_value_id source = drops ? emit_with_shape(rewriter, before.inputs[0], &untransposed) : before.inputs[0];
+  const xgr_value_id source = drops ? xgr_emit_with_shape(rewriter, before.inputs[0], &untransposed) : before.inputs[0];
   const xgr_value_id moved = xgr_emit(&rewriter->emitter, &xgr_op_transpose, &order, source);
-  return xgr_replace(rewriter, node->outputs[0], drops ? moved : emit_with_shape(rewriter, moved, &last));
+  return xgr_replace(rewriter, node->outputs[0], drops ? moved : xgr_emit_with_shape(rewriter, moved, &last));
 }
 
 /* A write of every element leaves nothing of what was there. */

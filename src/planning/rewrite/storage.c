@@ -9,10 +9,6 @@ typedef struct matrix {
   bool input_major;
 } matrix;
 
-static bool is_float32_or_half(const xgr_rewriter* rewriter, xgr_value_id value) {
-  return xgr_is_float32(rewriter, value) || xgr_dtype_is_half(xgr_rewriter_array(rewriter, value)->dtype);
-}
-
 static matrix untransposed(const xgr_rewriter* rewriter, matrix m) {
   xgr_node node;
   const xgr_value_id source = xgr_strip_exact_steps(rewriter, m.value);
@@ -52,8 +48,9 @@ static matrix emit_narrowest(xgr_rewriter* rewriter, matrix m, xgr_digest key) {
 bool xgr_keep_weight_narrow(xgr_rewriter* rewriter, const xgr_node* node) {
   const bool is_matmul = node->op == &xgr_op_matmul;
   if ((node->op != &xgr_op_linear && !is_matmul) || xgr_rank_of(rewriter, node->inputs[XGR_WEIGHT]) != 2 ||
-      !is_float32_or_half(rewriter, node->inputs[0]) || !is_float32_or_half(rewriter, node->inputs[XGR_WEIGHT]) ||
-      !is_float32_or_half(rewriter, node->outputs[0])) {
+      !xgr_is_float32_or_half(rewriter, node->inputs[0]) ||
+      !xgr_is_float32_or_half(rewriter, node->inputs[XGR_WEIGHT]) ||
+      !xgr_is_float32_or_half(rewriter, node->outputs[0])) {
     return false;
   }
   matrix m = untransposed(

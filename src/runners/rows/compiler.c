@@ -13,6 +13,7 @@ _Static_assert(XGR_ROW_MOST_MEMBERS*(XGR_ROW_ARITY + 3) < XGR_ROW_MOST_INSTRUCTI
 
 typedef struct compiler {
   const xgr_row_group* group;
+  xgr_value_id argument; /* Of a function, which is its only source. Else XGR_NO_VALUE. */
   uint8_t count;
   xgr_row_instruction code[XGR_ROW_MOST_INSTRUCTIONS];
   bool is_compiled[XGR_ROW_MOST_MEMBERS];
@@ -61,6 +62,13 @@ static uint8_t emit_load(compiler* c, uint32_t source, xgr_dtype type) {
   return emit(c, (xgr_row_instruction){.opcode = XGR_ROW_LOAD, .type = type, .index = source});
 }
 
+static uint8_t emit_channels(compiler* c, xgr_value_id constant, xgr_dtype type) {
+  const xgr_array* channels = xgr_survey_array(c->group->survey, constant);
+  xgr_row_instruction load = {.opcode = XGR_ROW_CHANNELS, .type = XGR_FLOAT32};
+  load.number.as_channels = xgr_survey_keep(c->group->survey, channels->data, xgr_array_size(channels));
+  return emit_convert(c, emit(c, load), type);
+}
+
 static uint8_t emit_member(compiler* c, uint32_t member);
 
 /* A register with the value, in that type. */
@@ -68,7 +76,9 @@ static uint8_t emit_value(compiler* c, const xgr_placed_value* wanted, xgr_dtype
   const xgr_row_group* group = c->group;
   for (uint32_t i = 0; i < group->source_count; i++) {
     if (xgr_placed_values_equal(&group->sources[i], wanted)) {
-      return emit_load(c, i, type);
+      return c->argument == XGR_NO_VALUE    ? emit_load(c, i, type)
+             : c->argument == wanted->value ? emit_load(c, 0, type)
+                                            : emit_channels(c, wanted->value, type);
     }
   }
   for (uint32_t i = 0; i < group->member_count; i++) {
@@ -194,9 +204,9 @@ static uint8_t emit_member(compiler* c, uint32_t member) {
   return c->results[member];
 }
 
-const xgr_row_formula* xgr_compile_rows(const xgr_row_group* group) {
+static const xgr_row_formula* compile(const xgr_row_group* group, xgr_value_id argument) {
   xgr_survey* survey = group->survey;
-  compiler c = {.group = group};
+  compiler c = {.group = group, .argument = argument};
   const uint8_t result = emit_member(&c, 0);
   assert(result == c.count - 1);
   xgr_row_instruction* code = xgr_survey_keep(survey, c.code, (result + 1U) * sizeof *code);
@@ -211,4 +221,11 @@ const xgr_row_formula* xgr_compile_rows(const xgr_row_group* group) {
     formula.maps[i] = group->sources[i].map;
   }
   return xgr_survey_keep(survey, &formula, sizeof formula);
+}
+
+const xgr_row_formula* xgr_compile_rows(const xgr_row_group* group) { return compile(group, XGR_NO_VALUE); }
+
+const xgr_row_program* xgr_compile_function(const xgr_row_group* group, xgr_value_id argument) {
+  const xgr_row_formula* formula = group->member_count > 0 ? compile(group, argument) : NULL;
+  return formula != NULL ? &formula->program : NULL;
 }

@@ -36,6 +36,12 @@ static const xgr_node* next_reader(const run* r) {
   return next;
 }
 
+static bool is_channel_constant(const xgr_array* array, const xgr_array* argument) {
+  const int64_t channels = xgr_shape_back(&argument->shape, 1);
+  return array->is_constant && array->dtype == XGR_FLOAT32 && channels > 0 && xgr_array_count(array) == channels &&
+         xgr_shape_back(&array->shape, 1) == channels;
+}
+
 /* Nothing in it may fail, as an integer divided by zero would. */
 static bool can_join(const run* r, const xgr_node* node, bool takes_tensors) {
   const xgr_array* output = xgr_survey_array(r->survey, node->outputs[0]);
@@ -43,7 +49,9 @@ static bool can_join(const run* r, const xgr_node* node, bool takes_tensors) {
              !xgr_dtype_is_integer(output->dtype) &&
              output->shape.rank == xgr_survey_array(r->survey, r->argument)->shape.rank;
   for (uint32_t i = 0; can && !takes_tensors && i < node->input_count; i++) {
-    can = has_value(r, node->inputs[i]) || xgr_is_number(xgr_survey_array(r->survey, node->inputs[i]));
+    const xgr_array* input = xgr_survey_array(r->survey, node->inputs[i]);
+    can = has_value(r, node->inputs[i]) || xgr_is_number(input) ||
+          is_channel_constant(input, xgr_survey_array(r->survey, r->argument));
   }
   return can;
 }
@@ -76,4 +84,30 @@ void xgr_find_function_of(xgr_row_group* group, xgr_survey* survey, xgr_value_id
   if (group->member_count != longest) {
     xgr_row_group_start(group, survey, argument, false);
   }
+}
+
+/* Taking it leaves the group with one source. */
+static xgr_taking take_maps_of_one_value(const xgr_row_group* group, const xgr_placed_value* source,
+                                         const void* context) {
+  const xgr_survey* survey = group->survey;
+  const xgr_node* reader = group->member_count > 0 ? group->members[group->member_count - 1] : context;
+  const xgr_node* node = xgr_free_producer(survey, source->value);
+  if (node == NULL || group->member_count == XGR_LONGEST_FUNCTION || xgr_sole_reader(survey, source->value) != reader ||
+      xgr_member_kind_of(survey, node) != XGR_MEMBER_MAP) {
+    return XGR_LEAVE;
+  }
+  const uint32_t rank = xgr_survey_array(survey, source->value)->shape.rank;
+  uint32_t tensors = 0;
+  bool fits = true;
+  for (uint32_t i = 0; i < node->input_count; i++) {
+    const xgr_array* input = xgr_survey_array(survey, node->inputs[i]);
+    tensors += !xgr_is_number(input);
+    fits &= xgr_is_number(input) || (input->dtype == XGR_FLOAT32 && input->shape.rank == rank);
+  }
+  return fits && tensors == 1 ? XGR_OWN : XGR_LEAVE;
+}
+
+void xgr_find_function_before(xgr_row_group* group, xgr_survey* survey, const xgr_node* reader) {
+  xgr_row_group_start(group, survey, reader->inputs[0], false);
+  xgr_row_group_grow(group, take_maps_of_one_value, reader);
 }

@@ -3,6 +3,8 @@
 #include "runners/tuned/attention/attention.h"
 #include "runners/tuned/conv/conv_f32.h"
 #include "runners/tuned/conv/pool_f32.h"
+#include "runners/tuned/conv/resize_f32.h"
+#include "runners/tuned/gemm/chosen.h"
 #include "runners/tuned/gemm/int8.h"
 #include "runners/tuned/gemm/linear_f32.h"
 #include "runners/tuned/gemm/linear_int4.h"
@@ -22,12 +24,16 @@ static const struct {
     {&xgr_op_conv, &xgr_winograd_f32_kernel},
     {&xgr_op_conv, &xgr_stem_f32_kernel},
     {&xgr_op_conv, &xgr_grouped_conv_f32_kernel},
+    {&xgr_op_conv, &xgr_direct_f32_kernel},
     {&xgr_op_conv, &xgr_conv_f32_kernel},
+    {&xgr_op_conv_transpose, &xgr_direct_f32_kernel},
     {&xgr_op_depthwise_conv, &xgr_depthwise_i8_kernel},
     {&xgr_op_depthwise_conv, &xgr_depthwise_f32_kernel},
     {&xgr_op_max_pool, &xgr_pool_f32_kernel},
     {&xgr_op_average_pool, &xgr_pool_f32_kernel},
     {&xgr_op_adaptive_average_pool, &xgr_pool_f32_kernel},
+    {&xgr_op_resize_linear, &xgr_resize_f32_kernel},
+    {&xgr_op_chosen_matmul, &xgr_chosen_f32_kernel},
     {&xgr_op_attention, &xgr_attention_f32_kernel},
 };
 

@@ -1,23 +1,9 @@
 """Weights of 16 bits or fewer, which stay that small, and models of halves, which are computed in float32."""
 
 import torch
-from case import Case, Function
+from case import Case, Function, Weights
 from torch import nn, randn
 from torch.nn.functional import linear, scaled_dot_product_attention, silu
-
-
-class Weights(nn.Module):
-    """Calls `body` with its buffers, and then its input."""
-
-    def __init__(self, body, *buffers):
-        super().__init__()
-        self.body = body
-        self.count = len(buffers)
-        for index, buffer in enumerate(buffers):
-            self.register_buffer(f"buffer_{index}", buffer)
-
-    def forward(self, x):
-        return self.body(*[getattr(self, f"buffer_{index}") for index in range(self.count)], x)
 
 
 def levels(low, high, *shape):

@@ -65,6 +65,28 @@ static void translate_layer_norm(xgr_aten* call) {
   set_statistics(call, emit_moments(call->emitter, x, (uint32_t)params.row_rank, true), params.epsilon);
 }
 
+/* The convolutions around a norm of images have their channels last, so these transposes cancel. */
+static bool suits_channels_last(const xgr_emitter* emitter, xgr_value_id x, xgr_size groups) {
+  return xgr_emitted_dtype(emitter, x) == XGR_FLOAT32 && xgr_emitted_rank(emitter, x) > 2 &&
+         xgr_size_is_literal(groups);
+}
+
+static void normalize_channels_last(xgr_aten* call, xgr_value_id x, xgr_group_params params) {
+  xgr_emitter* emitter = call->emitter;
+  const xgr_value_id weight = xgr_aten_optional_tensor(call, 1);
+  const xgr_value_id bias = xgr_aten_optional_tensor(call, 2);
+  xgr_value_id statistics[] = {XGR_NO_VALUE, XGR_NO_VALUE};
+  x = xgr_emit_move_axis(emitter, x, 1, -1);
+  xgr_emit_outputs(emitter, &(xgr_node_spec){.op = &xgr_op_group_moments, .params = &params, XGR_INPUTS(x)},
+                   statistics);
+  const xgr_value_id scale =
+      weight != XGR_NO_VALUE ? xgr_emit(emitter, &xgr_op_multiply, NULL, statistics[1], emit_widened(emitter, weight))
+                             : statistics[1];
+  x = xgr_emit(emitter, &xgr_op_multiply, NULL, xgr_emit(emitter, &xgr_op_subtract, NULL, x, statistics[0]), scale);
+  x = bias != XGR_NO_VALUE ? xgr_emit(emitter, &xgr_op_add, NULL, x, emit_widened(emitter, bias)) : x;
+  xgr_aten_set(call, xgr_aten_last(call) - 3, xgr_emit_move_axis(emitter, x, -1, 1));
+}
+
 static void translate_group_norm(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id x = emit_widened(emitter, xgr_aten_tensor(call, 0));
@@ -74,9 +96,13 @@ static void translate_group_norm(xgr_aten* call) {
   const xgr_size group_size = xgr_size_apply(emitter, &xgr_op_floor_divide, xgr_emit_dim(emitter, x, 1), groups);
   const xgr_size_list shape = {4, {dims.items[0], groups, group_size, xgr_emit_dim_product(emitter, x, 2, dims.count)}};
   const xgr_value_id rows = xgr_emit_reshape(emitter, x, &shape);
-  const xgr_value_id normal = xgr_emit_reshape(emitter, xgr_emit(emitter, &xgr_op_layer_norm, &params, rows), &dims);
-  const xgr_value_id weight = xgr_aten_optional_tensor(call, 1);
-  set_affine_result(call, normal, weight, xgr_aten_optional_tensor(call, 2));
+  if (suits_channels_last(emitter, x, groups)) {
+    normalize_channels_last(call, x, (xgr_group_params){groups.number, params.epsilon});
+  } else {
+    const xgr_value_id normal = xgr_emit_reshape(emitter, xgr_emit(emitter, &xgr_op_layer_norm, &params, rows), &dims);
+    const xgr_value_id weight = xgr_aten_optional_tensor(call, 1);
+    set_affine_result(call, normal, weight, xgr_aten_optional_tensor(call, 2));
+  }
   set_statistics(call, emit_moments(emitter, rows, 2, false), params.epsilon);
 }
 
@@ -111,9 +137,15 @@ static moments normalize_by_batch(xgr_aten* call) {
   const xgr_value_id rows = xgr_emit_move_axis(emitter, emit_widened(emitter, xgr_aten_tensor(call, INPUT)), 1, 0);
   const uint32_t row_rank = xgr_aten_is_ok(call) ? xgr_emitted_rank(emitter, rows) - 1 : 0;
   const xgr_norm_params params = {row_rank, epsilon_of(call)};
-  const xgr_value_id normal = xgr_emit_move_axis(emitter, xgr_emit(emitter, &xgr_op_layer_norm, &params, rows), 0, 1);
-  const xgr_value_id weight = xgr_aten_optional_tensor(call, WEIGHT);
-  set_affine_result(call, normal, weight, xgr_aten_optional_tensor(call, BIAS));
+  const xgr_value_id x = emit_widened(emitter, xgr_aten_tensor(call, INPUT));
+  const xgr_size channels = xgr_emit_dim(emitter, x, 1);
+  if (xgr_size_is(xgr_emit_dim(emitter, x, 0), 1) && suits_channels_last(emitter, x, channels) && channels.number > 0) {
+    normalize_channels_last(call, x, (xgr_group_params){channels.number, params.epsilon}); /* An instance norm. */
+  } else {
+    const xgr_value_id normal = xgr_emit_move_axis(emitter, xgr_emit(emitter, &xgr_op_layer_norm, &params, rows), 0, 1);
+    const xgr_value_id weight = xgr_aten_optional_tensor(call, WEIGHT);
+    set_affine_result(call, normal, weight, xgr_aten_optional_tensor(call, BIAS));
+  }
   const moments statistics = emit_moments(emitter, rows, row_rank, false);
   set_statistics(call, statistics, params.epsilon);
   return statistics;

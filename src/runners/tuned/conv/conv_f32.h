@@ -1,4 +1,4 @@
-/* The tuned float32 kernels of conv and depthwise_conv, and what they share. */
+/* The tuned float32 kernels of the convolutions, and what they share. */
 #ifndef XGR_RUNNERS_TUNED_CONV_CONV_F32_H
 #define XGR_RUNNERS_TUNED_CONV_CONV_F32_H
 
@@ -9,7 +9,7 @@
 #include "runners/tuned/gemm/product.h"
 
 extern const xgr_kernel xgr_conv_f32_kernel, xgr_grouped_conv_f32_kernel, xgr_stem_f32_kernel, xgr_winograd_f32_kernel,
-    xgr_depthwise_f32_kernel;
+    xgr_direct_f32_kernel, xgr_depthwise_f32_kernel;
 
 /* NULL, or why none of these kernels takes the node. */
 const char* xgr_conv_f32_declines(const xgr_call* call, const xgr_target* target);
@@ -52,13 +52,14 @@ void xgr_stem_lines_run(const xgr_stem_lines* job, size_t line, const xgr_output
 /* Makes any row of a depthwise convolution's output, on one thread. */
 typedef struct xgr_depthwise_rows {
   const xgr_depthwise_f32_kernels* kernels;
-  xgr_window_axis y;
-  xgr_depthwise_row row; /* With the whole filter, and no rows or output. */
+  xgr_window_axis z, y;
+  const float* filter;
+  xgr_depthwise_row row; /* With no lines or output. */
 } xgr_depthwise_rows;
 
 xgr_depthwise_rows xgr_depthwise_rows_make(const xgr_invocation* step);
 
-/* Makes row `y` of an image's output. Row i of its input is row i % `ring_rows` of `input`. */
+/* Makes row `y` of a flat image's output. Row i of its input is row i % `ring_rows` of `input`. */
 void xgr_depthwise_rows_run(const xgr_depthwise_rows* rows, int64_t y, const float* input, size_t ring_rows,
                             const xgr_output_f32* out);
 

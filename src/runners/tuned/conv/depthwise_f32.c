@@ -1,11 +1,8 @@
-/* The tuned float32 kernel of depthwise_conv. It reads the filter as it is, and an item of work is a row of output. */
+/* The tuned float32 kernel of depthwise_conv. It reads the filter as it is, and an item of work is a row of output, or
+ * a part of a long one. */
 #include "runners/tuned/conv/conv_f32.h"
 
-static bool has_kernel(const xgr_window_axis* x) {
-#define MATCHES(window_size, window_stride) (x->size == (window_size) && x->stride == (window_stride)) ||
-  return x->dilation == 1 && (XGR_EACH_DEPTHWISE_WINDOW(MATCHES) false);
-#undef MATCHES
-}
+enum { MOST_LINES = 128, LONGEST_PART = 256 };
 
 static const char* declines(const xgr_call* call, const xgr_target* target) {
   const char* reason = xgr_conv_f32_declines(call, target);
@@ -13,12 +10,12 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
     return reason;
   }
   const xgr_geometry geometry = xgr_conv_geometry(call);
-  if (geometry.first_axis != XGR_HEIGHT || geometry.axes[XGR_HEIGHT].size > XGR_DEPTHWISE_MOST_ROWS ||
-      !has_kernel(&geometry.axes[XGR_WIDTH])) {
-    return "there is no kernel for its window";
+  if (geometry.axes[XGR_DEPTH].size * geometry.axes[XGR_HEIGHT].size > MOST_LINES) {
+    return "its window is too tall";
   }
-  const int64_t channels = call->inputs[XGR_WEIGHT]->shape.dims[3];
-  if (((const xgr_conv_params*)call->params)->groups != channels && call->inputs[0]->shape.dims[3] != channels) {
+  const int64_t channels = xgr_shape_back(&call->inputs[XGR_WEIGHT]->shape, 1);
+  if (((const xgr_conv_params*)call->params)->groups != channels &&
+      xgr_shape_back(&call->inputs[0]->shape, 1) != channels) {
     return "it may have several outputs for each channel";
   }
   return channels >= XGR_DEPTHWISE_LEAST_CHANNELS ? NULL : "its channels do not fill a vector";
@@ -29,29 +26,67 @@ xgr_depthwise_rows xgr_depthwise_rows_make(const xgr_invocation* step) {
   const xgr_geometry geometry = xgr_conv_geometry(call);
   const xgr_window_axis* x = &geometry.axes[XGR_WIDTH];
   return (xgr_depthwise_rows){xgr_depthwise_f32_kernels_for(step->context->cpu),
+                              geometry.axes[XGR_DEPTH],
                               geometry.axes[XGR_HEIGHT],
+                              call->inputs[XGR_WEIGHT]->data,
                               {.size = (size_t)x->size,
                                .stride = (size_t)x->stride,
-                               .before = (size_t)x->before,
-                               .channels = (size_t)call->inputs[XGR_WEIGHT]->shape.dims[3],
+                               .dilation = (size_t)x->dilation,
+                               .before = x->before,
+                               .channels = (size_t)xgr_shape_back(&call->inputs[XGR_WEIGHT]->shape, 1),
                                .input_width = (size_t)x->input,
-                               .output_width = (size_t)x->output,
-                               .filter = call->inputs[XGR_WEIGHT]->data}};
+                               .output_width = (size_t)x->output}};
+}
+
+/* Lists the lines of one plane of taps, and returns how many fall on the image. */
+static size_t list_lines(const xgr_depthwise_rows* rows, int64_t plane, int64_t y, const float* input, size_t ring_rows,
+                         xgr_depthwise_line* lines) {
+  const xgr_depthwise_row* row = &rows->row;
+  size_t count = 0;
+  for (int64_t tap = 0; row->input_width > 0 && tap < rows->y.size; tap++) {
+    const int64_t at = y * rows->y.stride + tap * rows->y.dilation - rows->y.before;
+    if (at >= 0 && at < rows->y.input) {
+      lines[count++] =
+          (xgr_depthwise_line){input + (size_t)at % ring_rows * row->input_width * row->channels,
+                               rows->filter + (size_t)(plane * rows->y.size + tap) * row->size * row->channels};
+    }
+  }
+  return count;
 }
 
 void xgr_depthwise_rows_run(const xgr_depthwise_rows* rows, int64_t y, const float* input, size_t ring_rows,
                             const xgr_output_f32* out) {
+  xgr_depthwise_line lines[MOST_LINES];
   xgr_depthwise_row row = rows->row;
   row.out = *out;
-  for (int64_t tap = 0; row.input_width > 0 && tap < rows->y.size; tap++) {
-    const int64_t at = y * rows->y.stride + tap * rows->y.dilation - rows->y.before;
-    if (at < 0) {
-      row.filter += row.size * row.channels;
-    } else if (at < rows->y.input) {
-      row.rows[row.row_count++] = input + (size_t)at % ring_rows * row.input_width * row.channels;
+  row.lines = lines;
+  row.line_count = list_lines(rows, 0, y, input, ring_rows, lines);
+  rows->kernels->convolve_row(&row);
+}
+
+/* `number` counts the output's rows through its planes and the batch. */
+static size_t list_window(const xgr_depthwise_rows* rows, const float* images, int64_t number,
+                          xgr_depthwise_line* lines) {
+  const int64_t plane_floats = rows->y.input * (int64_t)(rows->row.input_width * rows->row.channels);
+  const int64_t plane = number / rows->y.output;
+  size_t count = 0;
+  for (int64_t tap = 0; plane_floats > 0 && tap < rows->z.size; tap++) {
+    const int64_t at = plane % rows->z.output * rows->z.stride + tap * rows->z.dilation - rows->z.before;
+    if (at >= 0 && at < rows->z.input) {
+      count += list_lines(rows, tap, number % rows->y.output,
+                          images + (plane / rows->z.output * rows->z.input + at) * plane_floats, (size_t)rows->y.input,
+                          lines + count);
     }
   }
-  rows->kernels->convolve_row(&row);
+  return count;
+}
+
+/* A row that is all there is must be shared among the threads. */
+static size_t part_width(const xgr_shape* output) {
+  const size_t width = (size_t)xgr_shape_back(output, 2);
+  return xgr_shape_product(output, 0, output->rank - 2) > 1
+             ? LONGEST_PART
+             : xgr_min_size(xgr_round_up(xgr_divide_up(width, 8), 8), LONGEST_PART);
 }
 
 static void convolve_rows(const void* context, size_t thread, size_t begin, size_t end) {
@@ -59,21 +94,29 @@ static void convolve_rows(const void* context, size_t thread, size_t begin, size
   const xgr_invocation* step = context;
   const xgr_depthwise_rows rows = xgr_depthwise_rows_make(step);
   const xgr_output_f32 whole = xgr_output_of(step);
-  const float* images = step->call.inputs[0]->data;
-  const size_t image_count = (size_t)rows.y.input * rows.row.input_width * rows.row.channels;
+  const size_t width = part_width(&step->call.outputs[0]->shape);
+  const size_t parts = xgr_divide_up(rows.row.output_width, width);
+  xgr_depthwise_line lines[MOST_LINES];
+  xgr_depthwise_row row = rows.row;
+  row.lines = lines;
   for (size_t item = begin; item < end; item++) {
-    const xgr_output_f32 out = xgr_output_from(&whole, item * rows.row.output_width, 0);
-    xgr_depthwise_rows_run(&rows, (int64_t)item % rows.y.output,
-                           image_count > 0 ? images + item / (size_t)rows.y.output * image_count : NULL,
-                           (size_t)rows.y.input, &out);
+    const size_t x = item % parts * width;
+    row.before = rows.row.before - (int64_t)(x * row.stride);
+    row.output_width = xgr_min_size(rows.row.output_width - x, width);
+    row.out = xgr_output_from(&whole, item / parts * rows.row.output_width + x, 0);
+    row.line_count = list_window(&rows, step->call.inputs[0]->data, (int64_t)(item / parts), lines);
+    rows.kernels->convolve_row(&row);
   }
 }
 
 static void convolve(const xgr_invocation* step, size_t count) {
   (void)count;
-  const int64_t* dims = step->call.outputs[0]->shape.dims;
-  xgr_parallel_for(step->context->pool, (size_t)(dims[0] * dims[1]),
-                   (size_t)(dims[2] * xgr_array_count(step->call.inputs[XGR_WEIGHT])) / 4, convolve_rows, step);
+  const xgr_shape* output = &step->call.outputs[0]->shape;
+  const size_t width = xgr_min_size(part_width(output), (size_t)xgr_shape_back(output, 2));
+  const size_t items =
+      (size_t)xgr_shape_product(output, 0, output->rank - 2) * xgr_divide_up((size_t)xgr_shape_back(output, 2), width);
+  xgr_parallel_for(step->context->pool, items, width * (size_t)xgr_array_count(step->call.inputs[XGR_WEIGHT]) / 4,
+                   convolve_rows, step);
 }
 
 const xgr_kernel xgr_depthwise_f32_kernel = {

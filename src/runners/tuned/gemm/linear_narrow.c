@@ -3,7 +3,7 @@
 #include "kernels/gemm/gemm_narrow.h"
 #include "runners/tuned/gemm/product.h"
 
-enum { MOST_ROWS_IN_REGISTERS = 2, WIDENED_COUNT = XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH };
+enum { WIDENED_COUNT = XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH };
 
 /* Of the weights that are packed before their pages are given back. */
 enum { BAND_COLUMNS = 64 * XGR_GEMM_COLUMNS };
@@ -14,12 +14,8 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   (void)target;
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_array* bias = xgr_call_input(call, XGR_BIAS);
-  const xgr_storage* storage = xgr_array_storage(weight);
-  if (!weight->is_constant || xgr_array_count(weight) == 0 || (storage == NULL && !xgr_dtype_is_half(weight->dtype))) {
-    return "the weight is not a constant of 16 bits or fewer";
-  }
-  if (storage != NULL && (is_input_major(call) || storage->form.group < XGR_SMALLEST_NARROW_GROUP)) {
-    return "the weights' groups are not multiples of 16 along the depth";
+  if (!weight->is_constant || xgr_array_count(weight) == 0 || !xgr_can_pack_narrow(weight, is_input_major(call))) {
+    return "the weight is not a constant of halves, or of levels in groups of 16";
   }
   return call->inputs[0]->dtype == XGR_FLOAT32 && call->outputs[0]->dtype == XGR_FLOAT32 &&
                  (bias == NULL || bias->dtype == XGR_FLOAT32)
@@ -61,7 +57,7 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
 
 static bool has_few_rows(const xgr_invocation* step) {
   const xgr_shape* shape = &step->call.inputs[0]->shape;
-  return xgr_shape_product(shape, 0, shape->rank - 1) <= MOST_ROWS_IN_REGISTERS;
+  return xgr_shape_product(shape, 0, shape->rank - 1) <= XGR_NARROW_FEW_ROWS;
 }
 
 static size_t scratch_size(const xgr_invocation* steps, size_t count) {
@@ -72,7 +68,6 @@ static size_t scratch_size(const xgr_invocation* steps, size_t count) {
 static void multiply_piece(const void* context, const xgr_piece* piece) {
   const xgr_invocation* steps = context;
   const xgr_invocation* step = &steps[piece->product];
-  const xgr_gemm_narrow_kernels* kernels = xgr_gemm_narrow_kernels_for(step->context->cpu);
   const xgr_narrow_layout layout = layout_of(&step->call);
   const xgr_output_f32 whole = xgr_output_of(step);
   const xgr_gemm_narrow product = {
@@ -82,12 +77,8 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
       .a = xgr_floats_of(step->call.inputs[0]) + piece->row * layout.depth,
       .panels = (const uint8_t*)step->shared + piece->column / XGR_GEMM_COLUMNS * layout.panel_size,
       .out = xgr_output_from(&whole, piece->row, piece->column)};
-  if (has_few_rows(step)) {
-    kernels->multiply_few(&product);
-  } else {
-    kernels->multiply_many(&product, (float*)steps->scratch + piece->thread * WIDENED_COUNT,
-                           xgr_gemm_f32_kernels_for(step->context->cpu));
-  }
+  xgr_multiply_narrow(step->context->cpu, &product,
+                      has_few_rows(step) ? NULL : (float*)steps->scratch + piece->thread * WIDENED_COUNT);
 }
 
 static void multiply(const xgr_invocation* steps, size_t count) {

@@ -100,7 +100,9 @@ xgr_status xgr_execute_product(xgr_invocation* step, xgr_error* error) {
   xgr_invocation add = {.call = {&xgr_op_add, NULL, call->range, 2, 1, addends, call->outputs, NULL},
                         .context = step->context};
   XGR_TRY(xgr_op_add.plain->execute(&add, error));
-  xgr_apply_row_program(call->fusion, call->outputs[0]->data, 1, 0, (size_t)xgr_array_count(call->outputs[0]));
+  const size_t columns = (size_t)xgr_shape_back(&call->outputs[0]->shape, 1);
+  xgr_apply_row_program(call->fusion, call->outputs[0]->data, (size_t)xgr_array_count(call->outputs[0]) / columns,
+                        columns, 0, columns);
   return XGR_OK;
 }
 

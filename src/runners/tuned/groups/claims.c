@@ -8,7 +8,7 @@
 _Static_assert(XGR_MOST_PRODUCTS*(2 + XGR_LONGEST_FUNCTION) <= XGR_MOST_MEMBERS, "every group must fit");
 
 static bool is_product(const xgr_op* op) {
-  return op == &xgr_op_linear || op == &xgr_op_conv || op == &xgr_op_depthwise_conv;
+  return op == &xgr_op_linear || op == &xgr_op_conv || op == &xgr_op_depthwise_conv || op == &xgr_op_conv_transpose;
 }
 
 /* Either all is float32, or it is a conv and all is static int8. A residual that is plainly smaller than the product,
@@ -62,10 +62,32 @@ static void add_function(xgr_survey* survey, xgr_work* work, xgr_claim* claim) {
   }
   xgr_row_group group;
   xgr_find_function_of(&group, survey, work->node.outputs[0], false);
-  const xgr_row_formula* formula = group.member_count > 0 ? xgr_compile_rows(&group) : NULL;
-  if (formula != NULL) {
+  work->fusion = xgr_compile_function(&group, work->node.outputs[0]);
+  if (work->fusion != NULL) {
     xgr_set_operands(survey, work, work->node.inputs, work->node.input_count, group.result.value);
-    work->fusion = &formula->program;
+    xgr_row_group_join(&group, claim);
+  }
+}
+
+/* The work gets one part, which is there only for its `fusion`. */
+static void add_prologue(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
+  xgr_work* work = &claim->work;
+  xgr_value_id inputs[XGR_PRODUCT_ALONE + 1];
+  for (uint32_t i = 0; i < work->node.input_count; i++) {
+    inputs[i] = work->node.inputs[i];
+    if (i > 0 && inputs[i] == inputs[0]) {
+      return;
+    }
+  }
+  xgr_row_group group;
+  xgr_find_function_before(&group, survey, node);
+  inputs[0] = group.sources[0].value;
+  const xgr_row_program* function = xgr_compile_function(&group, inputs[0]);
+  if (function != NULL) {
+    const xgr_work part = {.node = *group.members[0], .fusion = function};
+    work->parts = xgr_survey_keep(survey, &part, sizeof part);
+    work->part_count = 1;
+    xgr_set_operands(survey, work, inputs, work->node.input_count, work->node.outputs[0]);
     xgr_row_group_join(&group, claim);
   }
 }
@@ -83,6 +105,9 @@ void xgr_claim_product(xgr_survey* survey, const xgr_node* node, xgr_claim* clai
   const xgr_kernel* kernel = is_product(node->op) ? xgr_tuned_kernel_for(survey, node, NULL) : NULL;
   if (kernel != NULL) {
     claim->work = xgr_product_work(survey, node, kernel, XGR_ANY_RESIDUAL, claim);
+  }
+  if (kernel == &xgr_direct_f32_kernel) {
+    add_prologue(survey, node, claim);
   }
 }
 

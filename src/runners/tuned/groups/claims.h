@@ -1,10 +1,11 @@
-/* The groups that are built around products. Each claims nothing unless such a group starts at the node. */
+/* The groups that tuned kernels run. Each claims nothing unless such a group starts at the node. */
 #ifndef XGR_RUNNERS_TUNED_GROUPS_CLAIMS_H
 #define XGR_RUNNERS_TUNED_GROUPS_CLAIMS_H
 
 #include "runners/tuned/kernels.h"
 
-/* A linear or a convolution, with the residual and the elementwise function that follow it. */
+/* A linear or a convolution, with the residual and the elementwise function that follow it, and if its kernel
+ * can, the function that makes its input. */
 void xgr_claim_product(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
 
 /* Linears of one input, such as those of the queries, keys and values. */
@@ -15,6 +16,9 @@ void xgr_claim_depth_first(xgr_survey* survey, const xgr_node* node, xgr_claim* 
 
 /* An image times what two pointwise convs make of its mean over the pixels. */
 void xgr_claim_squeeze_excite(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
+
+/* A take of rows, and their sum or mean. */
+void xgr_claim_bags(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
 
 /* What those are made with. */
 
