@@ -10,6 +10,8 @@
  *                                weights up to four times as large, and rounds differently.
  *   optimize               bool  True (the default). False: the graph runtime rewrites and fuses nothing, so each
  *                                operator is a step of its own. That is slow, and serves to check a result.
+ *   float16_cache          bool  Programs only. True: a float32 KV cache is stored in float16, which halves its memory
+ *                                and the time to read it. Off by default.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
  *                                with share_mutable_buffers.
  *   seed                    int  0 or more: every instance draws the same sequence of random numbers, in any process.

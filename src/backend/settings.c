@@ -25,6 +25,7 @@ static const setting table[] = {
     SETTING(force_in_tree_kernel, BOOL, 0, 1),
     SETTING(use_winograd, BOOL, 0, 1),
     SETTING(optimize, BOOL, 0, 1),
+    SETTING(float16_cache, BOOL, 0, 1),
     SETTING(share_state, BOOL, 0, 1),
     SETTING(seed, INT, XGR_NO_SEED, INT64_MAX),
     SETTING(trust_files, BOOL, 0, 1),
@@ -122,6 +123,7 @@ xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
                  .prefers_in_tree = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel,
                  .forces_products = settings->force_in_tree_kernel,
                  .avoids_winograd = !settings->use_winograd,
+                 .has_float16_caches = settings->float16_cache,
                  .is_literal = !settings->optimize}};
 }
 

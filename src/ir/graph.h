@@ -54,6 +54,7 @@ typedef struct xgr_state {
   xgr_value_id update; /* What it holds afterwards, of the same type and shape; XGR_NO_VALUE if that is the same. */
   xgr_digest key;      /* Names it within its program. */
   xgr_sharing sharing;
+  bool is_halved;    /* Its file declares float32, and it is stored as float16. */
   xgr_bytes initial; /* Borrowed. No bytes: zeros. */
 } xgr_state;
 

@@ -11,6 +11,7 @@ typedef struct xgr_target {
   bool prefers_in_tree;
   bool forces_products; /* Ours are used even where they have not been timed against XNNPACK's. */
   bool avoids_winograd;
+  bool has_float16_caches;
   bool is_literal; /* Nothing is rewritten or fused: each node runs as it was decoded. */
 } xgr_target;
 

@@ -241,10 +241,12 @@ typedef struct xgr_group_params {
   double epsilon;
 } xgr_group_params;
 
-/* attention(q [B, H, S, D], k [B, G, T, D], v [B, G, T, E], mask?, start?) gives [B, S, H, E]. H is a multiple of G.
- * A `scale` of 0 means 1 / sqrt(D). `mask` broadcasts to [B, H, S, T]: a float is added to the scores, and any other
- * type says which keys are visible. `start` is one integer, and is not a size: with it only the keys before start + S
- * are read. If `causal`, row i sees the keys up to start + i. A row that sees none is NaN unless `zero_masked_rows`. */
+/* attention(q [B, H, S, D], k [B, G, T, D], v [B, G, T, E], mask?, start?, factors...) gives [B, S, H, E]. H is a
+ * multiple of G. A `scale` of 0 means 1 / sqrt(D). `mask` broadcasts to [B, H, S, T]: a float is added to the scores,
+ * and any other type says which keys are visible. `start` is one integer, and is not a size: with it only the keys
+ * before start + S are read. If `causal`, row i sees the keys up to start + i. A row that sees none is NaN unless
+ * `zero_masked_rows`. The optional factors are [B, G, T, 1]: scales and zero points of the keys, and then of the
+ * values. */
 typedef struct xgr_attention_params {
   double scale;
   bool causal;

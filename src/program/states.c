@@ -50,6 +50,10 @@ static xgr_status find_or_add(xgr_states* states, xgr_table* index, xgr_digest k
     states->size += size;
   }
   xgr_state_buffer* buffer = &states->buffers[at];
+  if (buffer->block.size != size) {
+    return xgr_fail(error, XGR_UNSUPPORTED,
+                    "float16_cache cannot be used: methods share a buffer that only some use as a cache");
+  }
   if (buffer->initial.size == 0) {
     buffer->initial = initial;
     write_initial_contents(buffer);
@@ -72,7 +76,8 @@ static xgr_status add_method(xgr_states* states, xgr_table* index, const xgr_met
     const int64_t if_common = state->sharing != XGR_NOT_SHARED && method->settings.share_state ? -1 : (int64_t)position;
     const int64_t owner = has_common_places || state->sharing == XGR_SHARED_BY_NAME ? if_common : (int64_t)position;
     const size_t count = states->count;
-    XGR_TRY(find_or_add(states, index, key_of(state, size, owner), size, state->initial, &blocks[i], error));
+    XGR_TRY(find_or_add(states, index, key_of(state, state->is_halved ? 2 * size : size, owner), size, state->initial,
+                        &blocks[i], error));
     if (states->count > count) {
       const xgr_digest saved_key = key_of(state, size, if_common); /* Saved state has always had this one. */
       xgr_digest_add(&states->layout, &saved_key, sizeof saved_key);

@@ -72,7 +72,7 @@ expect 0 inspect $programs/cond_nested/model.pte --graphviz
 printed out "digraph {"
 [[ $(grep -c '^subgraph cluster' "$scratch/out") == 4 ]] || fail "the two conds do not have four bodies"
 expect 1 inspect $model --graph later
-printed err "simplify, precision, "
+printed err "storage, simplify, "
 expect 1 inspect $model --graph all --method absent
 printed err "no method 'absent'"
 expect 2 inspect $model --graph all --json

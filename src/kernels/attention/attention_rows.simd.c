@@ -1,42 +1,120 @@
 #include "kernels/attention/attention_rows.h"
 
 #include "core/numbers.h"
+#include "kernels/vector/halves.h"
 #include "kernels/vector/math.h"
 
 /* A block of rows comes from memory once, and then serves every query from the first-level cache. */
-enum { BLOCK = 8, FETCH_DISTANCE = BLOCK, LINE_FLOATS = 16, WIDE = 8 };
+enum { BLOCK = XGR_WIDENED_KEYS, FETCH_DISTANCE = 2 * BLOCK, LINE = 64, WIDE = XGR_LANES == 16 ? 4 : 8 };
 
-/* Lane i is the sum of the lanes of x[i]. */
-XGR_INLINE xgr_floats sum_each(const xgr_floats* x) {
-#if XGR_SIMD_AVX2
+/* Writes the sum of the lanes of each of the block's vectors. */
+XGR_INLINE void store_sums(const xgr_floats* x, float scale, float* to) {
+#if XGR_SIMD_AVX512
+  xgr_floats pairs[BLOCK / 2];
+  XGR_UNROLLED for (size_t i = 0; i < BLOCK / 2; i++) {
+    pairs[i] = _mm512_unpacklo_ps(x[2 * i], x[2 * i + 1]) + _mm512_unpackhi_ps(x[2 * i], x[2 * i + 1]);
+  }
+  const xgr_floats low = _mm512_shuffle_ps(pairs[0], pairs[1], 0x44) + _mm512_shuffle_ps(pairs[0], pairs[1], 0xEE);
+  const xgr_floats high = _mm512_shuffle_ps(pairs[2], pairs[3], 0x44) + _mm512_shuffle_ps(pairs[2], pairs[3], 0xEE);
+  const xgr_floats both = _mm512_shuffle_f32x4(low, high, 0x44) + _mm512_shuffle_f32x4(low, high, 0xEE);
+  const xgr_floats sums = _mm512_shuffle_f32x4(both, both, 0x88) + _mm512_shuffle_f32x4(both, both, 0xDD);
+  _mm256_storeu_ps(to, _mm512_castps512_ps256(sums * scale));
+#elif XGR_SIMD_AVX2
   const __m256 low = _mm256_hadd_ps(_mm256_hadd_ps(x[0], x[1]), _mm256_hadd_ps(x[2], x[3]));
   const __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(x[4], x[5]), _mm256_hadd_ps(x[6], x[7]));
-  return _mm256_blend_ps(low, high, 0xF0) + _mm256_permute2f128_ps(low, high, 0x21);
+  xgr_store(to, (_mm256_blend_ps(low, high, 0xF0) + _mm256_permute2f128_ps(low, high, 0x21)) * scale);
 #elif XGR_SIMD_NEON
-  return vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3]));
+  XGR_UNROLLED for (size_t i = 0; i < BLOCK; i += XGR_LANES) {
+    xgr_store(to + i, vpaddq_f32(vpaddq_f32(x[i], x[i + 1]), vpaddq_f32(x[i + 2], x[i + 3])) * scale);
+  }
 #else
-  return x[0];
+  XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) { xgr_store(to + i, x[i] * scale); }
 #endif
 }
 
-/* Asks for a block of one group's rows before they are needed. They count through the keys, and then the values. */
-XGR_INLINE void fetch_block(const xgr_attention_span* s, int64_t group, size_t first) {
-  for (size_t i = first; i < xgr_min_size(first + BLOCK, 2 * s->key_count); i++) {
-    const bool is_key = i < s->key_count;
-    const float* row = is_key
-                           ? s->keys + group * s->key_group_stride + (int64_t)i * s->key_stride
-                           : s->values + group * s->value_group_stride + (int64_t)(i - s->key_count) * s->value_stride;
-    for (size_t k = 0; k < (is_key ? s->depth : s->width); k += LINE_FLOATS) {
-      __builtin_prefetch(row + k);
+XGR_INLINE size_t size_of(xgr_dtype dtype) { return dtype == XGR_FLOAT32 ? 4 : dtype == XGR_INT8 ? 1 : 2; }
+
+XGR_INLINE const char* row_at(const xgr_cache_rows* rows, int64_t group, size_t index) {
+  return (const char*)rows->data +
+         (group * rows->group_stride + (int64_t)index * rows->stride) * (int64_t)size_of(rows->dtype);
+}
+
+XGR_INLINE xgr_floats load_widened(xgr_dtype dtype, const void* from, float zero, float scale) {
+  return dtype == XGR_FLOAT32   ? xgr_load(from)
+         : dtype == XGR_INT8    ? (xgr_load_signed_bytes(from) - zero) * scale
+         : dtype == XGR_FLOAT16 ? xgr_widen_float16(xgr_load_halves(from))
+                                : xgr_widen_bfloat16(xgr_load_halves(from));
+}
+
+XGR_INLINE void widen_as(xgr_dtype dtype, const xgr_cache_rows* rows, int64_t group, size_t first, size_t count,
+                         size_t length, float* to) {
+  const char* row = row_at(rows, group, first);
+  const int64_t step = rows->stride * (int64_t)size_of(dtype);
+  for (size_t i = 0; i < count; i++, to += length) {
+    const int64_t index = (int64_t)(first + i);
+    const float zero =
+        dtype == XGR_INT8 ? (float)rows->zeros[group * rows->zero_group_stride + index * rows->zero_stride] : 0;
+    const float scale =
+        dtype == XGR_INT8 ? rows->scales[group * rows->scale_group_stride + index * rows->scale_stride] : 1;
+    size_t k = 0;
+    for (; rows->step == 1 && k + XGR_LANES <= length; k += XGR_LANES) {
+      xgr_store(to + k, load_widened(dtype, row + (int64_t)i * step + k * size_of(dtype), zero, scale));
+    }
+    for (; k < length; k++) {
+      float one[XGR_LANES] = {0};
+      memcpy(one, row + (int64_t)i * step + (int64_t)(k * size_of(dtype)) * rows->step, size_of(dtype));
+      to[k] = load_widened(dtype, one, zero, scale)[0];
     }
   }
 }
 
-static void score_block(const xgr_attention_span* s, int64_t group, size_t first_row, size_t rows, size_t first) {
+static void widen(const xgr_cache_rows* rows, int64_t group, size_t first, size_t count, size_t length, float* to) {
+  if (rows->dtype == XGR_FLOAT16) {
+    widen_as(XGR_FLOAT16, rows, group, first, count, length, to);
+  } else if (rows->dtype == XGR_BFLOAT16) {
+    widen_as(XGR_BFLOAT16, rows, group, first, count, length, to);
+  } else if (rows->dtype == XGR_INT8) {
+    widen_as(XGR_INT8, rows, group, first, count, length, to);
+  } else {
+    widen_as(XGR_FLOAT32, rows, group, first, count, length, to);
+  }
+}
+
+typedef struct block {
+  const float* data;
+  int64_t stride;
+  size_t count;
+} block;
+
+XGR_INLINE block block_at(const xgr_attention_span* s, const xgr_cache_rows* rows, int64_t group, size_t first,
+                          size_t length) {
+  const size_t count = xgr_min_size(s->key_count - first, BLOCK);
+  if (rows->dtype == XGR_FLOAT32) {
+    return (block){(const float*)row_at(rows, group, first), rows->stride, count};
+  }
+  widen(rows, group, first, count, length, s->widened);
+  return (block){s->widened, (int64_t)length, count};
+}
+
+/* Asks for a block of one group's rows before they are needed. They count through the span's keys, its values, and then
+ * the keys that follow it. */
+XGR_INLINE void fetch_block(const xgr_attention_span* s, int64_t group, size_t first) {
+  const bool is_key = first < s->key_count || first >= 2 * s->key_count;
+  const xgr_cache_rows* rows = is_key ? &s->keys : &s->values;
+  const size_t size = size_of(rows->dtype);
+  const int64_t index = (int64_t)(first < s->key_count ? first : first - s->key_count);
+  uintptr_t row = (uintptr_t)rows->data + (uintptr_t)(group * rows->group_stride + index * rows->stride) * size;
+  for (size_t i = 0; i < BLOCK; i++, row += (uintptr_t)rows->stride * size) {
+    for (size_t k = 0; k < (is_key ? s->depth : s->width) * size; k += LINE) {
+      xgr_fetch(row + k);
+    }
+  }
+}
+
+static void score_block(const xgr_attention_span* s, block b, size_t first_row, size_t rows, size_t first) {
   const float* keys[BLOCK];
   XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) {
-    keys[i] =
-        s->keys + group * s->key_group_stride + (int64_t)xgr_min_size(first + i, s->key_count - 1) * s->key_stride;
+    keys[i] = b.data + (int64_t)xgr_min_size(i, b.count - 1) * b.stride;
   }
   const size_t depth = s->depth;
   for (size_t r = first_row; r < first_row + rows; r++) {
@@ -54,9 +132,7 @@ static void score_block(const xgr_attention_span* s, int64_t group, size_t first
         sums[i] = xgr_fma(q, xgr_load_first(keys[i] + k, depth - k, 0), sums[i]);
       }
     }
-    XGR_UNROLLED for (size_t i = 0; i < BLOCK; i += XGR_LANES) {
-      xgr_store(s->scores + r * XGR_SPAN_KEYS + first + i, sum_each(sums + i) * s->scale);
-    }
+    store_sums(sums, s->scale, s->scores + r * XGR_SPAN_KEYS + first);
   }
 }
 
@@ -110,7 +186,7 @@ static void score(const xgr_attention_span* s) {
   for (size_t first = 0; first < s->key_count; first += BLOCK) {
     for (size_t group = 0; group < s->groups; group++) {
       fetch_block(s, (int64_t)group, first + FETCH_DISTANCE);
-      score_block(s, (int64_t)group, group * rows, rows, first);
+      score_block(s, block_at(s, &s->keys, (int64_t)group, first, s->depth), group * rows, rows, first);
     }
   }
 }
@@ -124,11 +200,11 @@ static void weigh(const xgr_attention_span* s) {
   }
   for (size_t first = 0; first < s->key_count; first += BLOCK) {
     for (size_t group = 0; group < s->groups; group++) {
-      const float* values = s->values + (int64_t)group * s->value_group_stride + (int64_t)first * s->value_stride;
       fetch_block(s, (int64_t)group, s->key_count + first + FETCH_DISTANCE);
+      const block values = block_at(s, &s->values, (int64_t)group, first, s->width);
       for (size_t r = group * rows; r < (group + 1) * rows; r++) {
-        add_weighted(s->scores + r * XGR_SPAN_KEYS + first, xgr_min_size(s->key_count - first, BLOCK), values,
-                     s->value_stride, s->width, s->partials + r * partial_count + XGR_PARTIAL_VALUES);
+        add_weighted(s->scores + r * XGR_SPAN_KEYS + first, values.count, values.data, values.stride, s->width,
+                     s->partials + r * partial_count + XGR_PARTIAL_VALUES);
       }
     }
   }
@@ -154,4 +230,4 @@ static void merge(const float* partials, size_t count, size_t stride, size_t wid
   }
 }
 
-const xgr_attention_rows_kernels XGR_VARIANT(xgr_attention_rows_kernels) = {score, weigh, merge};
+const xgr_attention_rows_kernels XGR_VARIANT(xgr_attention_rows_kernels) = {widen, score, weigh, merge};

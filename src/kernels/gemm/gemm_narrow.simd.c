@@ -24,17 +24,12 @@ typedef struct stretch {
   float scales[XGR_STRETCH / PART * COLUMNS], offsets[XGR_STRETCH / PART * COLUMNS];
 } stretch;
 
-typedef int8_t signed_bytes __attribute__((vector_size(XGR_LANES)));
-typedef int16_t signed_halves __attribute__((vector_size(2 * XGR_LANES)));
-
 XGR_INLINE xgr_floats load_entries(xgr_dtype dtype, const uint8_t* table, size_t index) {
   if (dtype == XGR_FLOAT32) {
     return xgr_load((const float*)table + index);
   }
   if (dtype == XGR_INT8) {
-    signed_bytes bytes;
-    memcpy(&bytes, table + index, sizeof bytes);
-    return xgr_to_floats(__builtin_convertvector(__builtin_convertvector(bytes, signed_halves), xgr_words));
+    return xgr_load_signed_bytes(table + index);
   }
   const xgr_halves halves = xgr_load_halves(table + 2 * index);
   return dtype == XGR_FLOAT16 ? xgr_widen_float16(halves) : xgr_widen_bfloat16(halves);

@@ -1,4 +1,5 @@
-/* Vectors of float16 and bfloat16, for *.simd.c files only. Narrowing rounds to nearest, ties to even. */
+/* Vectors of float16, bfloat16 and int8 as floats, for *.simd.c files only. Narrowing rounds to nearest, ties to even.
+ */
 #ifndef XGR_KERNELS_VECTOR_HALVES_H
 #define XGR_KERNELS_VECTOR_HALVES_H
 
@@ -11,6 +12,19 @@ XGR_INLINE xgr_halves xgr_load_halves(const void* from) {
   xgr_halves halves;
   memcpy(&halves, from, sizeof halves);
   return halves;
+}
+
+XGR_INLINE xgr_floats xgr_load_signed_bytes(const void* from) {
+#if XGR_SIMD_AVX512
+  return xgr_to_floats((xgr_words)_mm512_cvtepi8_epi32(_mm_loadu_si128(from)));
+#elif XGR_SIMD_AVX2
+  return xgr_to_floats((xgr_words)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from)));
+#else
+  typedef int16_t shorts __attribute__((vector_size(2 * XGR_LANES)));
+  int8_t bytes __attribute__((vector_size(XGR_LANES)));
+  memcpy(&bytes, from, sizeof bytes);
+  return xgr_to_floats(__builtin_convertvector(__builtin_convertvector(bytes, shorts), xgr_words));
+#endif
 }
 
 #if XGR_SIMD_AVX512

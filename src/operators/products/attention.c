@@ -29,6 +29,19 @@ static xgr_status check_mask(const xgr_shape* mask, const xgr_shape* scores, xgr
                          xgr_shape_text(mask).text, xgr_shape_text(scores).text);
 }
 
+static xgr_status check_scales(const xgr_call* call, uint32_t operand, xgr_error* error) {
+  const xgr_array* scales = xgr_call_input(call, xgr_scales_input(operand));
+  const xgr_array* zeros = xgr_call_input(call, xgr_scales_input(operand) + 1);
+  xgr_shape rows = call->inputs[operand]->shape;
+  rows.dims[3] = 1;
+  const bool fit = scales != NULL && zeros != NULL
+                       ? xgr_shapes_may_match(&scales->shape, &rows) && xgr_shapes_may_match(&zeros->shape, &rows)
+                       : scales == zeros;
+  return fit ? XGR_OK
+             : xgr_fail(error, XGR_INVALID_ARGUMENT, "the %s need both scales and zero points of shape %s, or neither",
+                        operand == XGR_ATTENTION_KEY ? "keys" : "values", xgr_shape_text(&rows).text);
+}
+
 static xgr_status infer_attention(const xgr_call* call, xgr_error* error) {
   const xgr_shape* q = &call->inputs[XGR_ATTENTION_QUERY]->shape;
   const xgr_shape* k = &call->inputs[XGR_ATTENTION_KEY]->shape;
@@ -40,6 +53,8 @@ static xgr_status infer_attention(const xgr_call* call, xgr_error* error) {
                     "%s, %s and %s are not [B, H, S, D], [B, G, T, D] and [B, G, T, E], with H a multiple of G",
                     xgr_shape_text(q).text, xgr_shape_text(k).text, xgr_shape_text(v).text);
   }
+  XGR_TRY(check_scales(call, XGR_ATTENTION_KEY, error));
+  XGR_TRY(check_scales(call, XGR_ATTENTION_VALUE, error));
   if (mask != NULL) {
     XGR_TRY(check_mask(&mask->shape, &(xgr_shape){RANK, {q->dims[0], q->dims[1], q->dims[2], k->dims[2]}}, error));
   }
@@ -73,6 +88,7 @@ xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attent
                     start, v[2]);
   }
   *out_attention = (xgr_attention){
+      .call = call,
       .query = call->inputs[XGR_ATTENTION_QUERY],
       .key = call->inputs[XGR_ATTENTION_KEY],
       .value = call->inputs[XGR_ATTENTION_VALUE],
@@ -132,6 +148,23 @@ static void load_row(const xgr_array* array, int64_t batch, int64_t head, int64_
   }
 }
 
+static void load_cached(const xgr_attention* attention, uint32_t operand, const attending_row* at, size_t key,
+                        double* out) {
+  const xgr_call* call = attention->call;
+  const int64_t group = at->head / attention->group_size;
+  const size_t count = (size_t)call->inputs[operand]->shape.dims[3];
+  load_row(call->inputs[operand], at->batch, group, (int64_t)key, count, out);
+  if (xgr_call_input(call, xgr_scales_input(operand)) != NULL) {
+    double scale = 1;
+    double zero = 0;
+    load_row(call->inputs[xgr_scales_input(operand)], at->batch, group, (int64_t)key, 1, &scale);
+    load_row(call->inputs[xgr_scales_input(operand) + 1], at->batch, group, (int64_t)key, 1, &zero);
+    for (size_t i = 0; i < count; i++) {
+      out[i] = (out[i] - zero) * scale;
+    }
+  }
+}
+
 /* Starts each score at what the mask adds to it. */
 static void load_mask(const xgr_attention* attention, const attending_row* at) {
   const xgr_array* mask = &attention->mask;
@@ -154,7 +187,7 @@ static double add_products(const xgr_attention* attention, const attending_row* 
   load_row(attention->query, at->batch, at->head, at->row, depth, at->query);
   for (size_t j = 0; j < at->key_count; j++) {
     if (at->scores[j] != -INFINITY) {
-      load_row(attention->key, at->batch, at->head / attention->group_size, (int64_t)j, depth, at->key);
+      load_cached(attention, XGR_ATTENTION_KEY, at, j, at->key);
       at->scores[j] += attention->scale * xgr_wide_dot(at->query, at->key, depth);
       at->scores[j] = is_wide ? at->scores[j] : (float)at->scores[j];
       highest = at->scores[j] > highest || isnan(at->scores[j]) ? at->scores[j] : highest;
@@ -176,7 +209,7 @@ static void attend(const xgr_attention* attention, const attending_row* at) {
   for (size_t j = 0; j < at->key_count; j++) {
     if (at->scores[j] != -INFINITY) {
       const double weight = exp(at->scores[j] - highest);
-      load_row(attention->value, at->batch, at->head / attention->group_size, (int64_t)j, width, at->value);
+      load_cached(attention, XGR_ATTENTION_VALUE, at, j, at->value);
       xgr_wide_add_scaled(at->totals, at->value, weight, width);
       sum += weight;
     }
@@ -224,7 +257,7 @@ static const xgr_kernel plain_attention = {
 const xgr_op xgr_op_attention = {
     .name = "attention",
     .min_inputs = 3,
-    .max_inputs = 5,
+    .max_inputs = XGR_ATTENTION_INPUTS,
     .output_count = 1,
     XGR_PARAMS(xgr_attention_params, attention_fields),
     .infer = infer_attention,

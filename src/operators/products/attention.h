@@ -5,7 +5,23 @@
 #include "ir/kernel.h"
 #include "operators/operators.h"
 
-enum { XGR_ATTENTION_QUERY, XGR_ATTENTION_KEY, XGR_ATTENTION_VALUE, XGR_ATTENTION_MASK, XGR_ATTENTION_START };
+enum {
+  XGR_ATTENTION_QUERY,
+  XGR_ATTENTION_KEY,
+  XGR_ATTENTION_VALUE,
+  XGR_ATTENTION_MASK,
+  XGR_ATTENTION_START,
+  XGR_ATTENTION_KEY_SCALES,
+  XGR_ATTENTION_KEY_ZEROS,
+  XGR_ATTENTION_VALUE_SCALES,
+  XGR_ATTENTION_VALUE_ZEROS,
+  XGR_ATTENTION_INPUTS
+};
+
+/* The input with the scales of the keys or of the values. The zeros are the next input. */
+static inline uint32_t xgr_scales_input(uint32_t operand) {
+  return operand == XGR_ATTENTION_KEY ? XGR_ATTENTION_KEY_SCALES : XGR_ATTENTION_VALUE_SCALES;
+}
 
 static inline bool xgr_heads_make_groups(int64_t heads, int64_t groups) {
   return heads == XGR_UNKNOWN || groups == XGR_UNKNOWN || (groups > 0 ? heads % groups == 0 : heads == 0);
@@ -13,6 +29,7 @@ static inline bool xgr_heads_make_groups(int64_t heads, int64_t groups) {
 
 /* One run of a node, with its defaults filled in. */
 typedef struct xgr_attention {
+  const xgr_call* call;
   const xgr_array *query, *key, *value, *output;
   xgr_array mask; /* Its strides are those of [B, H, S, T]. Its dtype is XGR_DTYPE_NONE if there is none. */
   int64_t batch, heads, rows, depth, width; /* B, H, S, D and E. */

@@ -85,6 +85,11 @@ xgr_value_id xgr_emit_on(xgr_rewriter* rewriter, const xgr_node* like, xgr_value
                                                             .input_count = like->input_count});
 }
 
+bool xgr_match_whole_view(const xgr_rewriter* rewriter, xgr_value_id value, xgr_node* out_view) {
+  return xgr_made_by(rewriter, value, NULL, out_view) &&
+         (xgr_keeps_element_order(out_view->op) || out_view->op == &xgr_op_transpose || out_view->op == &xgr_op_expand);
+}
+
 bool xgr_is_literal_shape(const xgr_shape* shape) {
   uint32_t unknown = 0;
   for (uint32_t i = 0; i < shape->rank; i++) {

@@ -42,6 +42,11 @@ static inline bool xgr_same_dim(const xgr_rewriter* rewriter, xgr_value_id a, ui
   return xgr_origins_equal(xgr_origin_of(graph, a, a_back), xgr_origin_of(graph, b, b_back));
 }
 
+/* The view that makes `value`, if it shows every element of its input as the same number. */
+bool xgr_match_whole_view(const xgr_rewriter* rewriter, xgr_value_id value, xgr_node* out_view);
+
+enum { XGR_MOST_WHOLE_VIEWS = 12 /* That a rule looks through. */ };
+
 /* Emits the view `like` again with another input 0, and with the type that follows from it. */
 xgr_value_id xgr_emit_on(xgr_rewriter* rewriter, const xgr_node* like, xgr_value_id input);
 

@@ -17,6 +17,7 @@ static const pass passes[] = {
      RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_fold_constants, xgr_recognize_pool,
            xgr_merge_concats, xgr_merge_equal_nodes),
      false},
+    {"caches", RULES(xgr_store_cache_as_halves), false},
     {"precision", RULES(xgr_widen_halves), false},
     {"images", RULES(xgr_recognize_channel_shuffle, xgr_scale_channels), true},
     {"layout", RULES(xgr_sink_transpose, xgr_reduce_before_transpose, xgr_merge_transposes, xgr_flatten_norm_rows),
@@ -32,7 +33,7 @@ static const pass passes[] = {
      RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_resize_planes, xgr_transpose_before_joining,
            xgr_merge_equal_nodes),
      true},
-    {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad), false},
+    {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad, xgr_attend_to_halves), false},
     {"gates", RULES(xgr_recognize_hardsigmoid), true},
     {"sizes", RULES(xgr_read_dim_at_origin), false},
 };

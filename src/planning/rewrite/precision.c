@@ -22,7 +22,7 @@ static bool sums(const xgr_op* op) {
   return is_listed(
       op, OPS(&xgr_op_linear, &xgr_op_matmul, &xgr_op_chosen_matmul, &xgr_op_conv, &xgr_op_depthwise_conv,
               &xgr_op_conv_transpose, &xgr_op_average_pool, &xgr_op_adaptive_average_pool, &xgr_op_resize_linear,
-              &xgr_op_softmax, &xgr_op_log_softmax, &xgr_op_layer_norm, &xgr_op_sum, &xgr_op_mean));
+              &xgr_op_softmax, &xgr_op_log_softmax, &xgr_op_layer_norm, &xgr_op_sum, &xgr_op_mean, &xgr_op_attention));
 }
 
 /* Whether a small change to its inputs is a small change to its result. */
@@ -33,7 +33,7 @@ static bool is_smooth(const xgr_op* op) {
                 &xgr_op_sign, &xgr_op_floor_divide, &xgr_op_trunc_divide, &xgr_op_remainder, &xgr_op_fmod));
   }
   return is_listed(op, OPS(&xgr_op_concat, &xgr_op_chunk, &xgr_op_pad, &xgr_op_where, &xgr_op_take, &xgr_op_max,
-                           &xgr_op_min, &xgr_op_max_pool, &xgr_op_resample, &xgr_op_attention));
+                           &xgr_op_min, &xgr_op_max_pool, &xgr_op_resample));
 }
 
 static bool is_half(const xgr_rewriter* rewriter, xgr_value_id value) {
@@ -73,7 +73,8 @@ static xgr_value_id emit_wide_constant(xgr_rewriter* rewriter, xgr_value_id valu
   return value;
 }
 
-static xgr_value_id emit_wide(xgr_rewriter* rewriter, xgr_value_id value) {
+/* The cast goes before views, where it has the least to do and hides no pattern. */
+static xgr_value_id emit_wide(xgr_rewriter* rewriter, xgr_value_id value, uint32_t views_left) {
   if (rewriter->emitter.status != XGR_OK || !is_half(rewriter, value)) {
     return value;
   }
@@ -81,19 +82,23 @@ static xgr_value_id emit_wide(xgr_rewriter* rewriter, xgr_value_id value) {
   if (known != XGR_NO_VALUE) {
     return known;
   }
-  const bool is_constant = xgr_rewriter_array(rewriter, value)->is_constant;
-  return note_wide(
-      rewriter, value, false,
-      is_constant ? emit_wide_constant(rewriter, value) : xgr_emit_convert(&rewriter->emitter, value, XGR_FLOAT32));
+  xgr_node view;
+  xgr_value_id wide = XGR_NO_VALUE;
+  if (xgr_rewriter_array(rewriter, value)->is_constant) {
+    wide = emit_wide_constant(rewriter, value);
+  } else if (views_left > 0 && xgr_match_whole_view(rewriter, value, &view)) {
+    wide = xgr_emit_on(rewriter, &view, emit_wide(rewriter, view.inputs[0], views_left - 1));
+  } else {
+    wide = xgr_emit_convert(&rewriter->emitter, value, XGR_FLOAT32);
+  }
+  return note_wide(rewriter, value, false, wide);
 }
 
-/* A sum of float32 with a narrow result is a cast. Attention reads only part of a cache, so it is widened only if its
- * keys are. */
+/* A sum of float32 with a narrow result is a cast. */
 static bool is_worth_widening(const xgr_rewriter* rewriter, const xgr_node* node) {
   bool has_wide_input = false;
   for (uint32_t i = 0; i < node->input_count; i++) {
-    has_wide_input |=
-        (node->op != &xgr_op_attention || i == 1) && find_wide(rewriter, node->inputs[i], true) != XGR_NO_VALUE;
+    has_wide_input |= find_wide(rewriter, node->inputs[i], true) != XGR_NO_VALUE;
   }
   return (sums(node->op) && !xgr_is_float32(rewriter, node->inputs[0])) || (has_wide_input && is_smooth(node->op));
 }
@@ -109,14 +114,22 @@ static void replace_by_narrow(xgr_rewriter* rewriter, xgr_value_id output, xgr_v
   (void)xgr_replace(rewriter, output, narrow);
 }
 
+/* Kernels widen weights and caches as they read them. */
+static bool stays_narrow(const xgr_rewriter* rewriter, const xgr_node* node, uint32_t input) {
+  if (node->op == &xgr_op_attention) {
+    return input > 0 && find_wide(rewriter, node->inputs[input], true) == XGR_NO_VALUE;
+  }
+  return (node->op == &xgr_op_linear || node->op == &xgr_op_chosen_matmul) && input == XGR_WEIGHT &&
+         xgr_rewriter_array(rewriter, node->inputs[input])->is_constant;
+}
+
 static void widen_node(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_value_id inputs[MOST_OPERANDS];
   xgr_value_id outputs[MOST_OPERANDS];
   xgr_type types[MOST_OPERANDS];
   for (uint32_t i = 0; i < node->input_count; i++) {
-    const bool stays = (node->op == &xgr_op_linear || node->op == &xgr_op_chosen_matmul) && i == XGR_WEIGHT &&
-                       xgr_rewriter_array(rewriter, node->inputs[i])->is_constant;
-    inputs[i] = stays ? node->inputs[i] : emit_wide(rewriter, node->inputs[i]);
+    inputs[i] =
+        stays_narrow(rewriter, node, i) ? node->inputs[i] : emit_wide(rewriter, node->inputs[i], XGR_MOST_WHOLE_VIEWS);
   }
   for (uint32_t i = 0; i < node->output_count; i++) {
     types[i] = (xgr_type){XGR_FLOAT32, NULL};
@@ -130,9 +143,9 @@ static void widen_node(xgr_rewriter* rewriter, const xgr_node* node) {
 }
 
 bool xgr_widen_halves(xgr_rewriter* rewriter, const xgr_node* node) {
-  if (node->op == &xgr_op_convert && xgr_is_float32(rewriter, node->outputs[0])) {
-    const xgr_value_id wide = find_wide(rewriter, node->inputs[0], true);
-    return wide != XGR_NO_VALUE && xgr_replace(rewriter, node->outputs[0], wide);
+  if (node->op == &xgr_op_convert && xgr_is_float32(rewriter, node->outputs[0]) && is_half(rewriter, node->inputs[0]) &&
+      !xgr_rewriter_array(rewriter, node->inputs[0])->is_constant) {
+    return xgr_replace(rewriter, node->outputs[0], emit_wide(rewriter, node->inputs[0], XGR_MOST_WHOLE_VIEWS));
   }
   if (!is_half(rewriter, node->outputs[0]) || node->input_count > MOST_OPERANDS || node->output_count > MOST_OPERANDS ||
       !is_worth_widening(rewriter, node)) {

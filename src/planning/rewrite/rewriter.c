@@ -84,7 +84,7 @@ static void renumber(xgr_value_id* ids, size_t count, const xgr_value_id* number
   }
 }
 
-static void renumber_ports(xgr_graph* graph, const xgr_value_id* numbers) {
+static void renumber_ports(xgr_graph* graph, const xgr_value_id* numbers, size_t count) {
   for (size_t i = 0; i < graph->inputs.count; i++) {
     renumber(&graph->inputs.items[i].value, 1, numbers);
   }
@@ -92,12 +92,13 @@ static void renumber_ports(xgr_graph* graph, const xgr_value_id* numbers) {
     renumber(&graph->states.items[i].value, 1, numbers);
   }
   for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
-    renumber(xgr_graph_result(graph, i), 1, numbers);
+    renumber(xgr_graph_result(graph, i), *xgr_graph_result(graph, i) < count, numbers); /* A rule may have set it. */
   }
 }
 
 static xgr_status visit_nodes(xgr_rewriter* rewriter, const xgr_node* nodes, size_t count, xgr_rule* const* rules) {
   xgr_emitter* emitter = &rewriter->emitter;
+  const size_t value_count = emitter->graph->values.count;
   for (size_t n = 0; n < count; n++) {
     renumber(nodes[n].inputs, nodes[n].input_count, rewriter->replacements);
     emitter->graph->provenance = nodes[n].provenance;
@@ -110,7 +111,7 @@ static xgr_status visit_nodes(xgr_rewriter* rewriter, const xgr_node* nodes, siz
       XGR_TRY(keep_node(emitter->graph, &nodes[n], emitter->error));
     }
   }
-  renumber_ports(emitter->graph, rewriter->replacements);
+  renumber_ports(emitter->graph, rewriter->replacements, value_count);
   return XGR_OK;
 }
 
@@ -199,7 +200,7 @@ xgr_status xgr_remove_dead_code(xgr_graph* graph, xgr_error* error) {
       (void)keep_node(graph, &node, NULL); /* The list already has the room. */
     }
   }
-  renumber_ports(graph, numbers);
+  renumber_ports(graph, numbers, value_count);
   xgr_free(xgr_graph_allocator(graph), numbers);
   return XGR_OK;
 }

@@ -27,6 +27,10 @@ xgr_rule xgr_fold_constants;
 xgr_rule xgr_sink_transpose;          /* Past a node that works in any order of dims, if it will then disappear. */
 xgr_rule xgr_reduce_before_transpose; /* If the dims that are kept have not changed their order. */
 
+/* caches.c */
+xgr_rule xgr_store_cache_as_halves; /* Only if the target asks for it. */
+xgr_rule xgr_attend_to_halves;      /* In place of their cast to float32. */
+
 /* experts.c */
 xgr_rule xgr_recognize_experts;
 

@@ -4,20 +4,22 @@
 
 #include "flatbuffer/aten/extensions/quantized.h"
 #include "flatbuffer/aten/operands.h"
+#include "operators/products/attention.h"
 
-/* The three operands of attention. */
-enum { QUERY, KEY, VALUE, OPERANDS };
+/* The three operands of attention, and then any scales and zero points of the last two. */
+enum { QUERY, KEY, VALUE, OPERANDS, WITH_FACTORS = OPERANDS + 4 };
 
 /* Counted from the mask. The dropout between is ignored, as in ExecuTorch. */
 enum { MASK = 0, IS_CAUSAL = 2, SCALE = 3 };
 
 /* With a mask the start position is ignored, and all of the cache is read. */
-static xgr_value_id emit_attention(xgr_aten* call, const xgr_value_id* operands, bool heads_first, xgr_size start,
-                                   uint32_t options) {
+static xgr_value_id emit_attention(xgr_aten* call, const xgr_value_id* operands, uint32_t count, bool heads_first,
+                                   xgr_size start, uint32_t options) {
   xgr_emitter* emitter = call->emitter;
-  xgr_value_id inputs[OPERANDS];
-  for (uint32_t i = 0; i < OPERANDS; i++) {
-    inputs[i] = heads_first ? operands[i] : xgr_emit_move_axis(emitter, operands[i], 1, 2);
+  xgr_value_id inputs[XGR_ATTENTION_INPUTS];
+  for (uint32_t i = 0; i < count; i++) {
+    inputs[i < OPERANDS ? i : i - OPERANDS + XGR_ATTENTION_KEY_SCALES] =
+        heads_first ? operands[i] : xgr_emit_move_axis(emitter, operands[i], 1, 2);
   }
   const xgr_value_id mask = xgr_aten_optional_tensor(call, options + MASK);
   xgr_attention_params params = {.causal = xgr_aten_bool(call, options + IS_CAUSAL)};
@@ -28,9 +30,13 @@ static xgr_value_id emit_attention(xgr_aten* call, const xgr_value_id* operands,
   if (mask != XGR_NO_VALUE && params.causal) {
     return xgr_emit_failure(emitter, XGR_INVALID_ARGUMENT, "attn_mask and is_causal cannot both be set");
   }
-  const xgr_value_id position = mask == XGR_NO_VALUE ? xgr_emit_size(emitter, start) : XGR_NO_VALUE;
+  inputs[XGR_ATTENTION_MASK] = mask;
+  inputs[XGR_ATTENTION_START] = mask == XGR_NO_VALUE ? xgr_emit_size(emitter, start) : XGR_NO_VALUE;
   const xgr_value_id result =
-      xgr_emit(emitter, &xgr_op_attention, &params, inputs[QUERY], inputs[KEY], inputs[VALUE], mask, position);
+      xgr_emit_node(emitter, &(xgr_node_spec){.op = &xgr_op_attention,
+                                              .params = &params,
+                                              .inputs = inputs,
+                                              .input_count = count - OPERANDS + XGR_ATTENTION_KEY_SCALES});
   return heads_first ? xgr_emit_move_axis(emitter, result, 1, 2) : result;
 }
 
@@ -39,31 +45,27 @@ static void translate_attention(xgr_aten* call) {
   for (uint32_t i = 0; i < OPERANDS; i++) {
     operands[i] = xgr_aten_tensor(call, i);
   }
-  xgr_aten_return(call, emit_attention(call, operands, false, xgr_aten_size(call, 3), 4));
+  xgr_aten_return(call, emit_attention(call, operands, OPERANDS, false, xgr_aten_size(call, 3), 4));
 }
 
-/* Only the part of each cache that is in use is dequantised. */
 static void translate_quantized_attention(xgr_aten* call) {
   enum { START = 3, OPTIONS = 4, ZERO_POINTS = 8, SCALES = 9, HEADS_FIRST = 14 };
-  xgr_emitter* emitter = call->emitter;
-  const bool heads_first = xgr_aten_bool(call, HEADS_FIRST);
-  const int64_t axis = heads_first ? 2 : 1;
-  const xgr_size start = xgr_aten_size(call, START);
-  const xgr_size end =
-      xgr_size_apply(emitter, &xgr_op_add, start, xgr_emit_dim(emitter, xgr_aten_tensor(call, QUERY), axis));
-  xgr_value_id operands[OPERANDS];
+  xgr_value_id operands[WITH_FACTORS];
   for (uint32_t i = 0; i < OPERANDS; i++) {
-    const uint32_t arguments[] = {i, SCALES + 2 * i, ZERO_POINTS + 2 * i};
-    xgr_value_id parts[3];
-    for (uint32_t j = 0; j < 3; j++) {
-      parts[j] = xgr_aten_optional_tensor(call, arguments[j]);
-      if (parts[j] != XGR_NO_VALUE && i != QUERY && xgr_aten_is_none(call, OPTIONS + MASK)) {
-        parts[j] = xgr_emit_narrow(emitter, parts[j], axis, xgr_size_of(0), end);
-      }
-    }
-    operands[i] = parts[1] != XGR_NO_VALUE ? xgr_emit_dequantized(emitter, parts[0], parts[1], parts[2]) : parts[0];
+    operands[i] = xgr_aten_tensor(call, i);
   }
-  xgr_aten_return(call, emit_attention(call, operands, heads_first, start, OPTIONS));
+  const bool is_quantized = !xgr_aten_is_none(call, SCALES);
+  for (uint32_t i = KEY; is_quantized && i <= VALUE; i++) {
+    operands[OPERANDS + 2 * (i - KEY)] = xgr_aten_tensor(call, SCALES + 2 * i);
+    operands[OPERANDS + 2 * (i - KEY) + 1] = xgr_aten_tensor(call, ZERO_POINTS + 2 * i);
+  }
+  if (is_quantized) {
+    const xgr_value_id scales = xgr_aten_tensor(call, SCALES);
+    operands[QUERY] = xgr_emit_dequantized(call->emitter, operands[QUERY], scales, xgr_aten_tensor(call, ZERO_POINTS));
+  }
+  const bool heads_first = xgr_aten_bool(call, HEADS_FIRST);
+  xgr_aten_return(call, emit_attention(call, operands, is_quantized ? WITH_FACTORS : OPERANDS, heads_first,
+                                       xgr_aten_size(call, START), OPTIONS));
 }
 
 static xgr_value_id update_cache(xgr_aten* call, uint32_t rows_argument, uint32_t cache_argument, xgr_size start) {
@@ -81,7 +83,7 @@ static void translate_cached_attention(xgr_aten* call) {
   for (uint32_t i = KEY; i <= VALUE; i++) {
     operands[i] = update_cache(call, i, i + 2, start);
   }
-  xgr_aten_return(call, emit_attention(call, operands, false, start, 7));
+  xgr_aten_return(call, emit_attention(call, operands, OPERANDS, false, start, 7));
 }
 
 static void translate_update(xgr_aten* call) {

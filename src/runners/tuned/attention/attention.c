@@ -1,6 +1,8 @@
 /* Claims attention, and runs its score function. */
 #include "runners/tuned/attention/attention.h"
 
+#include <string.h>
+
 #include "core/elements.h"
 #include "kernels/rows/maps.h"
 #include "runners/rows/compiler.h"
@@ -33,7 +35,7 @@ void xgr_apply_score_function(const xgr_call* call, const xgr_score_block* block
                           block->columns);
 }
 
-bool xgr_score_function_varies(const xgr_call* call, uint32_t dim) {
+static bool function_varies(const xgr_call* call, uint32_t dim) {
   const xgr_score_function* function = call->fusion;
   bool varies = false;
   for (uint32_t k = 0; k < function->formula->source_count; k++) {
@@ -43,8 +45,79 @@ bool xgr_score_function_varies(const xgr_call* call, uint32_t dim) {
   return varies;
 }
 
+/* One past the last key that the row at `index` may see, or `least` if that is more. */
+static size_t end_of_visible_keys(const xgr_call* call, const int64_t* index, size_t end, size_t least) {
+  float scores[XGR_SPAN_KEYS];
+  while (end > least) {
+    const size_t first = end - xgr_min_size(end - least, XGR_SPAN_KEYS);
+    memset(scores, 0, sizeof scores);
+    xgr_apply_score_function(call, &(xgr_score_block){{index[0], index[1], index[2], (int64_t)first},
+                                                      XGR_QUERY_DIM,
+                                                      XGR_KEY_DIM,
+                                                      1,
+                                                      end - first,
+                                                      scores,
+                                                      XGR_SPAN_KEYS});
+    for (; end > first; end--) {
+      if (scores[end - 1 - first] != -INFINITY) {
+        return end;
+      }
+    }
+  }
+  return least;
+}
+
+size_t xgr_keys_in_use(const xgr_attention* a) {
+  const xgr_call* call = a->call;
+  const xgr_score_function* function = call->fusion;
+  const size_t count = (size_t)xgr_attention_keys_of_row(a, a->rows - 1);
+  if (function == NULL || !function->only_masks) {
+    return count;
+  }
+  const int64_t batches = function_varies(call, XGR_BATCH_DIM) ? a->batch : 1;
+  const int64_t heads = function_varies(call, XGR_HEAD_DIM) ? a->heads : 1;
+  const int64_t rows = function_varies(call, XGR_QUERY_DIM) ? a->rows : 1;
+  size_t end = 0;
+  for (int64_t i = batches * heads * rows; i-- > 0;) {
+    end = end_of_visible_keys(call, (const int64_t[]){i / rows / heads, i / rows % heads, i % rows}, count, end);
+  }
+  return end;
+}
+
+xgr_cache_rows xgr_cache_rows_of(const xgr_call* call, uint32_t operand, int64_t batch, int64_t group, int64_t row) {
+  const xgr_array* array = call->inputs[operand];
+  const xgr_array* scales = xgr_call_input(call, xgr_scales_input(operand));
+  xgr_cache_rows rows = {.dtype = array->dtype,
+                         .data = (const char*)array->data +
+                                 xgr_attention_offset(array, batch, group, row) * (int64_t)xgr_dtype_size(array->dtype),
+                         .stride = array->strides[2],
+                         .group_stride = array->strides[1],
+                         .step = array->strides[3]};
+  if (scales != NULL) {
+    const xgr_array* zeros = call->inputs[xgr_scales_input(operand) + 1];
+    rows.scales = (const float*)scales->data + xgr_attention_offset(scales, batch, group, row);
+    rows.scale_stride = scales->strides[2];
+    rows.scale_group_stride = scales->strides[1];
+    rows.zeros = (const int8_t*)zeros->data + xgr_attention_offset(zeros, batch, group, row);
+    rows.zero_stride = zeros->strides[2];
+    rows.zero_group_stride = zeros->strides[1];
+  }
+  return rows;
+}
+
+/* Views and updates both have what they start from as input 0. */
+static bool comes_from_state(const xgr_survey* survey, xgr_value_id value) {
+  enum { FARTHEST = 8 };
+  const xgr_node* node = xgr_graph_producer(survey->graph, value);
+  for (uint32_t i = 0; i < FARTHEST && node != NULL && xgr_node_input(node, 0) != XGR_NO_VALUE; i++) {
+    value = node->inputs[0];
+    node = xgr_graph_producer(survey->graph, value);
+  }
+  return survey->graph->values.items[value].kind == XGR_VALUE_STATE;
+}
+
 /* The function that an `attention` has in its own mask: that is added if it is a float, and else says what is seen. */
-static const xgr_score_function* function_of_mask(xgr_survey* survey, const xgr_array* mask) {
+static const xgr_score_function* function_of_mask(xgr_survey* survey, const xgr_array* mask, bool is_over_cache) {
   const xgr_row_maps* maps = xgr_row_maps_for(survey->target->cpu);
   const bool adds = xgr_dtype_is_float(mask->dtype);
   const xgr_row_instruction listed[] = {{.opcode = XGR_ROW_LOAD, .type = XGR_FLOAT32, .index = 0},
@@ -63,14 +136,16 @@ static const xgr_score_function* function_of_mask(xgr_survey* survey, const xgr_
                                    XGR_SCORE_RANK,
                                    2,
                                    {xgr_broadcast_map(XGR_SCORE_RANK, mask->shape.rank)}};
-  const xgr_score_function function = {xgr_survey_keep(survey, &formula, sizeof formula), 1, XGR_ATTENTION_MASK, true};
+  const xgr_score_function function = {xgr_survey_keep(survey, &formula, sizeof formula), 1, XGR_ATTENTION_MASK, true,
+                                       is_over_cache};
   return xgr_survey_keep(survey, &function, sizeof function);
 }
 
 static void claim_whole(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_value_id mask = xgr_node_input(node, XGR_ATTENTION_MASK);
   if (xgr_claim_alone(survey, node, &xgr_attention_f32_kernel, claim) && mask != XGR_NO_VALUE) {
-    claim->work.fusion = function_of_mask(survey, xgr_survey_array(survey, mask));
+    claim->work.fusion = function_of_mask(survey, xgr_survey_array(survey, mask),
+                                          comes_from_state(survey, node->inputs[XGR_ATTENTION_KEY]));
   }
 }
 
@@ -107,8 +182,11 @@ static xgr_taking borrow_large_masks(const xgr_row_group* group, const xgr_place
 }
 
 /* Compiles the group, and lists its sources in `inputs`. */
-static const xgr_score_function* function_of_group(xgr_row_group* group, xgr_value_id scores, xgr_value_id* inputs) {
-  xgr_score_function function = {.first_input = XGR_ATTENTION_SOURCES, .only_masks = only_masks(group)};
+static const xgr_score_function* function_of_group(xgr_row_group* group, const xgr_node* score, xgr_value_id* inputs) {
+  const xgr_value_id scores = score->outputs[0];
+  xgr_score_function function = {.first_input = XGR_ATTENTION_SOURCES,
+                                 .only_masks = only_masks(group),
+                                 .is_over_cache = comes_from_state(group->survey, score->inputs[1])};
   xgr_row_group_grow(group, borrow_large_masks, NULL);
   function.formula = xgr_compile_rows(group);
   for (uint32_t k = 0; k < group->source_count; k++) {
@@ -129,7 +207,10 @@ static void claim_halves(xgr_survey* survey, const xgr_node* score, xgr_claim* c
       .scale = ((const xgr_attention_params*)score->params)->scale,
       .zero_masked_rows = ((const xgr_attention_params*)weigh->params)->zero_masked_rows};
   xgr_value_id inputs[XGR_ATTENTION_SOURCES + XGR_ROW_MOST_SOURCES] = {
-      score->inputs[0], score->inputs[1], weigh->inputs[1], XGR_NO_VALUE, XGR_NO_VALUE, group.result.value};
+      score->inputs[0], score->inputs[1], weigh->inputs[1], [XGR_ATTENTION_RESULT] = group.result.value};
+  for (uint32_t i = XGR_ATTENTION_MASK; i < XGR_ATTENTION_INPUTS; i++) {
+    inputs[i] = XGR_NO_VALUE;
+  }
   claim->work = (xgr_work){.node = {.op = &xgr_op_attention,
                                     .params = xgr_survey_keep(survey, &params, sizeof params),
                                     .range = XGR_FULL_RANGE},
@@ -137,7 +218,7 @@ static void claim_halves(xgr_survey* survey, const xgr_node* score, xgr_claim* c
                            .described_inputs = 1U << XGR_ATTENTION_RESULT};
   size_t input_count = XGR_ATTENTION_SOURCES;
   if (group.member_count > 0) {
-    claim->work.fusion = function_of_group(&group, score->outputs[0], inputs + input_count);
+    claim->work.fusion = function_of_group(&group, score, inputs + input_count);
     input_count += group.source_count;
   }
   xgr_set_operands(survey, &claim->work, inputs, input_count, weigh->outputs[0]);

@@ -11,12 +11,18 @@
 #include "runners/tuned/gemm/product.h"
 
 /* The scores stay in the first-level cache. The span's keys and values stay in the second for several panels. */
-enum { QUERIES = XGR_SOFTMAX_QUERIES, SPAN = 256, MOST_PANELS = 8, SCORES = (SPAN + 1) * QUERIES /* Of a panel. */ };
+enum {
+  QUERIES = XGR_SOFTMAX_QUERIES,
+  SPAN = 256,
+  WIDENED_VALUES = 32,
+  MOST_PANELS = 8,
+  SCORES = (SPAN + 1) * QUERIES /* Of a panel. */
+};
 _Static_assert((int)QUERIES == (int)XGR_GEMM_COLUMNS, "the queries fill one panel");
 
 /* One thread's scratch, as counts of floats. Each panel has its queries, and then its running softmax. */
 typedef struct scratch_layout {
-  size_t keys, values, panels, total; /* The scores come first. */
+  size_t keys, values, widened, panels, total; /* The scores come first. */
   size_t value_stride, panel_size;
 } scratch_layout;
 
@@ -27,7 +33,8 @@ static scratch_layout lay_out(const xgr_call* call) {
                       .value_stride = (xgr_divide_up((size_t)k[2], 16) | 1) * 16, /* Odd lines spread over the sets. */
                       .panel_size = ((size_t)k[3] + width) * QUERIES + sizeof(xgr_running_softmax) / sizeof(float)};
   s.values = s.keys + xgr_round_up((size_t)(k[2] * k[3]), 16);
-  s.panels = s.values + width * s.value_stride;
+  s.widened = s.values + width * s.value_stride;
+  s.panels = s.widened + width * WIDENED_VALUES;
   s.total = s.panels + MOST_PANELS * s.panel_size;
   return s;
 }
@@ -58,6 +65,7 @@ typedef struct job {
   float* scratch;
   const xgr_gemm_f32_kernels* gemm;
   const xgr_row_transfers* transfers;
+  const xgr_attention_rows_kernels* rows;
   const xgr_softmax_f32_kernels* softmax;
   size_t panel_count; /* Of one head. */
   size_t bundle_size;
@@ -76,13 +84,37 @@ static xgr_matrix_f32 transposed(const xgr_array* array, int64_t batch, int64_t 
                           (size_t)array->shape.dims[3], count, array->strides[3], array->strides[2]};
 }
 
-static void copy_group(const job* j, int64_t batch, int64_t group, float* scratch) {
+static void copy_keys(const job* j, int64_t batch, int64_t group, float* to) {
   const xgr_attention* a = &j->attention;
-  const xgr_matrix_f32 keys = transposed(a->key, batch, group, 0, (size_t)a->key_count);
-  const xgr_matrix_f32 values = transposed(a->value, batch, group, 0, (size_t)a->key_count);
-  j->transfers->copy(&(xgr_matrix_f32){keys.data, keys.columns, keys.depth, keys.column_stride, keys.depth_stride},
-                     scratch + j->layout.keys, keys.depth);
-  j->transfers->copy(&values, scratch + j->layout.values, j->layout.value_stride);
+  if (a->key->dtype == XGR_FLOAT32) {
+    const xgr_matrix_f32 keys = transposed(a->key, batch, group, 0, (size_t)a->key_count);
+    j->transfers->copy(&(xgr_matrix_f32){keys.data, keys.columns, keys.depth, keys.column_stride, keys.depth_stride},
+                       to, keys.depth);
+    return;
+  }
+  const xgr_cache_rows rows = xgr_cache_rows_of(j->call, XGR_ATTENTION_KEY, batch, group, 0);
+  j->rows->widen(&rows, 0, 0, (size_t)a->key_count, (size_t)a->depth, to);
+}
+
+static void copy_values(const job* j, int64_t batch, int64_t group, float* widened, float* to) {
+  const xgr_attention* a = &j->attention;
+  if (a->value->dtype == XGR_FLOAT32) {
+    const xgr_matrix_f32 values = transposed(a->value, batch, group, 0, (size_t)a->key_count);
+    j->transfers->copy(&values, to, j->layout.value_stride);
+    return;
+  }
+  const xgr_cache_rows rows = xgr_cache_rows_of(j->call, XGR_ATTENTION_VALUE, batch, group, 0);
+  for (size_t first = 0; first < (size_t)a->key_count; first += WIDENED_VALUES) {
+    const size_t count = xgr_min_size((size_t)a->key_count - first, WIDENED_VALUES);
+    j->rows->widen(&rows, 0, first, count, (size_t)a->width, widened);
+    j->transfers->copy(&(xgr_matrix_f32){widened, (size_t)a->width, count, 1, a->width}, to + first,
+                       j->layout.value_stride);
+  }
+}
+
+static void copy_group(const job* j, int64_t batch, int64_t group, float* scratch) {
+  copy_keys(j, batch, group, scratch + j->layout.keys);
+  copy_values(j, batch, group, scratch + j->layout.widened, scratch + j->layout.values);
 }
 
 static panel start_panel(const job* j, size_t item, float* room) {
@@ -204,10 +236,15 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
            .scratch = step->scratch,
            .gemm = xgr_gemm_f32_kernels_for(cpu),
            .transfers = xgr_row_transfers_for(cpu),
+           .rows = xgr_attention_rows_kernels_for(cpu),
            .softmax = xgr_softmax_f32_kernels_for(cpu),
            .bundle_size = xgr_gemm_tile_panels(cpu)};
   const xgr_attention* a = &j.attention;
   XGR_TRY(xgr_attention_resolve(&step->call, &j.attention, error));
+  const xgr_score_function* function = step->call.fusion;
+  if (function != NULL && function->is_over_cache) {
+    j.attention.key_count = (int64_t)xgr_keys_in_use(a);
+  }
   j.panel_count = xgr_divide_up((size_t)a->rows, QUERIES);
   const size_t count = (size_t)(a->batch * a->heads) * j.panel_count;
   xgr_parallel_for(step->context->pool, count,
@@ -215,11 +252,25 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
+static bool can_be_read(const xgr_call* call, uint32_t operand) {
+  const xgr_array* array = call->inputs[operand];
+  const xgr_array* scales = xgr_call_input(call, xgr_scales_input(operand));
+  if (scales == NULL) {
+    return array->dtype == XGR_FLOAT32 || xgr_dtype_is_half(array->dtype);
+  }
+  const xgr_array* zeros = call->inputs[xgr_scales_input(operand) + 1];
+  return array->dtype == XGR_INT8 && array->quantization == NULL && scales->dtype == XGR_FLOAT32 &&
+         zeros->dtype == XGR_INT8 && zeros->quantization == NULL;
+}
+
 static const char* declines(const xgr_call* call, const xgr_target* target) {
   (void)target;
-  xgr_call products = *call;
-  products.input_count = XGR_ATTENTION_MASK;
-  return xgr_declines_unless_float32(&products);
+  if (call->inputs[XGR_ATTENTION_QUERY]->dtype != XGR_FLOAT32 || call->outputs[0]->dtype != XGR_FLOAT32) {
+    return "the queries or the result are not float32";
+  }
+  return can_be_read(call, XGR_ATTENTION_KEY) && can_be_read(call, XGR_ATTENTION_VALUE)
+             ? NULL
+             : "the keys or the values are of another type";
 }
 
 const xgr_kernel xgr_attention_f32_kernel = {

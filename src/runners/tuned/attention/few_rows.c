@@ -33,10 +33,17 @@ static size_t span_count(size_t key_count) {
                                                : 2 * xgr_divide_up(key_count, (size_t)2 * XGR_SPAN_KEYS);
 }
 
-/* The scratch holds each thread's scores and queries, and then each item's partial results. These count floats. */
+static size_t widened_floats(const xgr_call* call) {
+  return xgr_round_up(
+      XGR_WIDENED_KEYS * xgr_max_size(dim_of(call, XGR_ATTENTION_KEY, 3), dim_of(call, XGR_ATTENTION_VALUE, 3)), 16);
+}
+
+/* The scratch holds each thread's scores, queries and widened rows, and then each item's partial results. These count
+ * floats. */
 static size_t floats_of_a_thread(const xgr_call* call) {
   return xgr_round_up(MOST_GROUPS_AT_ONCE * group_rows(call) * (XGR_SPAN_KEYS + dim_of(call, XGR_ATTENTION_KEY, 3)),
-                      16);
+                      16) +
+         widened_floats(call);
 }
 
 static size_t floats_of_a_row(const xgr_call* call) {
@@ -65,45 +72,6 @@ typedef struct job {
   size_t items_at_once; /* All the groups, unless that would leave threads idle. */
   float *of_threads, *partials;
 } job;
-
-/* One past the last key that the row at `index` may see, or `least` if that is more. */
-static size_t end_of_visible_keys(const xgr_call* call, const int64_t* index, size_t end, size_t least) {
-  float scores[XGR_SPAN_KEYS];
-  while (end > least) {
-    const size_t first = end - xgr_min_size(end - least, XGR_SPAN_KEYS);
-    memset(scores, 0, sizeof scores);
-    xgr_apply_score_function(call, &(xgr_score_block){{index[0], index[1], index[2], (int64_t)first},
-                                                      XGR_QUERY_DIM,
-                                                      XGR_KEY_DIM,
-                                                      1,
-                                                      end - first,
-                                                      scores,
-                                                      XGR_SPAN_KEYS});
-    for (; end > first; end--) {
-      if (scores[end - 1 - first] != -INFINITY) {
-        return end;
-      }
-    }
-  }
-  return least;
-}
-
-/* The end of a cache that minus infinity hides from every row is not read, whatever it holds. */
-static size_t keys_in_use(const xgr_call* call, const xgr_attention* a) {
-  const xgr_score_function* function = call->fusion;
-  const size_t count = (size_t)xgr_attention_keys_of_row(a, a->rows - 1);
-  if (function == NULL || !function->only_masks) {
-    return count;
-  }
-  const int64_t batches = xgr_score_function_varies(call, XGR_BATCH_DIM) ? a->batch : 1;
-  const int64_t heads = xgr_score_function_varies(call, XGR_HEAD_DIM) ? a->heads : 1;
-  const int64_t rows = xgr_score_function_varies(call, XGR_QUERY_DIM) ? a->rows : 1;
-  size_t end = 0;
-  for (int64_t i = batches * heads * rows; i-- > 0;) {
-    end = end_of_visible_keys(call, (const int64_t[]){i / rows / heads, i / rows % heads, i % rows}, count, end);
-  }
-  return end;
-}
 
 /* The span's rows count through heads and then queries. A lone query's heads make one block. */
 static void mask_scores(const job* j, int64_t batch, int64_t head, size_t first, const xgr_attention_span* span) {
@@ -142,14 +110,11 @@ static void attend_span(const job* j, size_t item, size_t count, float* scratch)
       .width = (size_t)a->width,
       .key_count = j->key_count * (index + 1) / j->spans - first,
       .queries = queries,
-      .keys = (const float*)a->key->data + xgr_attention_offset(a->key, batch, group, (int64_t)first),
-      .values = (const float*)a->value->data + xgr_attention_offset(a->value, batch, group, (int64_t)first),
-      .key_stride = a->key->strides[2],
-      .value_stride = a->value->strides[2],
-      .key_group_stride = a->key->strides[1],
-      .value_group_stride = a->value->strides[1],
+      .keys = xgr_cache_rows_of(j->call, XGR_ATTENTION_KEY, batch, group, (int64_t)first),
+      .values = xgr_cache_rows_of(j->call, XGR_ATTENTION_VALUE, batch, group, (int64_t)first),
       .scale = (float)a->scale,
       .scores = scratch,
+      .widened = scratch + floats_of_a_thread(j->call) - widened_floats(j->call),
       .partials = j->partials + item * j->rows * floats_of_a_row(j->call)};
   for (size_t r = 0; r < span.rows; r++) {
     const int64_t head = group * a->group_size + (int64_t)r / a->rows;
@@ -198,7 +163,7 @@ xgr_status xgr_attend_few_rows(xgr_invocation* step, xgr_error* error) {
            .partials = (float*)step->scratch + xgr_pool_thread_count(pool) * floats_of_a_thread(call)};
   const xgr_attention* a = &j.attention;
   XGR_TRY(xgr_attention_resolve(call, &j.attention, error));
-  j.key_count = keys_in_use(call, a);
+  j.key_count = xgr_keys_in_use(a);
   j.spans = span_count(j.key_count);
   j.items_at_once = (size_t)a->batch * j.spans >= xgr_pool_thread_count(pool) ? j.groups : 1;
   xgr_parallel_for(pool, (size_t)a->batch * j.spans * j.groups / j.items_at_once,
