@@ -28,19 +28,22 @@ static void joined_linears_run_before_any_of_them_is_read(void** state) {
   xgr_rig_finish(&rig);
 }
 
-/* With their scales, six quantised rows of three take as many bytes as their floats. */
+/* With their scales, sixteen quantised rows of three take as many bytes as their floats. */
 static void quantised_rows_are_not_written_over_their_floats(void** state) {
   (void)state;
-  static const float numbers[] = {0, 1, 255, 0, 2, 255, 0, 3, 255, 255, 4, 0, 255, 5, 0, 255, 6, 0};
+  float numbers[16 * 3];
+  for (size_t i = 0; i < XGR_COUNT_OF(numbers); i++) {
+    numbers[i] = (float)(i % 3 == 0 ? 0 : i % 3 == 1 ? UINT8_MAX : i); /* Each is a level. */
+  }
   const xgr_quantization by_rows = {sizeof by_rows, XGR_QUANTIZED_PER_ROW, .row_rank = 1};
   xgr_rig rig = {0};
   xgr_emitter* e = xgr_rig_start(&rig);
-  const xgr_value_id x = xgr_emit(e, &xgr_op_abs, NULL, xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(6, 3)));
+  const xgr_value_id x = xgr_emit(e, &xgr_op_abs, NULL, xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(16, 3)));
   const xgr_node_spec quantise = {
       .op = &xgr_op_convert, XGR_INPUTS(x), .output_types = &(xgr_type){XGR_INT8, &by_rows}};
   xgr_rig_output(&rig, xgr_emit_as(e, XGR_FLOAT32, &xgr_op_convert, NULL, xgr_emit_node(e, &quantise)));
   xgr_rig_plan(&rig, (xgr_plan_options){.target = {.prefers_in_tree = true, .is_literal = true}}, 1);
-  xgr_rig_run(&rig, (xgr_tensor[]){xgr_test_tensor(XGR_FLOAT32, SHAPE(6, 3), numbers)}, 1);
+  xgr_rig_run(&rig, (xgr_tensor[]){xgr_test_tensor(XGR_FLOAT32, SHAPE(16, 3), numbers)}, 1);
   const xgr_tensor result = xgr_rig_result(&rig, 0);
   xgr_expect_floats(&result, numbers, XGR_COUNT_OF(numbers));
   xgr_rig_finish(&rig);

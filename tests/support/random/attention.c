@@ -161,7 +161,7 @@ xgr_value_id xgr_make_attention(xgr_maker* m) {
   l.rows = XGR_PICK(m, int, 1, 1, 2, 5, 13, 33, XGR_LENGTH, XGR_LENGTH, XGR_LENGTH);
   l.keys = XGR_PICK(m, int64_t, l.rows, l.rows, 1, 7, 40, 140, XGR_KEY_COUNT, XGR_KEY_COUNT);
   l.depth = XGR_PICK(m, int, 1, 4, 7, 16, 24);
-  l.hidden = XGR_PICK(m, double, -INFINITY, -INFINITY, -FLT_MAX, -1e9, -1e4);
+  l.hidden = XGR_PICK(m, double, -INFINITY, -INFINITY, -FLT_MAX, -1e9, -1e4, -4);
   const xgr_contents contents = l.hidden <= -FLT_MAX ? XGR_ORDINARY : XGR_HOSTILE;
   const int64_t key_batch = xgr_one_in(m, m->calm) ? 1 : l.batch;
   l.query = heads(m, SHAPE(l.batch, l.groups * l.repeats, l.rows, l.depth), contents);

@@ -253,6 +253,16 @@ xgr_value_id xgr_make_image(xgr_maker* m) {
   return image_input(m, xgr_one_in(m, 10) ? XGR_FLOAT16 : XGR_FLOAT32, height, width, channels);
 }
 
+/* One that has a tuned kernel, and often rows of output whose windows lie wholly on padding. */
+static xgr_value_id usual_depthwise(xgr_maker* m, xgr_value_id x) {
+  const int64_t size = XGR_PICK(m, int, 3, 3, 5);
+  xgr_conv_params params = {.window = pick_window(m, size, true), .groups = channels_of(m, x)};
+  params.window.stride.values[0] = xgr_between(m, 1, 2);
+  params.window.pad_before.values[0] += xgr_one_in(m, 3) ? size : 0;
+  params.window.pad_after.values[0] += xgr_one_in(m, 2) ? size : 0;
+  return product(m, &xgr_op_depthwise_conv, &params, x, SHAPE(1, size, size, params.groups), 3);
+}
+
 /* An inverted residual block whose wide image is about as large as is run depth-first. */
 xgr_value_id xgr_make_wide_block(xgr_maker* m) {
   const int64_t height = xgr_between(m, 24, 28);
@@ -261,6 +271,6 @@ xgr_value_id xgr_make_wide_block(xgr_maker* m) {
   const xgr_value_id x = xgr_meddle(m, image_input(m, XGR_FLOAT32, height, width, channels));
   const int64_t wide = 65536 / (height * width) + xgr_between(m, 0, 9);
   xgr_value_id y = epilogue(m, convolution(m, x, wide, XGR_PICK(m, int, 1, 1, 1, 3)), false);
-  y = xgr_make_activation(m, depthwise(m, y));
+  y = xgr_make_activation(m, xgr_one_in(m, 4) ? depthwise(m, y) : usual_depthwise(m, y));
   return xgr_one_in(m, 3) ? y : epilogue(m, convolution(m, y, channels, 1), true);
 }
