@@ -41,8 +41,15 @@ static void quantised_rows_are_not_written_over_their_floats(void** state) {
   const xgr_value_id x = xgr_emit(e, &xgr_op_abs, NULL, xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(16, 3)));
   const xgr_node_spec quantise = {
       .op = &xgr_op_convert, XGR_INPUTS(x), .output_types = &(xgr_type){XGR_INT8, &by_rows}};
-  xgr_rig_output(&rig, xgr_emit_as(e, XGR_FLOAT32, &xgr_op_convert, NULL, xgr_emit_node(e, &quantise)));
-  xgr_rig_plan(&rig, (xgr_plan_options){.target = {.prefers_in_tree = true, .is_literal = true}}, 1);
+  const xgr_quantization by_outputs = {sizeof by_outputs, XGR_QUANTIZED_PER_AXIS, .scales_dtype = XGR_FLOAT32,
+                                       .scales = (const float[]){1, 1, 1}, .scale_count = 3};
+  const xgr_constant identity = {.type = {XGR_INT8, &by_outputs},
+                                 .shape = {2, {3, 3}},
+                                 .bytes = {(const uint8_t[]){1, 0, 0, 0, 1, 0, 0, 0, 1}, 9}};
+  const xgr_value_id levels = xgr_emit_node(e, &quantise);
+  xgr_rig_output(&rig, xgr_emit(e, &xgr_op_linear, NULL, levels, xgr_emit_constant(e, &identity)));
+  xgr_rig_plan(&rig,
+               (xgr_plan_options){.target = {.prefers_in_tree = true, .forces_products = true, .is_literal = true}}, 1);
   xgr_rig_run(&rig, (xgr_tensor[]){xgr_test_tensor(XGR_FLOAT32, SHAPE(16, 3), numbers)}, 1);
   const xgr_tensor result = xgr_rig_result(&rig, 0);
   xgr_expect_floats(&result, numbers, XGR_COUNT_OF(numbers));
