@@ -289,6 +289,16 @@ static void empty_inputs_give_the_bias_or_nothing(void** state) {
 }
 
 /* XNNPACK picks among several algorithms by the window, the groups and the type. */
+/* A batch norm is exported as one of these. */
+static void a_pointwise_depthwise_convolution_keeps_nan(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(NULL, {EITHER,
+                         "depthwise_conv",
+                         {"f32 [1,1,2,2] {nan,1,2,nan}", "const f32 [1,1,1,2] {3,4}"},
+                         NULL,
+                         {"[1,1,2,2] {nan,4,6,nan}"}});
+}
+
 static void seeded_windows_match_the_reference(void** state) {
   (void)state;
   static const char* const ops[] = {"conv", "depthwise_conv", "conv_transpose"};
@@ -357,6 +367,7 @@ int main(void) {
       cmocka_unit_test(transposed_convolutions_match_the_reference),
       cmocka_unit_test(a_transposed_output_may_be_smaller_than_the_stride),
       cmocka_unit_test(empty_inputs_give_the_bias_or_nothing),
+      cmocka_unit_test(a_pointwise_depthwise_convolution_keeps_nan),
       cmocka_unit_test(seeded_windows_match_the_reference),
       cmocka_unit_test(bad_shapes_and_windows_are_refused),
   };
