@@ -263,6 +263,7 @@ def broadcast_grows(w: Writer, rows: int) -> None:
 def empty_inputs(w: Writer, rows: int) -> None:
     x = unary(w, "Abs", torch.abs, w.input(rows, 3))
     w.output(x, pad(w, x, FP32), concatenate(w, 0, [x, w.input(1, 3), x], FP32))
+    w.output(binary(w, "BatchMatrixMultiply", torch.matmul, w.input(1, 2, rows), w.input(1, rows, 3)))
 
 
 def special(w: Writer, tag: str, function: Callable[[Tensor], Tensor]) -> None:

@@ -75,6 +75,18 @@ static enum xnn_status define_number(const xgr_legacy_node* at, float number, ui
   return define_tensor(at, output_type(at), &shape, data, out_id);
 }
 
+/* For a node whose input is empty, which XNNPACK cannot take: one element is padded to the output's shape. */
+static enum xnn_status define_filled(const xgr_legacy_node* at, float number) {
+  const sizes before = {{0}};
+  sizes after = {{0}};
+  for (uint32_t i = 0; i < output_shape(at)->rank; i++) {
+    after.values[i] = (size_t)output_shape(at)->dims[i] - 1;
+  }
+  uint32_t element = 0;
+  XNN_TRY(define_number(at, number, &element));
+  return xnn_define_static_constant_pad(at->subgraph, before.values, after.values, number, element, at->outputs[0], 0);
+}
+
 static enum xnn_status define_unary(const xgr_legacy_node* at) {
   return xnn_define_unary(at->subgraph, at->variant, NULL, at->inputs[0], at->outputs[0], 0);
 }
@@ -162,6 +174,9 @@ static enum xnn_status define_fully_connected(const xgr_legacy_node* at) {
 }
 
 static enum xnn_status define_matrix_multiply(const xgr_legacy_node* at) {
+  if (at->inputs[0] == XNN_INVALID_VALUE_ID) {
+    return define_filled(at, 0);
+  }
   const bool swaps = has_stale_padding(at, is_constant(at, 1));
   uint32_t right = at->inputs[1];
   if (swaps) {
@@ -241,19 +256,11 @@ static enum xnn_status define_slice(const xgr_legacy_node* at) {
 }
 
 static enum xnn_status define_pad(const xgr_legacy_node* at) {
-  sizes before = widen(&at->node->before);
-  sizes after = widen(&at->node->after);
-  uint32_t input = at->inputs[0];
-  if (input == XNN_INVALID_VALUE_ID) {
-    /* XNNPACK cannot pad nothing, so one element of the padding is padded instead. */
-    XNN_TRY(define_number(at, at->node->real, &input));
-    for (uint32_t i = 0; i < output_shape(at)->rank; i++) {
-      before.values[i] = 0;
-      after.values[i] = (size_t)output_shape(at)->dims[i] - 1;
-    }
-  }
-  return xnn_define_static_constant_pad(at->subgraph, before.values, after.values, at->node->real, input,
-                                        at->outputs[0], 0);
+  return at->inputs[0] == XNN_INVALID_VALUE_ID
+             ? define_filled(at, at->node->real)
+             : xnn_define_static_constant_pad(at->subgraph, widen(&at->node->before).values,
+                                              widen(&at->node->after).values, at->node->real, at->inputs[0],
+                                              at->outputs[0], 0);
 }
 
 static enum xnn_status define_concatenation(const xgr_legacy_node* at) {
@@ -311,7 +318,7 @@ static const definition definitions[XGR_TAG_LIMIT] = {
     [XGR_TAG_PReLU] = {.define = define_binary},
     [XGR_TAG_Softmax] = {.define = define_softmax},
     [XGR_TAG_FullyConnected] = {.define = define_fully_connected},
-    [XGR_TAG_BatchMatrixMultiply] = {.define = define_matrix_multiply},
+    [XGR_TAG_BatchMatrixMultiply] = {define_matrix_multiply, .takes_empty_inputs = true},
     [XGR_TAG_Conv2d] = {.define = define_convolution},
     [XGR_TAG_ConvTranspose2d] = {.define = define_deconvolution},
     [XGR_TAG_DepthwiseConv2d] = {.define = define_depthwise},
