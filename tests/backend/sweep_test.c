@@ -380,12 +380,15 @@ static void fold_line(trial* self, const folder* f, int64_t line, int64_t length
     self->slack[line] = f->how == MAXIMUM || isinf(size) ? 0 : size * factor;
     return;
   }
+  const double sum_error =
+      self->type->dtype == XGR_FLOAT32 ? sqrt((double)length) * FLT_EPSILON : 0; /* Of the divisor. */
   sum = 0;
   for (int64_t i = 0; i < length; i++) {
     sum += exp(number_at(self->type, line, i, length) - largest);
   }
   for (int64_t i = 0; i < length; i++) {
     self->wanted[line * length + i] = exp(number_at(self->type, line, i, length) - largest) / sum;
+    self->slack[line * length + i] = self->wanted[line * length + i] * sum_error / self->type->relative;
   }
 }
 

@@ -87,7 +87,7 @@ static void integers_are_exact(void** state) {
 
 static void poles_and_nan_follow_pytorch(void** state) {
   (void)state;
-  XGR_CHECK_NODES(NULL, {IN_TREE, "rsqrt", {"f32 [3] {0,inf,nan}"}, NULL, {"[3] {inf,0,nan}"}},
+  XGR_CHECK_NODES(NULL, {XNNPACK_ON_ARM64, "rsqrt", {"f32 [3] {0,inf,nan}"}, NULL, {"[3] {inf,0,nan}"}},
                   {IN_TREE, "log", {"f32 [3] {0,inf,nan}"}, NULL, {"[3] {-inf,inf,nan}"}},
                   {XNNPACK, "exp", {"f32 [3] {-inf,inf,nan}"}, NULL, {"[3] {0,inf,nan}"}},
                   {XNNPACK_ON_ARM64, "sqrt", {"f32 [4] {0,inf,nan,-1}"}, NULL, {"[4] {0,inf,nan,nan}"}},

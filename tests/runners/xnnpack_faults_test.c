@@ -52,6 +52,7 @@ static const example examples[XGR_XNN_FAULT_COUNT] = {
     EXAMPLE(EXTREMUM_NAN, NULL, "maximum", {"f32 [2] {nan,1}", "f32 [2] {1,nan}"}, NULL, {"[2] {nan,nan}"}),
     EXAMPLE(ROOT, NULL, "sqrt", {"f32 [1] {inf}"}, NULL, {"[1] {inf}"}),
     EXAMPLE(RECIPROCAL_ROOT, NULL, "rsqrt", {"f32 [2] {0,inf}"}, NULL, {"[2] {inf,0}"}),
+    EXAMPLE(HALF_RECIPROCAL_ROOT, NULL, "rsqrt", {"f16 [1] {0x1p-24}"}, NULL, {"[1] {4096}"}),
     EXAMPLE(LOG, NULL, "log", {"f32 [2] {nan,3e38}"}, NULL, {"[2] {nan,88.596846}"}),
     EXAMPLE(PRELU_OF_ZERO, NULL, "prelu", {"f32 [1] {0}", "f32 [1] {nan}"}, NULL, {"[1] {nan}"}),
     EXAMPLE(SPARE_TAPS, NULL, "depthwise_conv", {"f32 [1,1,3,1] {1,2,nan}", "const f32 [1,1,2,1] {1,1}"}, NULL,

@@ -1,5 +1,5 @@
 /* XNNPACK's faults, as XGR_FAULT(name, whether it strikes the node `call`, what goes wrong). faults.c defines the
- * helpers. Where a condition has ARM64, it was NEON's own handling of NaN that kept the fault away. */
+ * helpers. A condition with !ARM64 is of a fault that NEON's kernels do not have. */
 
 // clang-format off
 XGR_FAULT(HALF_SUM, is_half(call) && (call->op->multiply_adds != NULL || averages_windows(call) || IS(softmax)),
@@ -19,8 +19,10 @@ XGR_FAULT(EXTREMUM_NAN, !ARM64 && is_float(call) && (IS(minimum) || IS(maximum))
           "XNNPACK's minimum and maximum drop NaN")
 XGR_FAULT(ROOT, !ARM64 && is_float(call) && IS(sqrt),
           "XNNPACK's root of infinity is NaN")
-XGR_FAULT(RECIPROCAL_ROOT, is_single(call) && IS(rsqrt),
+XGR_FAULT(RECIPROCAL_ROOT, !ARM64 && is_single(call) && IS(rsqrt),
           "XNNPACK's reciprocal root of 0 and of infinity is NaN")
+XGR_FAULT(HALF_RECIPROCAL_ROOT, !X86 && is_half(call) && IS(rsqrt),
+          "XNNPACK's reciprocal root of a tiny float16 number is minus infinity")
 XGR_FAULT(LOG, is_single(call) && IS(log),
           "XNNPACK's logarithm loses NaN or overflows")
 XGR_FAULT(PRELU_OF_ZERO, IS(prelu) && is_float(call) && !is_finite_constant(call->inputs[1]),
