@@ -70,7 +70,7 @@ typedef struct xgr_plan_visitor {
 } xgr_plan_visitor;
 
 /* Shows the method's own steps in order, and then its arena, at the shapes of its last run or measurement. A step whose
- * shapes are known has its work described. */
+ * shapes are known has its work described, attention as if it started at position 0. */
 XGR_API xgr_status xgr_instance_visit_plan(const xgr_instance* instance, const xgr_method* method,
                                            const xgr_plan_visitor* visitor, xgr_error* error);
 

@@ -1,4 +1,5 @@
 /* Tells an observer of the steps that run, and a visitor of the plan. */
+#include <assert.h>
 #include <stdio.h>
 
 #include "executor/internals.h"
@@ -44,7 +45,26 @@ static uint64_t distinct_size(const xgr_array* array) {
   return xgr_array_size(&distinct);
 }
 
-static void describe_work(const xgr_executor* executor, uint32_t s, operand_text* line, xgr_step_info* info) {
+/* Outside a run, an input's contents may never have been made, or may have been freed. */
+static uint64_t multiply_adds_by_shapes(const xgr_call* call) {
+  enum { MOST_INPUTS = 8 };
+  xgr_array shapes[MOST_INPUTS];
+  const xgr_array* inputs[MOST_INPUTS] = {0};
+  xgr_call blind = *call;
+  assert(call->input_count <= MOST_INPUTS);
+  for (uint32_t i = 0; i < call->input_count; i++) {
+    if (call->inputs[i] != NULL) {
+      shapes[i] = *call->inputs[i];
+      shapes[i].data = NULL;
+      inputs[i] = &shapes[i];
+    }
+  }
+  blind.inputs = inputs;
+  return call->op->multiply_adds(&blind);
+}
+
+static void describe_work(const xgr_executor* executor, uint32_t s, bool is_running, operand_text* line,
+                          xgr_step_info* info) {
   const xgr_step* step = &executor->plan->steps[s];
   const xgr_call* call = &executor->steps[s].invocation.call;
   xgr_dtype dtype = XGR_DTYPE_NONE;
@@ -63,7 +83,9 @@ static void describe_work(const xgr_executor* executor, uint32_t s, operand_text
   }
   for (uint32_t m = 0; m < step->member_count; m++) {
     const xgr_call* member = &executor->steps[s].members[m];
-    info->multiply_adds += member->op->multiply_adds != NULL ? member->op->multiply_adds(member) : 0;
+    if (member->op->multiply_adds != NULL) {
+      info->multiply_adds += is_running ? member->op->multiply_adds(member) : multiply_adds_by_shapes(member);
+    }
   }
 }
 
@@ -75,7 +97,7 @@ xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_
   info.depth = executor->workspace->depth;
   info.operands = line.text;
   if (executor->observation.describes_work && !xgr_step_is_control(&executor->plan->steps[step])) {
-    describe_work(executor, step, &line, &info);
+    describe_work(executor, step, true, &line, &info);
   }
   if (observer->before_step != NULL) {
     observer->before_step(observer->context, &info);
@@ -93,7 +115,7 @@ static void visit_step(const xgr_executor* executor, uint32_t s, const xgr_plan_
   xgr_step_info info = xgr_plan_step_info(executor->plan, s);
   info.operands = line.text;
   if (executor->steps[s].resolved_at != 0 && !xgr_step_is_control(step)) {
-    describe_work(executor, s, &line, &info);
+    describe_work(executor, s, false, &line, &info);
   }
   if (visitor->visit_step != NULL) {
     visitor->visit_step(visitor->context, &info);

@@ -105,8 +105,8 @@ struct xgr_op {
    * false if strides cannot express the output, which then has the input's elements in row-major order. */
   bool (*view)(const xgr_call* call, xgr_layout* out_layout);
 
-  /* Optional, for profiles. They are asked just before a step executes. Without `bytes_touched`, all of every operand
-   * counts. */
+  /* Optional, for profiles. They are asked just before a step executes, or else get inputs with no data. Without
+   * `bytes_touched`, all of every operand counts. */
   uint64_t (*multiply_adds)(const xgr_call* call);
   uint64_t (*bytes_touched)(const xgr_call* call);
 

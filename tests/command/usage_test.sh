@@ -87,6 +87,11 @@ expect 0 inspect tests/fixtures/mistakes/named_inputs/model.pte --method decode 
 printed out '"name": "cache_position"'
 printed out '"limit": "its result is an output or a state"'
 expect 2 inspect $model --all --json
+# Describing a step reads no contents, such as the position of attention.
+for model_file in tests/fixtures/mistakes/*/model.pte; do
+  expect 0 inspect "$model_file" --all
+  expect 0 inspect "$model_file" --html "$scratch/page.html"
+done
 expect 0 inspect $model --json --option decode:use_graph_runtime=false
 printed out '"path": "legacy"'
 printed out '"path": "graph_runtime"'

@@ -1,5 +1,4 @@
 /* xgr inspect --html: page.html, with what it draws as JSON in place of its marker. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "files.h"
@@ -35,9 +34,12 @@ static void write_step(void* context, const xgr_step_info* step) {
   write_member(self->file, ",", "reason", step->reason);
   write_member(self->file, ",", "limit", step->limit);
   write_member(self->file, ",", "operands", step->operands);
-  fprintf(self->file, ",\"multiplyAdds\":%" PRIu64, step->multiply_adds);
-  if (step->id < self->recorded->step_count && self->recorded->steps[step->id].best.count > 0) {
-    fprintf(self->file, ",\"seconds\":%.6g", self->recorded->steps[step->id].best.seconds);
+  const step_record* ran = step->id < self->recorded->step_count ? &self->recorded->steps[step->id] : NULL;
+  fprintf(self->file, ",\"multiplyAdds\":%.0f",
+          ran != NULL && ran->described_count > 0 ? ran->multiply_adds / ran->described_count
+                                                  : (double)step->multiply_adds);
+  if (ran != NULL && ran->best.count > 0) {
+    fprintf(self->file, ",\"seconds\":%.6g", ran->best.seconds);
   }
   fputc('}', self->file);
 }

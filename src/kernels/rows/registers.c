@@ -84,8 +84,10 @@ void xgr_write_rows(const xgr_row_transfers* transfers, const xgr_register* from
   const xgr_strided_rows rows = from->rows.stride == (int64_t)to->width ? joined(*to) : *to;
   xgr_row_function* narrow = transfer_of(transfers, rows.array, from->type, false);
   if (narrow != NULL && rows.step == 1) {
-    narrow(&(xgr_row_arguments){
-        .rows = rows.count, .columns = rows.width, .in = {from->rows}, .out = {address_of(&rows), rows.stride}});
+    narrow(&(xgr_row_arguments){.rows = rows.count,
+                                .columns = rows.width,
+                                .in = {from->rows},
+                                .out = {.data = address_of(&rows), .stride = rows.stride}});
   } else {
     write_by_elements(from, &rows);
   }

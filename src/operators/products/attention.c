@@ -81,7 +81,7 @@ xgr_status xgr_attention_resolve(const xgr_call* call, xgr_attention* out_attent
   const int64_t* v = call->inputs[XGR_ATTENTION_VALUE]->shape.dims;
   const xgr_array* mask = xgr_call_input(call, XGR_ATTENTION_MASK);
   const xgr_array* given_start = xgr_call_input(call, XGR_ATTENTION_START);
-  const int64_t start = given_start != NULL ? xgr_load_int(given_start, 0) : 0;
+  const int64_t start = given_start != NULL && given_start->data != NULL ? xgr_load_int(given_start, 0) : 0;
   if (given_start != NULL && (start < 0 || start > v[2] - q[2])) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT,
                     "%" PRId64 " rows from the start position %" PRId64 " do not fit in a cache of %" PRId64, q[2],
