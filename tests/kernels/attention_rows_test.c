@@ -3,7 +3,7 @@
 #include "core/floats.h"
 #include "support/floats.h"
 
-enum { ROWS = 3 };
+enum { MOST_ROWS = 6 };
 
 /* Gives guarded rows of that type, and leaves in `exact` the numbers that they stand for. */
 static xgr_cache_rows make_rows(xgr_dtype dtype, size_t count, size_t length, float* exact) {
@@ -45,29 +45,29 @@ static double exact_result(const xgr_attention_span* s, const float* keys, const
 
 static void check_span(const xgr_attention_rows_kernels* kernels, xgr_dtype dtype, size_t keys, size_t depth,
                        size_t width) {
+  const size_t rows = 1 + keys / 2 % MOST_ROWS;
   const float magnitude = dtype == XGR_INT8 ? 256 : 1;
   float* exact_keys = xgr_guarded_floats(keys * depth);
   float* exact_values = xgr_guarded_floats(keys * width);
   const size_t stride = XGR_PARTIAL_VALUES + width;
   const xgr_attention_span s = {.groups = 1,
-                                .rows = ROWS,
+                                .rows = rows,
                                 .depth = depth,
                                 .width = width,
                                 .key_count = keys,
-                                .queries = xgr_guarded_floats(ROWS * depth),
+                                .queries = xgr_guarded_floats(rows * depth),
                                 .keys = make_rows(dtype, keys, depth, exact_keys),
                                 .values = make_rows(dtype, keys, width, exact_values),
                                 .scale = 0.25F / magnitude,
-                                .widened = xgr_guarded_floats(XGR_WIDENED_KEYS * xgr_max_size(depth, width)),
-                                .scores = xgr_guarded_floats((size_t)ROWS * XGR_SPAN_KEYS),
-                                .partials = xgr_guarded_floats(ROWS * stride)};
+                                .scores = xgr_guarded_floats(rows * XGR_SPAN_KEYS),
+                                .partials = xgr_guarded_floats(rows * stride)};
   float* output = xgr_guarded_floats(width);
   kernels->score(&s);
-  for (size_t i = 0; i < (size_t)ROWS * XGR_SPAN_KEYS; i++) {
+  for (size_t i = 0; i < rows * XGR_SPAN_KEYS; i++) {
     s.scores[i] = i % XGR_SPAN_KEYS < keys ? s.scores[i] : -INFINITY;
   }
   kernels->weigh(&s);
-  for (size_t row = 0; row < ROWS; row++) {
+  for (size_t row = 0; row < rows; row++) {
     kernels->merge(s.partials + row * stride, 1, 0, width, NAN, output);
     for (size_t column = 0; column < width; column++) {
       xgr_expect_near(output[column], exact_result(&s, exact_keys, exact_values, row, column), 1e-6 * magnitude);

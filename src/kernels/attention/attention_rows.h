@@ -24,8 +24,6 @@ typedef struct xgr_cache_rows {
   int64_t zero_stride, zero_group_stride;
 } xgr_cache_rows;
 
-enum { XGR_WIDENED_KEYS = 8 };
-
 typedef struct xgr_attention_span {
   size_t groups, rows; /* The rows are those of all the groups, one group after another. */
   size_t depth, width;
@@ -34,13 +32,12 @@ typedef struct xgr_attention_span {
   xgr_cache_rows keys, values;
   float scale;
   float* scores;   /* [rows][XGR_SPAN_KEYS]. */
-  float* widened;  /* [XGR_WIDENED_KEYS] of the longer rows. */
   float* partials; /* [rows][XGR_PARTIAL_VALUES + width] */
 } xgr_attention_span;
 
 typedef struct xgr_attention_rows_kernels {
-  /* Writes `count` dense rows of a group. */
-  void (*widen)(const xgr_cache_rows* rows, int64_t group, size_t first, size_t count, size_t length, float* to);
+  /* Writes `count` dense rows of group 0. */
+  void (*widen)(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to);
 
   /* Writes the scores, and perhaps a few more after each row's. */
   void (*score)(const xgr_attention_span* span);

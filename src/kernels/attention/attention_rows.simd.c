@@ -1,140 +1,203 @@
+/* Each key and value is loaded and widened once for a tile of query rows. A block of them is taken for every group in
+ * turn, as a cache may interleave the groups. */
 #include "kernels/attention/attention_rows.h"
 
 #include "core/numbers.h"
 #include "kernels/vector/halves.h"
 #include "kernels/vector/math.h"
 
-/* A block of rows comes from memory once, and then serves every query from the first-level cache. */
-enum { BLOCK = XGR_WIDENED_KEYS, FETCH_DISTANCE = 2 * BLOCK, LINE = 64, WIDE = XGR_LANES == 16 ? 4 : 8 };
-
-/* Writes the sum of the lanes of each of the block's vectors. */
-XGR_INLINE void store_sums(const xgr_floats* x, float scale, float* to) {
-#if XGR_SIMD_AVX512
-  xgr_floats pairs[BLOCK / 2];
-  XGR_UNROLLED for (size_t i = 0; i < BLOCK / 2; i++) {
-    pairs[i] = _mm512_unpacklo_ps(x[2 * i], x[2 * i + 1]) + _mm512_unpackhi_ps(x[2 * i], x[2 * i + 1]);
-  }
-  const xgr_floats low = _mm512_shuffle_ps(pairs[0], pairs[1], 0x44) + _mm512_shuffle_ps(pairs[0], pairs[1], 0xEE);
-  const xgr_floats high = _mm512_shuffle_ps(pairs[2], pairs[3], 0x44) + _mm512_shuffle_ps(pairs[2], pairs[3], 0xEE);
-  const xgr_floats both = _mm512_shuffle_f32x4(low, high, 0x44) + _mm512_shuffle_f32x4(low, high, 0xEE);
-  const xgr_floats sums = _mm512_shuffle_f32x4(both, both, 0x88) + _mm512_shuffle_f32x4(both, both, 0xDD);
-  _mm256_storeu_ps(to, _mm512_castps512_ps256(sums * scale));
-#elif XGR_SIMD_AVX2
-  const __m256 low = _mm256_hadd_ps(_mm256_hadd_ps(x[0], x[1]), _mm256_hadd_ps(x[2], x[3]));
-  const __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(x[4], x[5]), _mm256_hadd_ps(x[6], x[7]));
-  xgr_store(to, (_mm256_blend_ps(low, high, 0xF0) + _mm256_permute2f128_ps(low, high, 0x21)) * scale);
-#elif XGR_SIMD_NEON
-  XGR_UNROLLED for (size_t i = 0; i < BLOCK; i += XGR_LANES) {
-    xgr_store(to + i, vpaddq_f32(vpaddq_f32(x[i], x[i + 1]), vpaddq_f32(x[i + 2], x[i + 3])) * scale);
-  }
-#else
-  XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) { xgr_store(to + i, x[i] * scale); }
-#endif
-}
+/* A tile has ROWS by WIDE sums: of so many keys, or of so many vectors of a value. */
+enum { BLOCK = 16, FETCH_DISTANCE = BLOCK, LINE = 64, WIDE = 4, ROWS = XGR_LANES == 8 ? 3 : 4 };
 
 XGR_INLINE size_t size_of(xgr_dtype dtype) { return dtype == XGR_FLOAT32 ? 4 : dtype == XGR_INT8 ? 1 : 2; }
 
-XGR_INLINE const char* row_at(const xgr_cache_rows* rows, int64_t group, size_t index) {
-  return (const char*)rows->data +
-         (group * rows->group_stride + (int64_t)index * rows->stride) * (int64_t)size_of(rows->dtype);
+typedef struct row {
+  const char* data;
+  float zero, scale;
+} row;
+
+XGR_INLINE row row_at(xgr_dtype dtype, const xgr_cache_rows* rows, int64_t group, size_t number) {
+  const int64_t index = (int64_t)number;
+  row found = {(const char*)rows->data + (group * rows->group_stride + index * rows->stride) * (int64_t)size_of(dtype), 0, 1};
+  if (dtype == XGR_INT8) {
+    found.zero = rows->zeros[group * rows->zero_group_stride + index * rows->zero_stride];
+    found.scale = rows->scales[group * rows->scale_group_stride + index * rows->scale_stride];
+  }
+  return found;
 }
 
-XGR_INLINE xgr_floats load_widened(xgr_dtype dtype, const void* from, float zero, float scale) {
+/* Of the first `lanes` numbers from k on. The other lanes are finite. */
+XGR_INLINE xgr_floats load_widened(xgr_dtype dtype, row r, size_t k, size_t lanes) {
+  const void* from = r.data + k * size_of(dtype);
+  float copy[XGR_LANES];
+  if (lanes < XGR_LANES) {
+    from = memcpy(memset(copy, 0, sizeof copy), from, lanes * size_of(dtype));
+  }
   return dtype == XGR_FLOAT32   ? xgr_load(from)
-         : dtype == XGR_INT8    ? (xgr_load_signed_bytes(from) - zero) * scale
+         : dtype == XGR_INT8    ? (xgr_load_signed_bytes(from) - r.zero) * r.scale
          : dtype == XGR_FLOAT16 ? xgr_widen_float16(xgr_load_halves(from))
                                 : xgr_widen_bfloat16(xgr_load_halves(from));
 }
 
-XGR_INLINE void widen_as(xgr_dtype dtype, const xgr_cache_rows* rows, int64_t group, size_t first, size_t count,
-                         size_t length, float* to) {
-  const char* row = row_at(rows, group, first);
-  const int64_t step = rows->stride * (int64_t)size_of(dtype);
-  for (size_t i = 0; i < count; i++, to += length) {
-    const int64_t index = (int64_t)(first + i);
-    const float zero =
-        dtype == XGR_INT8 ? (float)rows->zeros[group * rows->zero_group_stride + index * rows->zero_stride] : 0;
-    const float scale =
-        dtype == XGR_INT8 ? rows->scales[group * rows->scale_group_stride + index * rows->scale_stride] : 1;
-    size_t k = 0;
-    for (; rows->step == 1 && k + XGR_LANES <= length; k += XGR_LANES) {
-      xgr_store(to + k, load_widened(dtype, row + (int64_t)i * step + k * size_of(dtype), zero, scale));
+XGR_INLINE void fetch_ahead(xgr_dtype dtype, const xgr_cache_rows* rows, row r, size_t k) {
+  xgr_fetch((uintptr_t)r.data + ((uintptr_t)rows->stride * FETCH_DISTANCE + k) * size_of(dtype));
+}
+
+/* Writes the sum of the lanes of each of WIDE vectors. */
+XGR_INLINE void store_sums(const xgr_floats* x, float scale, float* to) {
+#if XGR_SIMD_AVX512
+  const xgr_floats low = _mm512_unpacklo_ps(x[0], x[1]) + _mm512_unpackhi_ps(x[0], x[1]);
+  const xgr_floats high = _mm512_unpacklo_ps(x[2], x[3]) + _mm512_unpackhi_ps(x[2], x[3]);
+  const xgr_floats all = _mm512_shuffle_ps(low, high, 0x44) + _mm512_shuffle_ps(low, high, 0xEE);
+  const __m256 half = _mm512_castps512_ps256(all) + _mm512_extractf32x8_ps(all, 1);
+  _mm_storeu_ps(to, (_mm256_castps256_ps128(half) + _mm256_extractf128_ps(half, 1)) * scale);
+#elif XGR_SIMD_AVX2
+  const __m256 all = _mm256_hadd_ps(_mm256_hadd_ps(x[0], x[1]), _mm256_hadd_ps(x[2], x[3]));
+  _mm_storeu_ps(to, (_mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1)) * scale);
+#elif XGR_SIMD_NEON
+  xgr_store(to, vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3])) * scale);
+#else
+  XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) { xgr_store(to + i, x[i] * scale); }
+#endif
+}
+
+/* Some query rows of one group, and some of its keys. */
+typedef struct tile {
+  const xgr_attention_span* span;
+  int64_t group;
+  size_t row, key, end;
+} tile;
+
+XGR_INLINE void add_scores(xgr_dtype dtype, size_t rows, const tile* t, const row* keys, size_t k, size_t lanes, xgr_floats sums[][WIDE]) {
+  const xgr_attention_span* s = t->span;
+  xgr_floats queries[ROWS];
+  XGR_UNROLLED for (size_t r = 0; r < rows; r++) { queries[r] = xgr_load_part(s->queries + (t->row + r) * s->depth + k, lanes); }
+  XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) {
+    if (k * size_of(dtype) % LINE == 0) {
+      fetch_ahead(dtype, &s->keys, keys[i], k);
     }
-    for (; k < length; k++) {
-      float one[XGR_LANES] = {0};
-      memcpy(one, row + (int64_t)i * step + (int64_t)(k * size_of(dtype)) * rows->step, size_of(dtype));
-      to[k] = load_widened(dtype, one, zero, scale)[0];
-    }
+    const xgr_floats key = load_widened(dtype, keys[i], k, lanes);
+    XGR_UNROLLED for (size_t r = 0; r < rows; r++) { sums[r][i] = xgr_fma(queries[r], key, sums[r][i]); }
   }
 }
 
-static void widen(const xgr_cache_rows* rows, int64_t group, size_t first, size_t count, size_t length, float* to) {
-  if (rows->dtype == XGR_FLOAT16) {
-    widen_as(XGR_FLOAT16, rows, group, first, count, length, to);
-  } else if (rows->dtype == XGR_BFLOAT16) {
-    widen_as(XGR_BFLOAT16, rows, group, first, count, length, to);
-  } else if (rows->dtype == XGR_INT8) {
-    widen_as(XGR_INT8, rows, group, first, count, length, to);
-  } else {
-    widen_as(XGR_FLOAT32, rows, group, first, count, length, to);
-  }
-}
-
-typedef struct block {
-  const float* data;
-  int64_t stride;
-  size_t count;
-} block;
-
-XGR_INLINE block block_at(const xgr_attention_span* s, const xgr_cache_rows* rows, int64_t group, size_t first,
-                          size_t length) {
-  const size_t count = xgr_min_size(s->key_count - first, BLOCK);
-  if (rows->dtype == XGR_FLOAT32) {
-    return (block){(const float*)row_at(rows, group, first), rows->stride, count};
-  }
-  widen(rows, group, first, count, length, s->widened);
-  return (block){s->widened, (int64_t)length, count};
-}
-
-/* Asks for a block of one group's rows before they are needed. They count through the span's keys, its values, and then
- * the keys that follow it. */
-XGR_INLINE void fetch_block(const xgr_attention_span* s, int64_t group, size_t first) {
-  const bool is_key = first < s->key_count || first >= 2 * s->key_count;
-  const xgr_cache_rows* rows = is_key ? &s->keys : &s->values;
-  const size_t size = size_of(rows->dtype);
-  const int64_t index = (int64_t)(first < s->key_count ? first : first - s->key_count);
-  uintptr_t row = (uintptr_t)rows->data + (uintptr_t)(group * rows->group_stride + index * rows->stride) * size;
-  for (size_t i = 0; i < BLOCK; i++, row += (uintptr_t)rows->stride * size) {
-    for (size_t k = 0; k < (is_key ? s->depth : s->width) * size; k += LINE) {
-      xgr_fetch(row + k);
-    }
-  }
-}
-
-static void score_block(const xgr_attention_span* s, block b, size_t first_row, size_t rows, size_t first) {
-  const float* keys[BLOCK];
-  XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) {
-    keys[i] = b.data + (int64_t)xgr_min_size(i, b.count - 1) * b.stride;
-  }
+XGR_INLINE void score_tile(xgr_dtype dtype, size_t rows, const tile* t) {
+  const xgr_attention_span* s = t->span;
   const size_t depth = s->depth;
-  for (size_t r = first_row; r < first_row + rows; r++) {
-    const float* query = s->queries + r * depth;
-    xgr_floats sums[BLOCK];
-    XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) { sums[i] = xgr_splat(0); }
+  for (size_t first = t->key; first < t->end; first += WIDE) {
+    row keys[WIDE];
+    XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) { keys[i] = row_at(dtype, &s->keys, t->group, xgr_min_size(first + i, t->end - 1)); }
+    xgr_floats sums[ROWS][WIDE] = {0};
     size_t k = 0;
     for (; k + XGR_LANES <= depth; k += XGR_LANES) {
-      const xgr_floats q = xgr_load(query + k);
-      XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) { sums[i] = xgr_fma(q, xgr_load(keys[i] + k), sums[i]); }
+      add_scores(dtype, rows, t, keys, k, XGR_LANES, sums);
     }
     if (k < depth) {
-      const xgr_floats q = xgr_load_first(query + k, depth - k, 0);
-      XGR_UNROLLED for (size_t i = 0; i < BLOCK; i++) {
-        sums[i] = xgr_fma(q, xgr_load_first(keys[i] + k, depth - k, 0), sums[i]);
-      }
+      add_scores(dtype, rows, t, keys, k, depth % XGR_LANES, sums);
     }
-    store_sums(sums, s->scale, s->scores + r * XGR_SPAN_KEYS + first);
+    XGR_UNROLLED for (size_t r = 0; r < rows; r++) { store_sums(sums[r], s->scale, s->scores + (t->row + r) * XGR_SPAN_KEYS + first); }
   }
 }
+
+XGR_INLINE void add_values(xgr_dtype dtype, size_t rows, size_t vectors, size_t lanes, const tile* t, size_t k) {
+  const xgr_attention_span* s = t->span;
+  const size_t stride = XGR_PARTIAL_VALUES + s->width;
+  float* totals = s->partials + t->row * stride + XGR_PARTIAL_VALUES + k;
+  const float* weights = s->scores + t->row * XGR_SPAN_KEYS;
+  xgr_floats sums[ROWS][WIDE];
+  XGR_UNROLLED for (size_t i = 0; i < rows * vectors; i++) {
+    sums[i / vectors][i % vectors] = xgr_load_part(totals + i / vectors * stride + i % vectors * XGR_LANES, lanes);
+  }
+  for (size_t key = t->key; key < t->end; key++) {
+    const row value = row_at(dtype, &s->values, t->group, key);
+    XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
+      if (v * XGR_LANES * size_of(dtype) % LINE == 0) {
+        fetch_ahead(dtype, &s->values, value, k + v * XGR_LANES);
+      }
+      const xgr_floats x = load_widened(dtype, value, k + v * XGR_LANES, lanes);
+      XGR_UNROLLED for (size_t r = 0; r < rows; r++) { sums[r][v] = xgr_fma(xgr_splat(weights[r * XGR_SPAN_KEYS + key]), x, sums[r][v]); }
+    }
+  }
+  XGR_UNROLLED for (size_t i = 0; i < rows * vectors; i++) {
+    xgr_store_part(totals + i / vectors * stride + i % vectors * XGR_LANES, lanes, sums[i / vectors][i % vectors]);
+  }
+}
+
+XGR_INLINE void weigh_tile(xgr_dtype dtype, size_t rows, const tile* t) {
+  const size_t width = t->span->width;
+  size_t k = 0;
+  for (; k + (size_t)WIDE * XGR_LANES <= width; k += (size_t)WIDE * XGR_LANES) {
+    add_values(dtype, rows, WIDE, XGR_LANES, t, k);
+  }
+  for (; k < width; k += XGR_LANES) {
+    add_values(dtype, rows, 1, width - k, t, k);
+  }
+}
+
+XGR_INLINE void widen_rows(xgr_dtype dtype, const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to) {
+  for (size_t i = 0; i < count; i++, to += length) {
+    row from = row_at(dtype, rows, 0, first + i);
+    for (size_t k = 0; rows->step == 1 && k < length; k += XGR_LANES) {
+      xgr_store_part(to + k, length - k, load_widened(dtype, from, k, length - k));
+    }
+    for (int64_t k = 0; rows->step != 1 && k < (int64_t)length; k++) {
+      to[k] = load_widened(dtype, (row){from.data + k * rows->step * (int64_t)size_of(dtype), from.zero, from.scale}, 0, 1)[0];
+    }
+  }
+}
+
+typedef void tile_function(const tile* t);
+
+typedef struct loops {
+  tile_function *score[4], *weigh[4]; /* By the rows of the tile, less one. */
+  void (*widen)(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to);
+} loops;
+
+#define TILE_FUNCTIONS(dtype, rows)                                                                      \
+  static void score_##dtype##_##rows(const tile* t) { score_tile(XGR_##dtype, xgr_min_size(rows, ROWS), t); } \
+  static void weigh_##dtype##_##rows(const tile* t) { weigh_tile(XGR_##dtype, xgr_min_size(rows, ROWS), t); }
+
+#define LOOPS(dtype)                                                                                            \
+  TILE_FUNCTIONS(dtype, 1)                                                                                      \
+  TILE_FUNCTIONS(dtype, 2)                                                                                      \
+  TILE_FUNCTIONS(dtype, 3)                                                                                      \
+  TILE_FUNCTIONS(dtype, 4)                                                                                      \
+  static void widen_##dtype(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to) { \
+    widen_rows(XGR_##dtype, rows, first, count, length, to);                                                    \
+  }                                                                                                             \
+  static const loops loops_##dtype = {{score_##dtype##_1, score_##dtype##_2, score_##dtype##_3, score_##dtype##_4}, \
+                                      {weigh_##dtype##_1, weigh_##dtype##_2, weigh_##dtype##_3, weigh_##dtype##_4}, \
+                                      widen_##dtype};
+LOOPS(FLOAT32)
+LOOPS(FLOAT16)
+LOOPS(BFLOAT16)
+LOOPS(INT8)
+
+static const loops* loops_for(const xgr_cache_rows* rows) {
+  return rows->dtype == XGR_FLOAT32   ? &loops_FLOAT32
+         : rows->dtype == XGR_FLOAT16 ? &loops_FLOAT16
+         : rows->dtype == XGR_INT8    ? &loops_INT8
+                                      : &loops_BFLOAT16;
+}
+
+static void widen(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to) {
+  loops_for(rows)->widen(rows, first, count, length, to);
+}
+
+static void visit_tiles(const xgr_attention_span* s, tile_function* const* functions) {
+  const size_t rows = s->rows / s->groups;
+  tile t = {.span = s};
+  for (; t.key < s->key_count; t.key = t.end) {
+    t.end = xgr_min_size(t.key + BLOCK, s->key_count);
+    for (t.group = 0, t.row = 0; t.row < s->rows; t.group++) {
+      for (const size_t end = t.row + rows; t.row < end; t.row += xgr_min_size(end - t.row, ROWS)) {
+        functions[xgr_min_size(end - t.row, ROWS) - 1](&t);
+      }
+    }
+  }
+}
+
+static void score(const xgr_attention_span* s) { visit_tiles(s, loops_for(&s->keys)->score); }
 
 /* What to take from the scores before they are exponentiated. */
 static float shift_for(float highest) { return highest == -INFINITY ? 0 : highest; }
@@ -156,58 +219,13 @@ static void exponentiate(float* scores, size_t count, float* partial) {
   partial[XGR_PARTIAL_SUM] = xgr_sum_lanes(sum);
 }
 
-/* totals += weights[i] * (row i of values), for each i below `count`. */
-XGR_INLINE void add_weighted(const float* weights, size_t count, const float* values, int64_t stride, size_t width,
-                             float* totals) {
-  size_t k = 0;
-  for (; k + (size_t)WIDE * XGR_LANES <= width; k += (size_t)WIDE * XGR_LANES) {
-    xgr_floats sums[WIDE];
-    XGR_UNROLLED for (size_t v = 0; v < WIDE; v++) { sums[v] = xgr_load(totals + k + v * XGR_LANES); }
-    for (size_t i = 0; i < count; i++) {
-      const float* row = values + (int64_t)i * stride + k;
-      const xgr_floats weight = xgr_splat(weights[i]);
-      XGR_UNROLLED for (size_t v = 0; v < WIDE; v++) {
-        sums[v] = xgr_fma(weight, xgr_load(row + v * XGR_LANES), sums[v]);
-      }
-    }
-    XGR_UNROLLED for (size_t v = 0; v < WIDE; v++) { xgr_store(totals + k + v * XGR_LANES, sums[v]); }
-  }
-  for (; k < width; k += XGR_LANES) {
-    xgr_floats sum = xgr_load_part(totals + k, width - k);
-    for (size_t i = 0; i < count; i++) {
-      sum = xgr_fma(xgr_splat(weights[i]), xgr_load_part(values + (int64_t)i * stride + k, width - k), sum);
-    }
-    xgr_store_part(totals + k, width - k, sum);
-  }
-}
-
-static void score(const xgr_attention_span* s) {
-  const size_t rows = s->rows / s->groups;
-  for (size_t first = 0; first < s->key_count; first += BLOCK) {
-    for (size_t group = 0; group < s->groups; group++) {
-      fetch_block(s, (int64_t)group, first + FETCH_DISTANCE);
-      score_block(s, block_at(s, &s->keys, (int64_t)group, first, s->depth), group * rows, rows, first);
-    }
-  }
-}
-
 static void weigh(const xgr_attention_span* s) {
   const size_t partial_count = XGR_PARTIAL_VALUES + s->width;
-  const size_t rows = s->rows / s->groups;
   memset(s->partials, 0, s->rows * partial_count * sizeof(float));
   for (size_t r = 0; r < s->rows; r++) {
     exponentiate(s->scores + r * XGR_SPAN_KEYS, s->key_count, s->partials + r * partial_count);
   }
-  for (size_t first = 0; first < s->key_count; first += BLOCK) {
-    for (size_t group = 0; group < s->groups; group++) {
-      fetch_block(s, (int64_t)group, s->key_count + first + FETCH_DISTANCE);
-      const block values = block_at(s, &s->values, (int64_t)group, first, s->width);
-      for (size_t r = group * rows; r < (group + 1) * rows; r++) {
-        add_weighted(s->scores + r * XGR_SPAN_KEYS + first, values.count, values.data, values.stride, s->width,
-                     s->partials + r * partial_count + XGR_PARTIAL_VALUES);
-      }
-    }
-  }
+  visit_tiles(s, loops_for(&s->values)->weigh);
 }
 
 static void merge(const float* partials, size_t count, size_t stride, size_t width, float if_masked, float* output) {
@@ -222,7 +240,10 @@ static void merge(const float* partials, size_t count, size_t stride, size_t wid
     const float* partial = partials + i * stride;
     const float weight = xgr_exp_to_normal(xgr_splat(partial[XGR_PARTIAL_HIGHEST] - shift_for(highest)))[0];
     sum += weight * partial[XGR_PARTIAL_SUM];
-    add_weighted(&weight, 1, partial + XGR_PARTIAL_VALUES, 0, width, output);
+    for (size_t k = 0; k < width; k += XGR_LANES) {
+      const xgr_floats values = xgr_load_part(partial + XGR_PARTIAL_VALUES + k, width - k);
+      xgr_store_part(output + k, width - k, xgr_fma(values, xgr_splat(weight), xgr_load_part(output + k, width - k)));
+    }
   }
   for (size_t k = 0; k < width; k += XGR_LANES) {
     xgr_store_part(output + k, width - k,

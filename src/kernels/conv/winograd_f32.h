@@ -33,7 +33,7 @@ typedef struct xgr_winograd_square {
   const float* sums; /* [position][channel], with the channels padded to a multiple of 16. */
   size_t position_stride;
   size_t height, width, channels; /* Of the part that is on the image. */
-  xgr_output_f32 out;             /* Its rows are pixels. */
+  xgr_output_f32 out;             /* Its rows are pixels. Its function is left to the caller. */
   size_t image_width;
 } xgr_winograd_square;
 

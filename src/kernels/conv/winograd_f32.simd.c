@@ -216,20 +216,12 @@ XGR_INLINE void output_square(size_t side, const xgr_winograd_square* square) {
   }
 }
 
-static void activate(const xgr_winograd_square* square) {
-  const xgr_output_f32* out = &square->out;
-  for (size_t y = 0; out->function != NULL && y < square->height; y++) {
-    xgr_apply_function(out, y * square->image_width, square->width, square->channels);
-  }
-}
-
 static void transform_output(size_t side, const xgr_winograd_square* square) {
   if (side == 2) {
     output_square(2, square);
   } else {
     output_square(4, square);
   }
-  activate(square);
 }
 
 static void recover_taps(size_t side, const float* weights, size_t position_stride, xgr_floats taps[TAPS][TAPS]) {
@@ -274,7 +266,6 @@ static void convolve_directly(size_t side, const xgr_winograd_patch* patch, cons
       }
     }
   }
-  activate(square);
 }
 
 const xgr_winograd_f32_kernels XGR_VARIANT(xgr_winograd_f32_kernels) = {transform_filter, transform_input,

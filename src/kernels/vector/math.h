@@ -41,6 +41,9 @@ XGR_INLINE xgr_floats xgr_exp_of_negative(xgr_floats x) {
 
 /* Error 3e-7. The largest results are computed at half their size, as 2^128 is no float. */
 XGR_INLINE xgr_floats xgr_exp(xgr_floats x) {
+  if (!xgr_any(xgr_abs(x) > 87)) {
+    return xgr_shifted_exp(x, xgr_splat(0));
+  }
   const xgr_floats shift = xgr_select(x > 0, xgr_splat(-1), xgr_splat(32));
   return xgr_shifted_exp(xgr_clamp(x, xgr_splat(-110.25F), xgr_splat(89)), shift) *
          xgr_select(x > 0, xgr_splat(2), xgr_splat(0x1p-32F));
@@ -66,6 +69,9 @@ XGR_INLINE xgr_floats xgr_log_of_parts(xgr_floats x, xgr_floats exponent, xgr_fl
   const xgr_floats s = rest / (2 + rest);
   const xgr_floats beyond = s * s * XGR_POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
   const xgr_floats finite = xgr_fma(exponent, xgr_splat(0.693147181F), xgr_fma(s, beyond - rest, rest));
+  if (!xgr_any((xgr_words)((xgr_unsigned_words)x - 1 >= 0x7F7FFFFFU))) {
+    return finite;
+  }
   const xgr_floats special = xgr_select(x == 0, xgr_splat(-INFINITY), xgr_select(x < 0, xgr_splat(NAN), x));
   return xgr_select((x > 0) & (x < INFINITY), finite, special);
 }

@@ -93,7 +93,7 @@ static void copy_keys(const job* j, int64_t batch, int64_t group, float* to) {
     return;
   }
   const xgr_cache_rows rows = xgr_cache_rows_of(j->call, XGR_ATTENTION_KEY, batch, group, 0);
-  j->rows->widen(&rows, 0, 0, (size_t)a->key_count, (size_t)a->depth, to);
+  j->rows->widen(&rows, 0, (size_t)a->key_count, (size_t)a->depth, to);
 }
 
 static void copy_values(const job* j, int64_t batch, int64_t group, float* widened, float* to) {
@@ -106,7 +106,7 @@ static void copy_values(const job* j, int64_t batch, int64_t group, float* widen
   const xgr_cache_rows rows = xgr_cache_rows_of(j->call, XGR_ATTENTION_VALUE, batch, group, 0);
   for (size_t first = 0; first < (size_t)a->key_count; first += WIDENED_VALUES) {
     const size_t count = xgr_min_size((size_t)a->key_count - first, WIDENED_VALUES);
-    j->rows->widen(&rows, 0, first, count, (size_t)a->width, widened);
+    j->rows->widen(&rows, first, count, (size_t)a->width, widened);
     j->transfers->copy(&(xgr_matrix_f32){widened, (size_t)a->width, count, 1, a->width}, to + first,
                        j->layout.value_stride);
   }

@@ -33,17 +33,10 @@ static size_t span_count(size_t key_count) {
                                                : 2 * xgr_divide_up(key_count, (size_t)2 * XGR_SPAN_KEYS);
 }
 
-static size_t widened_floats(const xgr_call* call) {
-  return xgr_round_up(
-      XGR_WIDENED_KEYS * xgr_max_size(dim_of(call, XGR_ATTENTION_KEY, 3), dim_of(call, XGR_ATTENTION_VALUE, 3)), 16);
-}
-
-/* The scratch holds each thread's scores, queries and widened rows, and then each item's partial results. These count
- * floats. */
+/* The scratch holds each thread's scores and queries, and then each item's partial results. These count floats. */
 static size_t floats_of_a_thread(const xgr_call* call) {
   return xgr_round_up(MOST_GROUPS_AT_ONCE * group_rows(call) * (XGR_SPAN_KEYS + dim_of(call, XGR_ATTENTION_KEY, 3)),
-                      16) +
-         widened_floats(call);
+                      16);
 }
 
 static size_t floats_of_a_row(const xgr_call* call) {
@@ -114,7 +107,6 @@ static void attend_span(const job* j, size_t item, size_t count, float* scratch)
       .values = xgr_cache_rows_of(j->call, XGR_ATTENTION_VALUE, batch, group, (int64_t)first),
       .scale = (float)a->scale,
       .scores = scratch,
-      .widened = scratch + floats_of_a_thread(j->call) - widened_floats(j->call),
       .partials = j->partials + item * j->rows * floats_of_a_row(j->call)};
   for (size_t r = 0; r < span.rows; r++) {
     const int64_t head = group * a->group_size + (int64_t)r / a->rows;

@@ -224,6 +224,20 @@ static void finish_band(const winograd_job* job, xgr_piece band, const thread_sc
   }
 }
 
+/* Squares that lie side by side go together, which spreads the cost of interpreting the function. */
+static void apply_function(const winograd_job* job, xgr_piece band) {
+  const xgr_output_f32 whole = xgr_output_of(job->step);
+  const xgr_output_f32 out = xgr_output_from(&whole, 0, band.column);
+  for (size_t square = band.row, count = 0; whole.function != NULL && square < band.row + band.rows; square += count) {
+    const corner at = corner_of(job, square);
+    count = xgr_min_size(band.row + band.rows - square, job->squares_across - square % job->squares_across);
+    for (int64_t y = at.y; y < at.y + (int64_t)extent_from(job, &job->y, at.y); y++) {
+      xgr_apply_function(&out, (size_t)((at.image * job->y.output + y) * job->x.output + at.x),
+                         xgr_min_size(count * job->side, (size_t)(job->x.output - at.x)), band.columns);
+    }
+  }
+}
+
 static void convolve_piece(const void* context, const xgr_piece* piece) {
   const winograd_job* job = context;
   const thread_scratch own = scratch_of(job, piece->thread);
@@ -240,6 +254,7 @@ static void convolve_piece(const void* context, const xgr_piece* piece) {
     band.columns = xgr_min_size(piece->columns - done, BAND);
     multiply_band(job, band, &own);
     finish_band(job, band, &own);
+    apply_function(job, band);
   }
 }
 
