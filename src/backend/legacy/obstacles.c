@@ -2,6 +2,7 @@
 #include "backend/legacy/obstacles.h"
 
 #include "backend/legacy/nodes.h"
+#include "core/numbers.h"
 #include "runners/xnnpack/faults.h"
 #include "runners/xnnpack/lowerings.h"
 
@@ -15,11 +16,13 @@ typedef struct twin {
 static void find_twin(const xgr_legacy* legacy, const xgr_shape* shapes, uint32_t index, twin* out) {
   const xgr_payload_node* node = &legacy->payload.nodes[index];
   const xgr_node* in_guard = &legacy->guard->nodes.items[legacy->in_guard.nodes[index]];
+  for (uint32_t i = 0; i < XGR_COUNT_OF(out->arrays); i++) {
+    out->operands[i] = &out->arrays[i];
+  }
   for (uint32_t i = 0; i < node->input_count + node->output_count; i++) {
     const uint32_t value = i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
     out->arrays[i] = *xgr_legacy_array(legacy, value);
     out->arrays[i].shape = shapes[value];
-    out->operands[i] = &out->arrays[i];
   }
   out->call = (xgr_call){.op = in_guard->op,
                          .params = in_guard->params,
@@ -31,13 +34,13 @@ static void find_twin(const xgr_legacy* legacy, const xgr_shape* shapes, uint32_
 }
 
 uint32_t xgr_legacy_faults(const xgr_legacy* legacy, const xgr_shape* shapes, uint32_t node) {
-  twin found;
+  twin found = {0};
   find_twin(legacy, shapes, node, &found);
   return xgr_xnn_faults(&found.call, xgr_cpu_detect());
 }
 
 static const char* check_node(const xgr_legacy* legacy, const xgr_shape* shapes, uint32_t index) {
-  twin found;
+  twin found = {0};
   find_twin(legacy, shapes, index, &found);
   const xgr_call* call = &found.call;
   /* In a subgraph, XNNPACK may drop a node that moves or clamps, and would then lose its change of scale. */

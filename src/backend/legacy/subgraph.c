@@ -73,17 +73,17 @@ static xgr_status define_node(compiler* self, uint32_t index) {
   const xgr_payload_node* node = &self->legacy->payload.nodes[index];
   const void* filter = self->target->filters != NULL ? self->target->filters[index] : NULL;
   const xgr_graph* guard = self->legacy->guard;
+  const xgr_op* op = guard->nodes.items[self->legacy->in_guard.nodes[index]].op;
   const xgr_node* producer = xgr_graph_producer(guard, self->legacy->in_guard.values[node->inputs[0]]);
-  xgr_legacy_node at = {
-      .subgraph = self->subgraph,
-      .payload = &self->legacy->payload,
-      .target = self->target,
-      .node = node,
-      .may_merge_clamps = self->may_merge_clamps,
-      .has_bounded_input = producer != NULL && producer->range.min >= -1,
-      .faults = xgr_legacy_faults(self->legacy, self->target->shapes, index),
-      .variant = xgr_xnn_operator_of(guard->nodes.items[self->legacy->in_guard.nodes[index]].op)->variant,
-      .inputs[2] = XNN_INVALID_VALUE_ID};
+  xgr_legacy_node at = {.subgraph = self->subgraph,
+                        .payload = &self->legacy->payload,
+                        .target = self->target,
+                        .node = node,
+                        .may_merge_clamps = self->may_merge_clamps,
+                        .has_bounded_input = producer != NULL && producer->range.min >= -1,
+                        .faults = xgr_legacy_faults(self->legacy, self->target->shapes, index),
+                        .variant = xgr_xnn_operator_of(op)->variant,
+                        .inputs[2] = XNN_INVALID_VALUE_ID};
   for (uint32_t i = 0; i < node->input_count; i++) {
     if (i == 1 && filter != NULL) {
       XGR_TRY(define(self, node->inputs[i], filter, XNN_INVALID_VALUE_ID, 0, &at.inputs[i]));
