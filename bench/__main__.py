@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, chart, quality, report, sharing, tokens, top_five
+from bench import cache, chart, quality, report, sharing, sweep, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure to this file")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw xgr against the fastest peer, as SVG")
     parser.add_argument("--sharing", action="store_true", help="instead, time all threads against one, on busy cores")
+    parser.add_argument("--sweep", action="store_true", help="instead, time single operators against their limits")
     parser.add_argument("--tokens", action="store_true", help="instead, time SmolLM2's prefill and decode")
     parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")
     parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: SmolLM2, all in Q4_0")
@@ -96,6 +97,8 @@ def main() -> int:
     args = _parse_arguments()
     if args.sharing:
         return _share_cores(args)
+    if args.sweep:
+        return sweep.main(args.xgr.resolve(), args.seconds)
     if args.tokens:
         llama = [str(args.llama_bench), "-m", str(args.gguf)] if args.llama_bench else None
         return tokens.main(args.xgr.resolve(), llama, args.threads, max(args.rounds, 1))
