@@ -66,6 +66,7 @@ static const struct {
     {AT(gelu), gelu, 0, 6e-7, 0},
     {AT(gelu_tanh), gelu_tanh, 0, 6e-7, 0},
     {AT(hardswish), hardswish, 0, 6e-7, 0},
+    {AT(atan), atan, 4e-7, 0, 0},
 };
 
 static const float specials[] = {0,       -0.0F,        1,        -1,        0.5F, -2.5F, FLT_MAX, -FLT_MAX,
@@ -93,11 +94,41 @@ static void functions_meet_their_bounds_over_the_whole_range(void** state) {
       map_at(*cpu, functions[f].offset)(&(xgr_row_arguments){1, COUNT, {{x, 0, COUNT}}, {y, 0, COUNT}, ALPHA, 2});
       for (size_t i = 0; i < COUNT; i++) {
         const double exact = functions[f].exact(x[i]);
-        const double bound = functions[f].of_result * fabs(exact) + functions[f].of_argument * fabsf(x[i]) +
+        const double bound = functions[f].of_result * fabs(exact) + functions[f].of_argument * fminf(fabsf(x[i]), FLT_MAX) +
                              functions[f].of_small_argument * fminf(fabsf(x[i]), 1);
         const bool is_rounded = functions[f].of_result + functions[f].of_argument + functions[f].of_small_argument > 0;
         xgr_expect_near(y[i], fabs(exact) > FLT_MAX ? (float)exact : exact, bound + (is_rounded ? FLT_TRUE_MIN : 0));
       }
+    }
+  }
+  xgr_release_floats();
+}
+
+static void angles_and_remainders_are_right_over_the_whole_range(void** state) {
+  (void)state;
+  enum { COUNT = 20011, SPECIALS = XGR_COUNT_OF(specials) };
+  float* a = arguments(COUNT);
+  float* b = xgr_guarded_floats(COUNT);
+  float* y = xgr_guarded_floats(COUNT);
+  for (size_t i = COUNT; i-- > 0;) {
+    b[i] = i < (size_t)SPECIALS * SPECIALS ? specials[i / SPECIALS] : a[i * 6 % COUNT];
+    a[i] = i < (size_t)SPECIALS * SPECIALS ? specials[i % SPECIALS] : a[i];
+  }
+  const xgr_row_arguments args = {1, COUNT, {{a, 0, COUNT}, {b, 0, COUNT}}, {y, 0, COUNT}, 0, 0};
+  XGR_FOR_EACH_VARIANT(cpu) {
+    map_at(*cpu, AT(atan2))(&args);
+    for (size_t i = 0; i < COUNT; i++) {
+      const double exact = atan2((double)a[i], (double)b[i]);
+      xgr_expect_near(y[i], exact, 4e-7 * fabs(exact) + FLT_TRUE_MIN);
+    }
+    map_at(*cpu, AT(fmod))(&args);
+    for (size_t i = 0; i < COUNT; i++) {
+      xgr_expect_near(y[i], fmodf(a[i], b[i]), 0);
+    }
+    map_at(*cpu, AT(remainder))(&args);
+    for (size_t i = 0; i < COUNT; i++) {
+      const float rest = fmodf(a[i], b[i]);
+      xgr_expect_near(y[i], rest != 0 && (rest < 0) != (b[i] < 0) ? rest + b[i] : rest, 0);
     }
   }
   xgr_release_floats();
@@ -257,6 +288,7 @@ static void rows_of_every_length_are_right_and_stay_in_bounds(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(functions_meet_their_bounds_over_the_whole_range),
+      cmocka_unit_test(angles_and_remainders_are_right_over_the_whole_range),
       cmocka_unit_test(functions_of_several_are_exact_and_broadcast),
       cmocka_unit_test(positions_are_added_and_compared_exactly),
       cmocka_unit_test(narrow_floats_convert_as_the_scalar_code_does),

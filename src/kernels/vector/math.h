@@ -108,6 +108,47 @@ XGR_INLINE xgr_floats xgr_sin_or_cos(xgr_floats x, bool is_cosine) {
   return y;
 }
 
+/* The angle of a point in the first quadrant, whose coordinates are not both zero or both infinite. */
+XGR_INLINE xgr_floats xgr_angle_of(xgr_floats y, xgr_floats x) {
+  const xgr_floats ratio = xgr_select(y > x, x, y) / xgr_select(y > x, y, x);
+  const xgr_words is_far = ratio > 0.414213562F;
+  const xgr_floats t = xgr_select(is_far, (ratio - 1) / (ratio + 1), ratio);
+  const xgr_floats beyond =
+      XGR_POLYNOMIAL(t * t, -1.0F / 15, 1.0F / 13, -1.0F / 11, 1.0F / 9, -1.0F / 7, 1.0F / 5, -1.0F / 3);
+  const xgr_floats angle = xgr_fma(t * t * t, beyond, t) + xgr_select(is_far, xgr_splat(0.785398163F), xgr_splat(0));
+  return xgr_select(y > x, 1.57079633F - angle, angle);
+}
+
+/* Error 4e-7. */
+XGR_INLINE xgr_floats xgr_atan(xgr_floats x) { return xgr_with_sign(xgr_angle_of(xgr_abs(x), xgr_splat(1)), x); }
+
+/* Error 4e-7. */
+XGR_INLINE xgr_floats xgr_atan2(xgr_floats y, xgr_floats x) {
+  const xgr_words are_zeros = (y == 0) & (x == 0);
+  const xgr_words are_infinite = (xgr_abs(y) == INFINITY) & (xgr_abs(x) == INFINITY);
+  const xgr_floats angle = xgr_angle_of(xgr_select(are_infinite, xgr_splat(1), xgr_abs(y)),
+                                        xgr_select(are_zeros | are_infinite, xgr_splat(1), xgr_abs(x)));
+  return xgr_with_sign(xgr_select((xgr_words)x < 0, 3.14159265F - angle, angle), y);
+}
+
+/* Exact. A quotient that is too large, and a CPU that cannot fuse the product, go to the C library. */
+XGR_INLINE xgr_floats xgr_fmod(xgr_floats a, xgr_floats b) {
+  const xgr_floats quotient = xgr_round(xgr_abs(a) / xgr_abs(b));
+  const xgr_floats rest = xgr_fma(-quotient, xgr_abs(b), xgr_abs(a));
+  xgr_floats result = xgr_with_sign(xgr_select(rest < 0, rest + xgr_abs(b), rest), a);
+  const xgr_words is_hard = ~((quotient < (XGR_LANES > 1 ? 0x1p21F : 0)) & (xgr_abs(b) < INFINITY));
+  for (size_t i = 0, count = xgr_any(is_hard) ? XGR_LANES : 0; i < count; i++) {
+    result[i] = is_hard[i] ? fmodf(a[i], b[i]) : result[i];
+  }
+  return result;
+}
+
+/* Python's, which has the sign of b. */
+XGR_INLINE xgr_floats xgr_remainder(xgr_floats a, xgr_floats b) {
+  const xgr_floats rest = xgr_fmod(a, b);
+  return xgr_select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+}
+
 /* Error 6e-7; exactly 1 or -1 from where the function rounds to that. */
 XGR_INLINE xgr_floats xgr_erf(xgr_floats x) {
   const xgr_floats y = xgr_clamp(x, xgr_splat(-4.5F), xgr_splat(4.5F));

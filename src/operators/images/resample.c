@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/elements.h"
+#include "core/numbers.h"
 #include "operators/common/copy.h"
 #include "operators/common/widen.h"
 #include "operators/operators.h"
@@ -78,15 +79,31 @@ static resampling resampling_of(const xgr_call* call) {
 
 static int64_t within(double position, int64_t last) { return (int64_t)fmin(fmax(position, 0), (double)last); }
 
+/* The sources of some outputs are found once for all the lines of the range. */
 static void copy_nearest_rows(const void* context, size_t thread, size_t begin, size_t end) {
   (void)thread;
+  enum { CHUNK = 256 };
   const resampling* job = context;
   const xgr_call* call = job->wide.call;
   const size_t size = (size_t)job->inner * xgr_dtype_size(call->inputs[0]->dtype);
-  for (int64_t row = (int64_t)begin; row < (int64_t)end; row++) {
-    const int64_t nearest = within(at_precision(call, (double)(row % job->outputs) * job->step), job->inputs - 1);
-    memcpy((char*)call->outputs[0]->data + (size_t)row * size,
-           (const char*)call->inputs[0]->data + (size_t)(row / job->outputs * job->inputs + nearest) * size, size);
+  const size_t outputs = (size_t)job->outputs;
+  const size_t first_line = begin / outputs;
+  const bool is_one_line = first_line == (end - 1) / outputs;
+  const size_t last = is_one_line ? end - first_line * outputs : outputs;
+  size_t sources[CHUNK];
+  for (size_t first = is_one_line ? begin % outputs : 0; first < last; first += CHUNK) {
+    const size_t count = xgr_min_size(last - first, CHUNK);
+    for (size_t i = 0; i < count; i++) {
+      sources[i] = size * (size_t)within(at_precision(call, (double)(first + i) * job->step), job->inputs - 1);
+    }
+    for (size_t line = first_line, start = line * outputs + first; start < end; line++, start += outputs) {
+      const char* from = (const char*)call->inputs[0]->data + line * (size_t)job->inputs * size;
+      char* to = (char*)call->outputs[0]->data + start * size;
+      for (size_t i = begin > start ? begin - start : 0, stop = xgr_min_size(count, end - start); i < stop; i++) {
+        (void)(size == sizeof(float) ? memcpy(to + i * sizeof(float), from + sources[i], sizeof(float))
+                                     : memcpy(to + i * size, from + sources[i], size));
+      }
+    }
   }
 }
 

@@ -280,9 +280,22 @@ static void write_range(const void* context, size_t thread, size_t begin, size_t
   for_each_run(context, begin, end, write_run);
 }
 
+static inline void add_floats(const pairing* job, int64_t indexed, int64_t plain, size_t count) {
+  float* totals = (float*)job->indexed->data + indexed;
+  const float* values = (const float*)job->plain->data + plain;
+  for (int64_t i = 0; i < (int64_t)count; i++) {
+    totals[i * xgr_loop_inner_stride(&job->loop, INDEXED)] += values[i * xgr_loop_inner_stride(&job->loop, PLAIN)];
+  }
+}
+
 static void accumulate_range(const void* context, size_t thread, size_t begin, size_t end) {
   (void)thread;
-  for_each_run(context, begin, end, accumulate_run);
+  const pairing* job = context;
+  if (job->reduction == XGR_PUT_SUM && job->indexed->dtype == XGR_FLOAT32) {
+    for_each_run(job, begin, end, add_floats);
+  } else {
+    for_each_run(job, begin, end, accumulate_run);
+  }
 }
 
 /* The writes are on one thread, as an index may repeat, and the last one must win. */

@@ -9,6 +9,7 @@
 #include "runners/tuned/gemm/linear_f32.h"
 #include "runners/tuned/gemm/linear_int4.h"
 #include "runners/tuned/gemm/linear_narrow.h"
+#include "runners/tuned/lines_f32.h"
 
 /* For each operator, the best first. Each is faster than XNNPACK where it applies. */
 static const struct {
@@ -34,6 +35,9 @@ static const struct {
     {&xgr_op_adaptive_average_pool, &xgr_pool_f32_kernel},
     {&xgr_op_resize_linear, &xgr_resize_f32_kernel},
     {&xgr_op_chosen_matmul, &xgr_chosen_f32_kernel},
+    {&xgr_op_argmax, &xgr_lines_f32_kernel},
+    {&xgr_op_argmin, &xgr_lines_f32_kernel},
+    {&xgr_op_running_sum, &xgr_lines_f32_kernel},
     {&xgr_op_attention, &xgr_attention_f32_kernel},
 };
 

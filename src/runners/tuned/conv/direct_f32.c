@@ -27,8 +27,8 @@ static bool has_few_columns(const xgr_call* call) {
 
 static const char* declines(const xgr_call* call, const xgr_target* target) {
   const char* reason = xgr_conv_f32_declines(call, target);
-  if (reason != NULL || xgr_group_count(call) > 1) {
-    return reason != NULL ? reason : "it has groups";
+  if (reason != NULL) {
+    return reason;
   }
   const xgr_geometry geometry = xgr_conv_geometry(call);
   const xgr_window_axis* y = &geometry.axes[XGR_HEIGHT];
@@ -36,13 +36,17 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   const double halo =
       (double)geometry.axes[XGR_DEPTH].size * (double)xgr_window_extent(y) * (double)xgr_window_extent(x);
   if (xgr_group_weights(call, 0).depth > MOST_TAPS * channels_of(call) ||
-      halo * (double)channels_of(call) > LARGEST_WINDOW) {
+      halo * (double)(channels_of(call) * xgr_group_count(call)) > LARGEST_WINDOW) {
     return "its window is too large";
   }
   const bool suits = !xgr_geometry_is_pointwise(&geometry) && x->stride <= x->size && y->stride <= y->size &&
                      y->dilation <= 2 && xgr_window_extent(x) <= BLOCK_PIXELS &&
                      (x->output == XGR_UNKNOWN || x->output >= NARROWEST_LINE);
-  return suits || is_transposed(call) ? NULL : "gathering its windows costs less";
+  const bool has_narrow_groups =
+      xgr_group_weights(call, 0).columns < XGR_GEMM_COLUMNS && xgr_group_weights(call, 0).columns > 1;
+  return (xgr_group_count(call) > 1 ? has_narrow_groups : suits) || is_transposed(call)
+             ? NULL
+             : "gathering its windows costs less";
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
@@ -58,7 +62,8 @@ typedef struct job {
   const xgr_invocation* step;
   xgr_geometry geometry;
   xgr_matrix_f32 weights;
-  int64_t channels, phases;
+  size_t groups;
+  int64_t channels, phases; /* The first are of all the groups. */
   int64_t block_lines, block_width;
   size_t blocks_down, blocks_across, block_count;
   size_t part_columns, parts; /* Threads share a block by columns if there are too few. */
@@ -125,7 +130,8 @@ static job plan_job(const xgr_invocation* step) {
   job j = {.step = step,
            .geometry = xgr_conv_geometry(&step->call),
            .weights = xgr_group_weights(&step->call, 0),
-           .channels = (int64_t)channels_of(&step->call)};
+           .groups = xgr_group_count(&step->call)};
+  j.channels = (int64_t)(j.groups * channels_of(&step->call));
   j.geometry.is_transposed = is_transposed(&step->call);
   j.phases = j.geometry.is_transposed ? j.geometry.axes[XGR_WIDTH].stride : 1;
   choose_blocks(&j, threads);
@@ -190,7 +196,7 @@ static void place_inputs(const job* j, block* b, float* band) {
 /* The taps along a line are one run if they lie side by side. */
 static int64_t taps_of_a_run(const job* j) {
   const xgr_window_axis* x = &j->geometry.axes[XGR_WIDTH];
-  return !j->geometry.is_transposed && x->dilation == 1 ? x->size : 1;
+  return !j->geometry.is_transposed && x->dilation == 1 && j->groups == 1 ? x->size : 1;
 }
 
 /* Those of one output. Lines of padding have none. */
@@ -207,34 +213,50 @@ static size_t list_runs(const job* j, const block* b, int64_t output_y, int64_t 
     for (int64_t tap = 0, x = 0; tap < axes[XGR_WIDTH].size; tap += taps_of_a_run(j)) {
       if (find_input(j, &axes[XGR_WIDTH], output_x, tap, &x)) {
         runs[count++] = (xgr_gemm_run){(size_t)((line * b->input_x.count + x - b->input_x.first) * j->channels),
-                                       (size_t)((down * axes[XGR_WIDTH].size + tap) * j->channels)};
+                                       (size_t)(down * axes[XGR_WIDTH].size + tap) * channels_of(&j->step->call)};
       }
     }
   }
   return count;
 }
 
-static void multiply_phase(const job* j, const block* b, int64_t phase, size_t column, size_t columns) {
+/* `line` has all but what differs from group to group. */
+static void multiply_groups(const job* j, const xgr_gemm_f32* line, size_t column, const xgr_gemm_run* runs,
+                            size_t count) {
   const xgr_invocation* step = j->step;
-  const xgr_window_axis* axes = j->geometry.axes;
   const bool is_few = has_few_columns(&step->call);
-  const xgr_output_f32 whole = xgr_output_of(step);
+  const size_t depth = j->weights.depth;
+  xgr_gemm_f32 product = *line;
+  product.panel_stride = is_few ? depth : depth * XGR_GEMM_COLUMNS;
+  for (size_t group = 0; group < j->groups; group++) {
+    product.a = line->a + group * channels_of(&step->call);
+    product.out = xgr_output_from(&line->out, 0, group * j->weights.columns + column);
+    if (is_few) {
+      product.b = j->weights.data + (group * j->weights.columns + column) * depth;
+      xgr_dots_f32_kernels_for(step->context->cpu)->multiply_runs(&product, runs, count);
+    } else {
+      product.b =
+          (const float*)step->shared + group * xgr_gemm_packed_count(depth, j->weights.columns) + column * depth;
+      xgr_gemm_f32_kernels_for(step->context->cpu)->multiply_runs(&product, runs, count);
+    }
+  }
+}
+
+static void multiply_phase(const job* j, const block* b, int64_t phase, size_t column, size_t columns) {
+  const xgr_window_axis* axes = j->geometry.axes;
+  const xgr_output_f32 whole = xgr_output_of(j->step);
   xgr_gemm_f32 product = {.rows = xgr_divide_up((size_t)(b->x.count - phase), (size_t)j->phases),
                           .columns = columns,
-                          .depth = (size_t)(taps_of_a_run(j) * j->channels),
+                          .depth = (size_t)taps_of_a_run(j) * channels_of(&j->step->call),
                           .a = b->inputs,
-                          .a_stride = (size_t)((j->geometry.is_transposed ? 1 : axes[XGR_WIDTH].stride) * j->channels),
-                          .b = (is_few ? j->weights.data : (const float*)step->shared) + column * j->weights.depth,
-                          .panel_stride = j->weights.depth * (is_few ? 1 : XGR_GEMM_COLUMNS)};
+                          .a_stride = (size_t)((j->geometry.is_transposed ? 1 : axes[XGR_WIDTH].stride) * j->channels)};
   xgr_gemm_run runs[MOST_TAPS];
   for (int64_t y = b->y.first; y < b->y.first + b->y.count && !xgr_is_cancelled(); y++) {
     const int64_t line = (b->image * axes[XGR_DEPTH].output + b->z) * axes[XGR_HEIGHT].output + y;
-    product.out = xgr_output_from(&whole, (size_t)(line * axes[XGR_WIDTH].output + b->x.first + phase), column);
+    product.out = xgr_output_from(&whole, (size_t)(line * axes[XGR_WIDTH].output + b->x.first + phase), 0);
     product.out.stride *= (size_t)j->phases;
     product.out.residual_stride *= (size_t)j->phases;
-    (is_few ? xgr_dots_f32_kernels_for(step->context->cpu)->multiply_runs
-            : xgr_gemm_f32_kernels_for(step->context->cpu)->multiply_runs)(
-        &product, runs, list_runs(j, b, y, b->x.first + phase, runs));
+    multiply_groups(j, &product, column, runs, list_runs(j, b, y, b->x.first + phase, runs));
   }
 }
 
@@ -270,8 +292,8 @@ static size_t scratch_size(const xgr_invocation* step, size_t count) {
 static void convolve(const xgr_invocation* step, size_t count) {
   (void)count;
   const job j = plan_job(step);
-  const size_t cost =
-      (size_t)(j.block_lines * j.block_width / j.phases + 1) * j.weights.depth * j.part_columns / XGR_GEMM_COLUMNS;
+  const size_t cost = (size_t)(j.block_lines * j.block_width / j.phases + 1) * j.groups * j.weights.depth *
+                      j.part_columns / XGR_GEMM_COLUMNS;
   xgr_parallel_for(step->context->pool, j.block_count * j.parts, cost, convolve_blocks, &j);
 }
 

@@ -129,7 +129,10 @@ static bool pays(xgr_survey* survey, const xgr_node* depthwise) {
 
 void xgr_claim_depth_first(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_kernel* first = node->op == &xgr_op_conv ? xgr_tuned_kernel_for(survey, node, NULL) : NULL;
-  first = first == &xgr_direct_f32_kernel && node->op == &xgr_op_conv ? &xgr_conv_f32_kernel : first;
+  first =
+      first == &xgr_direct_f32_kernel && node->op == &xgr_op_conv && ((const xgr_conv_params*)node->params)->groups <= 1
+          ? &xgr_conv_f32_kernel
+          : first;
   if (first != &xgr_conv_f32_kernel && first != &xgr_stem_f32_kernel) {
     return;
   }

@@ -1,0 +1,67 @@
+#include "kernels/arrays/lines_f32.h"
+
+#include "kernels/vector/vector.h"
+
+typedef struct choice {
+  xgr_floats best;
+  xgr_words index;
+} choice;
+
+XGR_INLINE choice offer(choice so_far, xgr_floats x, size_t index) {
+  const xgr_words wins = (x > so_far.best) | (xgr_is_nan(x) & ~xgr_is_nan(so_far.best));
+  return (choice){xgr_select(wins, x, so_far.best), (wins & (int32_t)index) | (~wins & so_far.index)};
+}
+
+/* The lanes take turns along the line. */
+static int64_t choose_along(const float* x, size_t length, float sign) {
+  choice lanes = {.best = xgr_splat(-INFINITY)};
+  for (size_t i = 0; i < length; i += XGR_LANES) {
+    lanes = offer(
+        lanes, sign * (length - i >= XGR_LANES ? xgr_load(x + i) : xgr_load_first(x + i, length - i, -sign * INFINITY)),
+        i);
+  }
+  float best = lanes.best[0];
+  int64_t chosen = lanes.index[0];
+  for (int64_t lane = 1; lane < XGR_LANES; lane++) {
+    const float value = lanes.best[lane];
+    const bool ties = value == best || (isnan(value) && isnan(best));
+    if (ties ? lanes.index[lane] + lane < chosen : value > best || isnan(value)) {
+      best = value;
+      chosen = lanes.index[lane] + lane;
+    }
+  }
+  return chosen;
+}
+
+static void choose(const float* x, size_t length, size_t stride, size_t count, float sign, int64_t* indices) {
+  if (stride == 1) {
+    *indices = choose_along(x, length, sign);
+    return;
+  }
+  choice lines[XGR_MOST_LINES / XGR_LANES];
+  for (size_t i = 0; i < length; i++) {
+    for (size_t c = 0; c < count; c += XGR_LANES) {
+      const xgr_floats values = sign * xgr_load_part(x + i * stride + c, count - c);
+      lines[c / XGR_LANES] = i > 0 ? offer(lines[c / XGR_LANES], values, i) : (choice){.best = values};
+    }
+  }
+  for (size_t c = 0; length > 0 && c < count; c++) {
+    indices[c] = lines[c / XGR_LANES].index[c % XGR_LANES];
+  }
+}
+
+static void running_sums(const float* x, size_t length, size_t stride, size_t count, float* sums) {
+  double total = -0.0;
+  for (size_t i = 0; stride == 1 && i < length; i++) {
+    sums[i] = (float)(total += x[i]);
+  }
+  double totals[XGR_MOST_LINES];
+  for (size_t i = 0; stride > 1 && i < length; i++) {
+    for (size_t c = 0; c < count; c++) {
+      totals[c] = (i > 0 ? totals[c] : -0.0) + x[i * stride + c];
+      sums[i * stride + c] = (float)totals[c];
+    }
+  }
+}
+
+const xgr_lines_f32_kernels XGR_VARIANT(xgr_lines_f32_kernels) = {choose, running_sums};

@@ -1,0 +1,69 @@
+/* The input is seen as [outer, length, inner]. An item of work is some neighbouring lines. */
+#include "runners/tuned/lines_f32.h"
+
+#include "core/numbers.h"
+#include "kernels/arrays/lines_f32.h"
+#include "operators/common/indices.h"
+#include "operators/operators.h"
+
+/* The plain kernel stops for a cancel within a longer line. */
+enum { LONGEST_LINE = 1 << 20, ITEM_FLOATS = 1 << 22 };
+
+static const char* declines(const xgr_call* call, const xgr_target* target) {
+  (void)target;
+  if (call->inputs[0]->dtype != XGR_FLOAT32 ||
+      (call->op == &xgr_op_running_sum && call->outputs[0]->dtype != XGR_FLOAT32)) {
+    return "it is not float32";
+  }
+  return NULL;
+}
+
+typedef struct job {
+  const xgr_invocation* step;
+  size_t length, inner, lines, parts; /* `lines` to an item, and `parts` items to an index of the outer dims. */
+} job;
+
+static job plan_job(const xgr_invocation* step) {
+  const xgr_shape* shape = &step->call.inputs[0]->shape;
+  const uint32_t axis = xgr_call_axis(&step->call);
+  job j = {step, (size_t)shape->dims[axis], (size_t)xgr_shape_product(shape, axis + 1, shape->rank), 0, 0};
+  j.lines = xgr_min_size(xgr_min_size(j.inner, XGR_MOST_LINES), xgr_divide_up(ITEM_FLOATS, j.length));
+  j.parts = xgr_divide_up(j.inner, j.lines);
+  return j;
+}
+
+static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
+  return plan_job(step).length > LONGEST_LINE ? step->call.op->plain->reshape(step, error) : XGR_OK;
+}
+
+static void compute_items(const void* context, size_t thread, size_t begin, size_t end) {
+  (void)thread;
+  const job* j = context;
+  const xgr_call* call = &j->step->call;
+  const xgr_lines_f32_kernels* kernels = xgr_lines_f32_kernels_for(j->step->context->cpu);
+  for (size_t item = begin; item < end; item++) {
+    const size_t first = item % j->parts * j->lines;
+    const size_t offset = item / j->parts * j->length * j->inner + first;
+    const size_t count = xgr_min_size(j->inner - first, j->lines);
+    const float* x = (const float*)call->inputs[0]->data + offset;
+    if (call->op == &xgr_op_running_sum) {
+      kernels->running_sums(x, j->length, j->inner, count, (float*)call->outputs[0]->data + offset);
+    } else {
+      kernels->choose(x, j->length, j->inner, count, call->op == &xgr_op_argmax ? 1 : -1,
+                      (int64_t*)call->outputs[0]->data + item / j->parts * j->inner + first);
+    }
+  }
+}
+
+static xgr_status execute(xgr_invocation* step, xgr_error* error) {
+  const job j = plan_job(step);
+  if (j.length > LONGEST_LINE) {
+    return step->call.op->plain->execute(step, error);
+  }
+  const size_t outer = (size_t)xgr_array_count(step->call.inputs[0]) / j.length / j.inner;
+  xgr_parallel_for(step->context->pool, outer * j.parts, j.length * j.lines, compute_items, &j);
+  return XGR_OK;
+}
+
+const xgr_kernel xgr_lines_f32_kernel = {
+    .name = "lines_f32", .declines = declines, .reshape = reshape, .execute = execute};

@@ -1,0 +1,53 @@
+#include "kernels/arrays/lines_f32.h"
+
+#include "support/floats.h"
+
+static int64_t first_extreme(const float* x, size_t length, size_t stride, float sign) {
+  size_t best = 0;
+  for (size_t i = 1; i < length && !isnan(x[best * stride]); i++) {
+    best = isnan(x[i * stride]) || sign * x[i * stride] > sign * x[best * stride] ? i : best;
+  }
+  return (int64_t)best;
+}
+
+/* Few distinct numbers make ties. */
+static void check_lines(const xgr_lines_f32_kernels* kernels, size_t length, size_t count, uint64_t seed) {
+  static const float numbers[] = {-INFINITY, -0.0F, 0, 1, -2, INFINITY, NAN};
+  float* x = xgr_guarded_floats(length * count);
+  float* sums = xgr_guarded_floats(length * count);
+  int64_t* indices = (int64_t*)xgr_guarded_floats(2 * count);
+  kernels->running_sums(x, length, count, count, sums);
+  for (size_t c = 0; c < count; c++) {
+    double total = 0;
+    for (size_t i = 0; i < length; i++) {
+      total += x[i * count + c];
+      xgr_expect_near(sums[i * count + c], (float)total, 0);
+    }
+  }
+  const uint32_t kinds = 1 + (uint32_t)(seed % XGR_COUNT_OF(numbers));
+  for (size_t i = 0; i < length * count; i++) {
+    x[i] = numbers[xgr_test_random(&seed, kinds)];
+  }
+  for (int sign = -1; sign <= 1; sign += 2) {
+    kernels->choose(x, length, count, count, (float)sign, indices);
+    for (size_t c = 0; c < count; c++) {
+      assert_int_equal(indices[c], first_extreme(x + c, length, count, (float)sign));
+    }
+  }
+  xgr_release_floats();
+}
+
+static void lines_of_odd_sizes_are_right_and_stay_in_bounds(void** state) {
+  (void)state;
+  static const size_t counts[] = {1, 1, 2, 19, XGR_MOST_LINES};
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t i = 0; i < 140; i++) {
+      check_lines(xgr_lines_f32_kernels_for(*cpu), 1 + i * 3 % 71, counts[i % 5], i);
+    }
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(lines_of_odd_sizes_are_right_and_stay_in_bounds)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
