@@ -27,6 +27,12 @@ typedef struct xgr_snapshot_observer {
   void (*show)(void* context, const xgr_snapshot* snapshot);
 } xgr_snapshot_observer;
 
+/* Told how far a long task is, on the caller's thread. The fraction never falls, and a task that succeeds ends at 1. */
+typedef struct xgr_progress {
+  void* context;
+  void (*report)(void* context, double fraction);
+} xgr_progress;
+
 typedef struct xgr_program_options {
   size_t struct_size;
   xgr_allocator allocator; /* For the program and its instances, except weights that `weight_cache_enabled` shares. */
@@ -39,6 +45,7 @@ typedef struct xgr_program_options {
   xgr_snapshot_observer snapshots;
   const xgr_operator* operators; /* Of your own. Two with one name fail the load. */
   size_t operator_count;
+  xgr_progress progress; /* Of the load, by the bytes of weights that it has packed. */
 } xgr_program_options;
 
 /* Loads a .pte, or a bundled program (.bpte). Its files may then be changed or deleted. Only tables of 1 MiB or more,
@@ -158,7 +165,8 @@ XGR_API xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* e
 /* True from such a failure until the state is reset or restored. */
 XGR_API bool xgr_instance_state_is_partial(const xgr_instance* instance);
 
-/* The bytes that xgr_instance_save_state writes. */
+/* The bytes that xgr_instance_save_state would write now. Only what differs from the initial contents counts, so it
+ * grows as a cache fills: ask again after each run. */
 XGR_API size_t xgr_instance_saved_state_size(const xgr_instance* instance);
 
 /* Copies the state of all methods. It can be restored into any instance of the same .pte and .ptd files, also by a

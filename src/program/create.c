@@ -30,6 +30,7 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
   }
   program->allocator = program->region.allocator = ours.allocator;
   program->snapshots = ours.snapshots;
+  program->progress = ours.progress;
   atomic_init(&program->references, 1);
   xgr_status status = fill(program, source, &ours, error);
   status = status == XGR_OK ? xgr_program_seal_files(program, error) : status;
@@ -38,6 +39,9 @@ xgr_status xgr_program_create(xgr_program_filler* fill, void* source, const xgr_
     return status;
   }
   (void)xgr_weight_store_save(program->weights->weights, NULL); /* A cache that cannot be written fails no load. */
+  if (ours.progress.report != NULL) {
+    ours.progress.report(ours.progress.context, 1);
+  }
   *out_program = program;
   return XGR_OK;
 }

@@ -27,10 +27,23 @@ xgr_status xgr_program_open_file(xgr_program* program, const xgr_data_source* so
   return XGR_OK;
 }
 
+/* A constant may be reported twice, or not at all, so this is an estimate. */
+static void report_progress(xgr_program* program, size_t packed_size) {
+  size_t total = 0;
+  for (size_t i = 0; i < program->files.count; i++) {
+    total += xgr_model_file_bytes(program->files.items[i]).size;
+  }
+  program->packed_size += packed_size;
+  if (program->progress.report != NULL && packed_size > 0 && program->packed_size < total) {
+    program->progress.report(program->progress.context, (double)program->packed_size / (double)total);
+  }
+}
+
 /* The system maps the neighbours of each page that is read, up to 2 MiB of them, so dropping only the spent bytes
  * would leave much of a file resident. Every so often all of it is dropped; what is still needed comes back. */
 static void drop_spent_pages(void* context, xgr_bytes bytes) {
   xgr_program* program = context;
+  report_progress(program, bytes.size);
   program->spent_size += bytes.size;
   for (size_t i = 0; program->spent_size >= DROPPING_INTERVAL && i < program->files.count; i++) {
     xgr_model_file_relax(program->files.items[i]);

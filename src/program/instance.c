@@ -1,7 +1,7 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
 #include "core/os/cores.h"
 #include "executor/executor.h"
-#include "program/states.h"
+#include "program/saved_state.h"
 
 struct xgr_instance {
   xgr_program* program;
@@ -248,7 +248,12 @@ bool xgr_instance_state_is_partial(const xgr_instance* instance) {
 }
 
 size_t xgr_instance_saved_state_size(const xgr_instance* instance) {
-  return instance != NULL ? xgr_states_saved_size(&instance->states) : 0;
+  if (take(instance, NULL) != XGR_OK) {
+    return instance != NULL ? xgr_states_most_saved_size(&instance->states) : 0; /* A run may be changing it. */
+  }
+  const size_t size = xgr_states_saved_size(&instance->states);
+  (void)give_back(instance, XGR_OK);
+  return size;
 }
 
 xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, size_t size, xgr_error* error) {

@@ -25,10 +25,8 @@ xgr_status xgr_states_init(xgr_states* states, const xgr_program* program, xgr_e
 void xgr_states_free(xgr_states* states);
 void xgr_states_reset(xgr_states* states);
 
-size_t xgr_states_saved_size(const xgr_states* states);
-xgr_status xgr_states_save(const xgr_states* states, void* buffer, size_t size, xgr_error* error);
-
-/* A failure changes nothing. */
-xgr_status xgr_states_restore(xgr_states* states, const void* saved, size_t size, xgr_error* error);
+/* Gives a range of the buffer these contents, or for NULL its initial ones. It writes only the pieces that differ, so
+ * that the pages of a cache that were never used still cost no memory. */
+void xgr_state_buffer_write(const xgr_state_buffer* buffer, size_t offset, const uint8_t* contents, size_t size);
 
 #endif

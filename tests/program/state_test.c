@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
+#include "kernels/arrays/checksum.h"
 #include "support/fixture.h"
 
 static xgr_error error;
@@ -112,6 +113,37 @@ static void foreign_or_cut_state_is_refused_and_changes_nothing(void** state) {
   }
   run_calls(&model, 1, 3);
   unload(&other);
+  unload(&model);
+}
+
+static void saved_state_holds_only_the_rows_that_were_written(void** state) {
+  (void)state;
+  loaded model = load("state_cache", NULL);
+  run_calls(&model, 0, 1);
+  const xgr_bytes saved = xgr_saved_state(model.instance, &model.region);
+  assert_true(saved.size < memory_of(&model).state_size / 100);
+  run_calls(&model, 1, 3);
+  assert_true(xgr_instance_saved_state_size(model.instance) > saved.size);
+  EXPECT_OK(xgr_instance_restore_state(model.instance, saved.data, saved.size, &error));
+  expect_state(&model, saved);
+  run_calls(&model, 1, 3);
+  unload(&model);
+}
+
+static void spans_that_miss_their_buffers_are_refused_despite_a_right_checksum(void** state) {
+  (void)state;
+  enum { FIRST_SPAN = 56 };
+  loaded model = load("state_cache", NULL);
+  run_calls(&model, 0, 1);
+  const xgr_bytes saved = xgr_saved_state(model.instance, &model.region);
+  for (size_t byte = FIRST_SPAN; byte < FIRST_SPAN + 16; byte++) {
+    uint8_t* damaged = xgr_region_copy(&model.region, saved.data, saved.size);
+    damaged[byte] ^= 0x80;
+    const uint64_t checksum = xgr_checksum(damaged, saved.size - sizeof checksum);
+    memcpy(damaged + saved.size - sizeof checksum, &checksum, sizeof checksum);
+    EXPECT_REFUSAL(xgr_instance_restore_state(model.instance, damaged, saved.size, &error), XGR_INVALID_ARGUMENT, "is damaged");
+  }
+  expect_state(&model, saved);
   unload(&model);
 }
 
@@ -257,6 +289,8 @@ int main(void) {
       cmocka_unit_test(instances_of_one_program_have_their_own_state),
       cmocka_unit_test(saved_state_goes_on_in_the_same_instance_or_another),
       cmocka_unit_test(foreign_or_cut_state_is_refused_and_changes_nothing),
+      cmocka_unit_test(saved_state_holds_only_the_rows_that_were_written),
+      cmocka_unit_test(spans_that_miss_their_buffers_are_refused_despite_a_right_checksum),
       cmocka_unit_test(any_flipped_bit_is_refused),
       cmocka_unit_test(state_belongs_to_the_bytes_of_its_model_however_they_are_loaded),
       cmocka_unit_test(state_of_every_version_is_restored),

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 # Lowest first. "xgr" is include/xgr, and the rest are the folders of src.
-layers=(xgr core kernels memory ir operators runners planning executor flatbuffer backend program)
+layers=(xgr core kernels memory ir operators runners planning executor flatbuffer backend program generate)
 declare -A rank=()
 for index in "${!layers[@]}"; do
   rank[${layers[index]}]=$index

@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include <errno.h>
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -113,6 +114,73 @@ static bool take_trace(arguments* parsed, char* value) { return set_once(&parsed
 static bool take_graph(arguments* parsed, char* value) { return set_once(&parsed->graph, "--graph", value); }
 static bool take_html(arguments* parsed, char* value) { return set_once(&parsed->html, "--html", value); }
 
+/* Ids with commas between them, or "none". */
+static bool take_ids(const char* flag_name, const char* value, const int64_t** out_ids, size_t* out_count) {
+  if (*out_ids != NULL) {
+    return FAIL("%s is given twice", flag_name);
+  }
+  int64_t* ids = calloc(strlen(value), sizeof *ids);
+  *out_ids = ids;
+  if (ids == NULL || strcmp(value, "none") == 0) {
+    return ids != NULL || OUT_OF_MEMORY();
+  }
+  for (char *next = (char*)value, *end = NULL; end == NULL || *end != '\0'; next = end + 1) {
+    errno = 0;
+    ids[(*out_count)++] = strtoll(next, &end, 10);
+    if (errno != 0 || end == next || (*end != ',' && *end != '\0')) {
+      return FAIL("%s takes whole numbers with commas between them, not '%s'", flag_name, value);
+    }
+  }
+  return true;
+}
+
+static bool take_real(const char* flag_name, const char* value, float least, float most, const char* range, float* out_real) {
+  char* end = NULL;
+  *out_real = strtof(value, &end);
+  return (*end == '\0' && *out_real >= least && *out_real <= most) || FAIL("%s takes a number %s, not '%s'", flag_name, range, value);
+}
+
+static bool take_tokens(arguments* parsed, char* value) {
+  return take_ids("--tokens", value, &parsed->generation.prompt, &parsed->generation.prompt_count);
+}
+static bool take_end_tokens(arguments* parsed, char* value) {
+  return take_ids("--end-tokens", value, &parsed->generation.end_tokens, &parsed->generation.end_token_count);
+}
+static bool take_max_new(arguments* parsed, char* value) {
+  return take_count("--max-new", value, 1, LONG_MAX, &parsed->generation.max_new);
+}
+static bool take_context(arguments* parsed, char* value) {
+  return take_count("--context", value, 1, LONG_MAX, &parsed->context_length);
+}
+static bool take_top_k(arguments* parsed, char* value) {
+  return take_count("--top-k", value, 0, LONG_MAX, &parsed->generation.top_k);
+}
+static bool take_temperature(arguments* parsed, char* value) {
+  return take_real("--temperature", value, 0, FLT_MAX, "from 0", &parsed->generation.temperature);
+}
+static bool take_top_p(arguments* parsed, char* value) {
+  return take_real("--top-p", value, FLT_MIN, 1, "above 0 and up to 1", &parsed->generation.top_p);
+}
+static bool take_min_p(arguments* parsed, char* value) {
+  return take_real("--min-p", value, 0, 1, "from 0 to 1", &parsed->generation.min_p);
+}
+static bool take_penalty(arguments* parsed, char* value) {
+  return take_real("--repetition-penalty", value, FLT_MIN, FLT_MAX, "above 0", &parsed->generation.repetition_penalty);
+}
+
+static bool take_seed(arguments* parsed, char* value) {
+  size_t seed = 0;
+  parsed->has_seed = take_count("--seed", value, 0, LONG_MAX, &seed);
+  parsed->generation.seed = seed;
+  return parsed->has_seed;
+}
+
+static bool refuse_text(arguments* parsed, char* value) { /* NOLINT(readability-non-const-parameter) */
+  (void)parsed;
+  (void)value;
+  return FAIL(TEXT_NEEDS_PYTHON);
+}
+
 static void choose_profile(arguments* parsed) { parsed->profile = true; }
 static void choose_graphviz(arguments* parsed) { parsed->graphviz = true; }
 static void choose_all(arguments* parsed) { parsed->all = true; }
@@ -141,6 +209,18 @@ static const flag flags[] = {
     {"--prefill", FLAG_TOKENS, take_prefill, NULL},
     {"--decode", FLAG_TOKENS, take_decode, NULL},
     {"--depth", FLAG_TOKENS, take_depth, NULL},
+    {"--tokens", FLAG_GENERATION, take_tokens, NULL},
+    {"--end-tokens", FLAG_GENERATION, take_end_tokens, NULL},
+    {"--max-new", FLAG_GENERATION, take_max_new, NULL},
+    {"--context", FLAG_GENERATION, take_context, NULL},
+    {"--temperature", FLAG_GENERATION, take_temperature, NULL},
+    {"--top-k", FLAG_GENERATION, take_top_k, NULL},
+    {"--top-p", FLAG_GENERATION, take_top_p, NULL},
+    {"--min-p", FLAG_GENERATION, take_min_p, NULL},
+    {"--repetition-penalty", FLAG_GENERATION, take_penalty, NULL},
+    {"--seed", FLAG_GENERATION, take_seed, NULL},
+    {"--tokenizer", FLAG_GENERATION, refuse_text, NULL},
+    {"--prompt", FLAG_GENERATION, refuse_text, NULL},
     {"--trace", FLAG_TRACE, take_trace, NULL},
     {"--graph", FLAG_GRAPH, take_graph, NULL},
     {"--graphviz", FLAG_GRAPH, NULL, choose_graphviz},
@@ -250,6 +330,8 @@ void arguments_free(arguments* parsed) {
   if (parsed->calls != NULL) {
     free(parsed->calls[0].inputs);
   }
+  free((void*)parsed->generation.prompt);
+  free((void*)parsed->generation.end_tokens);
   free(parsed->calls);
   free(parsed->options);
   free(parsed->data);

@@ -2,7 +2,7 @@
 #ifndef XGR_TOOL_ARGUMENTS_H
 #define XGR_TOOL_ARGUMENTS_H
 
-#include "xgr/program.h"
+#include "xgr/generate.h"
 
 /* The flags, as bits: each subcommand says which it takes. */
 enum {
@@ -23,6 +23,7 @@ enum {
   FLAG_ARENA_LIMIT = 1U << 14,
   FLAG_HTML = 1U << 15,
   FLAG_ALL = 1U << 16,
+  FLAG_GENERATION = 1U << 17,
   FLAGS_OF_A_LOAD = FLAG_DATA | FLAG_OPTION | FLAG_THREADS | FLAG_ARENA_LIMIT,
   FLAGS_OF_A_CALL = FLAG_METHOD | FLAG_INPUT | FLAG_OUTPUT_DIR
 };
@@ -52,12 +53,17 @@ typedef struct arguments {
   const char* trace;             /* May be NULL. */
   const char* graph;             /* The name of the snapshot to print, "all", or NULL. */
   const char* html;              /* May be NULL. */
+  xgr_generation generation; /* It owns its lists of tokens. */
+  size_t context_length;
+  bool has_seed;
   bool profile;
   bool graphviz;
   bool all;
   bool json;
   bool help;
 } arguments;
+
+#define TEXT_NEEDS_PYTHON "text needs the xgr command of the Python package, with its extra 'text'"
 
 static inline bool asks_for_tokens(const arguments* parsed) { return parsed->prefill + parsed->decode > 0; }
 

@@ -23,6 +23,11 @@ static const char help[] =
     "                                                     print the graph: decoded, a pass's name, planned or all\n"
     "  xgr inspect MODEL.pte [LOAD] [--method NAME] --html FILE [--input X.npy]... [--profile] [--seconds S]\n"
     "                                                     draw the graph, the arena and the profile on one page\n"
+    "  xgr generate MODEL.pte [LOAD] --tokens 1,2,3 [SAMPLING] [--input X.npy] [--json]\n"
+    "                                                     continue token ids; --input is an encoder's\n"
+    "  xgr generate MODEL.pte [LOAD] --tokenizer PATH --prompt TEXT [SAMPLING] [--json]\n"
+    "  xgr chat MODEL.pte [LOAD] --tokenizer PATH [--system TEXT] [SAMPLING]\n"
+    "                                                     text; these two need the Python package xgr[text]\n"
     "  xgr --help | --version\n"
     "\n"
     "LOAD:\n"
@@ -42,6 +47,12 @@ static const char help[] =
     "  --input X.npy                 one for each tensor input, in order; bench and profile can make them up\n"
     "  --output-dir DIR              write DIR/output_<position>.npy; without it, run prints a summary\n"
     "\n"
+    "SAMPLING:\n"
+    "  --max-new N, --context N      the most new tokens, and the most in all\n"
+    "  --end-tokens 1,2|none         default: the model's own\n"
+    "  --temperature T               default: 0, which picks the likeliest token\n"
+    "  --top-k N, --top-p P, --min-p P, --repetition-penalty R, --seed N\n"
+    "\n"
     "Exit status: 0 on success, 1 for a refused file or call, 2 for wrong usage.\n";
 
 typedef struct subcommand {
@@ -58,6 +69,7 @@ static const subcommand subcommands[] = {
     {"inspect",
      FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_ALL | FLAG_JSON | FLAG_GRAPH | FLAG_HTML | FLAG_INPUT | FLAG_SECONDS,
      inspect_command},
+    {"generate", FLAGS_OF_A_LOAD | FLAG_METHOD | FLAG_INPUT | FLAG_JSON | FLAG_GENERATION, generate_command},
 };
 
 static int perform(const subcommand* chosen, char** words, size_t word_count) {
@@ -76,7 +88,7 @@ static int perform(const subcommand* chosen, char** words, size_t word_count) {
 
 static int dispatch(int argc, char** argv) {
   if (argc < 2) {
-    report("a subcommand is needed: run, bench, profile or inspect");
+    report("a subcommand is needed: run, generate, chat, bench, profile or inspect");
     return EXIT_USAGE;
   }
   if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
@@ -92,14 +104,18 @@ static int dispatch(int argc, char** argv) {
       return perform(&subcommands[i], argv + 2, (size_t)argc - 2);
     }
   }
-  report("there is no subcommand '%s'", argv[1]);
+  if (strcmp(argv[1], "chat") == 0) {
+    report(TEXT_NEEDS_PYTHON);
+  } else {
+    report("there is no subcommand '%s'", argv[1]);
+  }
   return EXIT_USAGE;
 }
 
 int main(int argc, char** argv) {
   const int status = dispatch(argc, argv);
   if (status == EXIT_USAGE) {
-    fputs("Usage: xgr run|bench|profile|inspect MODEL.pte [FLAG]...; see xgr --help\n", stderr);
+    fputs("Usage: xgr run|generate|chat|bench|profile|inspect MODEL.pte [FLAG]...; see xgr --help\n", stderr);
   }
   if (fflush(stdout) != 0 || ferror(stdout)) {
     report("cannot write to standard output: %s", strerror(errno));

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "progress.h"
 #include "report.h"
 
 double now_in_seconds(void) {
@@ -12,24 +13,32 @@ double now_in_seconds(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+xgr_instance_options instance_options(const arguments* parsed) {
+  return (xgr_instance_options){.struct_size = sizeof(xgr_instance_options), .thread_count = parsed->thread_count, .arena_limit = parsed->arena_limit};
+}
+
 bool create_instance(const xgr_program* program, const arguments* parsed, xgr_instance** out_instance) {
-  const xgr_instance_options options = {
-      .struct_size = sizeof options, .thread_count = parsed->thread_count, .arena_limit = parsed->arena_limit};
+  const xgr_instance_options options = instance_options(parsed);
   xgr_error error;
   return succeeded(xgr_instance_create(program, &options, out_instance, &error), &error);
 }
 
 bool session_open(const arguments* parsed, session* out) {
   *out = (session){.graphs.parsed = parsed};
+  progress_line line;
+  const xgr_progress progress = progress_line_start(&line, "Loading");
   const xgr_program_options program_options = {.struct_size = sizeof program_options,
                                                .data = parsed->data,
                                                .data_count = parsed->data_count,
                                                .options = parsed->options,
                                                .option_count = parsed->option_count,
-                                               .snapshots = graph_printer_observer(&out->graphs)};
+                                               .snapshots = graph_printer_observer(&out->graphs),
+.progress = parsed->graph == NULL ? progress : (xgr_progress){0}};
   xgr_error error;
   const double start = now_in_seconds();
-  const bool ok = succeeded(xgr_program_load_file(parsed->model, &program_options, &out->program, &error), &error) &&
+  const xgr_status status = xgr_program_load_file(parsed->model, &program_options, &out->program, &error);
+  progress_line_erase(&line);
+  const bool ok = succeeded(status, &error) &&
                   create_instance(out->program, parsed, &out->instance);
   out->load_seconds = now_in_seconds() - start;
   return ok;

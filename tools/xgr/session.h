@@ -15,6 +15,7 @@ typedef struct session {
 bool session_open(const arguments* parsed, session* out);
 void session_close(session* opened);
 
+xgr_instance_options instance_options(const arguments* parsed);
 bool create_instance(const xgr_program* program, const arguments* parsed, xgr_instance** out_instance);
 
 /* A `name` of NULL means the program's only method, or else "forward". */
@@ -29,6 +30,7 @@ double now_in_seconds(void);
 
 /* The subcommands. */
 bool run_command(const session* opened, const arguments* parsed);
+bool generate_command(const session* opened, const arguments* parsed);
 bool bench_command(const session* opened, const arguments* parsed);
 bool bench_tokens_command(const session* opened, const arguments* parsed);
 bool profile_command(const session* opened, const arguments* parsed);
