@@ -217,7 +217,7 @@ static void optimised_and_literal_graphs_agree(void** state) {
   uint64_t count = 0;
   for (; seconds > 0 ? time(NULL) < end : count < seed_count; count++) {
     if (seconds > 0) { /* A crash then leaves its seed as the last line. */
-      printf("trying %llu\n", (unsigned long long)(first_seed + count));
+      printf("trying %llu\n", (unsigned long long)first_seed + count);
     }
     failures += !try_seed(first_seed + count);
   }

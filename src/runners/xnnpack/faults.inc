@@ -29,7 +29,8 @@ XGR_FAULT(PRELU_OF_ZERO, IS(prelu) && is_float(call) && !is_finite_constant(call
           "XNNPACK's PReLU of 0 ignores a slope that is not finite")
 XGR_FAULT(SPARE_TAPS, (IS(conv) || IS(depthwise_conv)) && is_single(call) && has_spare_taps(call),
           "XNNPACK would fill this window up with other pixels times 0, and so spread NaN")
-XGR_FAULT(FAR_SIGMOID, is_single(call) && IS(sigmoid) && xgr_cpu_has(cpu, XGR_CPU_AVX512),
+/* XNNPACK uses all that the CPU has, even if `cpu` is narrower. */
+XGR_FAULT(FAR_SIGMOID, is_single(call) && IS(sigmoid) && xgr_cpu_has(cpu | xgr_cpu_detect(), XGR_CPU_AVX512),
           "with AVX-512, XNNPACK's sigmoid is NaN far from 0")
 XGR_FAULT(BFLOAT16_ROUNDING, call->outputs[0]->dtype == XGR_BFLOAT16,
           "XNNPACK truncates to bfloat16 rather than rounding")
