@@ -78,9 +78,13 @@ static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, s
   }
   kernels->transform_filter(side, filter, outputs, channels, panels, channels * COLUMNS);
   assert_true(kernels->transform_input(side, &patch, rows, channels));
-  const xgr_winograd_square square = {
-      multiply_positions(positions, channels, rows, panels),           COLUMNS, height, width, outputs,
-      xgr_guarded_output(height * width, outputs, (uint32_t)channels % 8), width};
+  const xgr_winograd_square square = {multiply_positions(positions, channels, rows, panels),
+                                      COLUMNS,
+                                      height,
+                                      width,
+                                      outputs,
+                                      xgr_guarded_output(height * width, outputs, (uint32_t)channels % 8),
+                                      width};
   if (is_direct) {
     kernels->convolve_directly(side, &patch, panels, channels * COLUMNS, &square);
   } else {

@@ -30,7 +30,8 @@ typedef struct norm_row {
 
 static void normalize(const xgr_row_reductions* kernels, const norm_row* row, float* input, float* output) {
   const size_t n = row->length;
-  kernels->layer_norm(&(xgr_row_arguments){1, n, {{input, 0, n}, {row->weight, 0, n}, {row->bias, 0, n}}, {output, 0, n}, row->epsilon, 0});
+  kernels->layer_norm(&(xgr_row_arguments){
+      1, n, {{input, 0, n}, {row->weight, 0, n}, {row->bias, 0, n}}, {output, 0, n}, row->epsilon, 0});
 }
 
 static void fill(float* values, size_t count, double centre, double spread, uint32_t* seed) {
@@ -75,9 +76,9 @@ static void check_variant(const xgr_row_reductions* kernels, row_case test) {
   fill(buffers[BIAS].data, test.length, 0, 1, &seed);
   input[0] += (float)test.first_offset;
   const norm_row row = {.length = test.length,
-                                .weight = test.lacks_weight ? NULL : buffers[WEIGHT].data,
-                                .bias = test.lacks_bias ? NULL : buffers[BIAS].data,
-                                .epsilon = 1e-5};
+                        .weight = test.lacks_weight ? NULL : buffers[WEIGHT].data,
+                        .bias = test.lacks_bias ? NULL : buffers[BIAS].data,
+                        .epsilon = 1e-5};
   if (test.is_in_place) {
     memcpy(output, input, test.length * sizeof(float));
   }
@@ -139,8 +140,7 @@ static void a_row_that_is_not_finite_becomes_nan(void** state) {
     for (size_t place = 0; place < LENGTH; place++) {
       float values[LENGTH] = {1, 2, 3};
       values[place] = poisons[place % XGR_COUNT_OF(poisons)];
-      normalize(xgr_row_reductions_for(*cpu), &(norm_row){.length = LENGTH, .epsilon = 1e-5}, values,
-                                                      values);
+      normalize(xgr_row_reductions_for(*cpu), &(norm_row){.length = LENGTH, .epsilon = 1e-5}, values, values);
       for (size_t j = 0; j < LENGTH; j++) {
         assert_true(isnan(values[j]));
       }

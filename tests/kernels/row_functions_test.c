@@ -94,7 +94,8 @@ static void functions_meet_their_bounds_over_the_whole_range(void** state) {
       map_at(*cpu, functions[f].offset)(&(xgr_row_arguments){1, COUNT, {{x, 0, COUNT}}, {y, 0, COUNT}, ALPHA, 2});
       for (size_t i = 0; i < COUNT; i++) {
         const double exact = functions[f].exact(x[i]);
-        const double bound = functions[f].of_result * fabs(exact) + functions[f].of_argument * fminf(fabsf(x[i]), FLT_MAX) +
+        const double bound = functions[f].of_result * fabs(exact) +
+                             functions[f].of_argument * fminf(fabsf(x[i]), FLT_MAX) +
                              functions[f].of_small_argument * fminf(fabsf(x[i]), 1);
         const bool is_rounded = functions[f].of_result + functions[f].of_argument + functions[f].of_small_argument > 0;
         xgr_expect_near(y[i], fabs(exact) > FLT_MAX ? (float)exact : exact, bound + (is_rounded ? FLT_TRUE_MIN : 0));

@@ -51,6 +51,5 @@ void xgr_expect_output(const xgr_output_f32* out, size_t row, size_t column, dou
   sum += out->residual != NULL ? out->residual[row * out->residual_stride + column] : 0;
   bound += 0x1p-22 * (2 + fabs(sum));
   sum = out->clamps ? fmin(fmax(sum, out->min), out->max) : sum;
-  xgr_expect_near(out->data[row * out->stride + column], out->function != NULL ? tanh(sum) : sum,
-                  bound);
+  xgr_expect_near(out->data[row * out->stride + column], out->function != NULL ? tanh(sum) : sum, bound);
 }

@@ -18,7 +18,8 @@ typedef struct row {
 
 XGR_INLINE row row_at(xgr_dtype dtype, const xgr_cache_rows* rows, int64_t group, size_t number) {
   const int64_t index = (int64_t)number;
-  row found = {(const char*)rows->data + (group * rows->group_stride + index * rows->stride) * (int64_t)size_of(dtype), 0, 1};
+  row found = {(const char*)rows->data + (group * rows->group_stride + index * rows->stride) * (int64_t)size_of(dtype),
+               0, 1};
   if (dtype == XGR_INT8) {
     found.zero = rows->zeros[group * rows->zero_group_stride + index * rows->zero_stride];
     found.scale = rows->scales[group * rows->scale_group_stride + index * rows->scale_stride];
@@ -68,10 +69,13 @@ typedef struct tile {
   size_t row, key, end;
 } tile;
 
-XGR_INLINE void add_scores(xgr_dtype dtype, size_t rows, const tile* t, const row* keys, size_t k, size_t lanes, xgr_floats sums[][WIDE]) {
+XGR_INLINE void add_scores(xgr_dtype dtype, size_t rows, const tile* t, const row* keys, size_t k, size_t lanes,
+                           xgr_floats sums[][WIDE]) {
   const xgr_attention_span* s = t->span;
   xgr_floats queries[ROWS];
-  XGR_UNROLLED for (size_t r = 0; r < rows; r++) { queries[r] = xgr_load_part(s->queries + (t->row + r) * s->depth + k, lanes); }
+  XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
+    queries[r] = xgr_load_part(s->queries + (t->row + r) * s->depth + k, lanes);
+  }
   XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) {
     if (k * size_of(dtype) % LINE == 0) {
       fetch_ahead(dtype, &s->keys, keys[i], k);
@@ -86,7 +90,9 @@ XGR_INLINE void score_tile(xgr_dtype dtype, size_t rows, const tile* t) {
   const size_t depth = s->depth;
   for (size_t first = t->key; first < t->end; first += WIDE) {
     row keys[WIDE];
-    XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) { keys[i] = row_at(dtype, &s->keys, t->group, xgr_min_size(first + i, t->end - 1)); }
+    XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) {
+      keys[i] = row_at(dtype, &s->keys, t->group, xgr_min_size(first + i, t->end - 1));
+    }
     xgr_floats sums[ROWS][WIDE] = {0};
     size_t k = 0;
     for (; k + XGR_LANES <= depth; k += XGR_LANES) {
@@ -95,7 +101,9 @@ XGR_INLINE void score_tile(xgr_dtype dtype, size_t rows, const tile* t) {
     if (k < depth) {
       add_scores(dtype, rows, t, keys, k, depth % XGR_LANES, sums);
     }
-    XGR_UNROLLED for (size_t r = 0; r < rows; r++) { store_sums(sums[r], s->scale, s->scores + (t->row + r) * XGR_SPAN_KEYS + first); }
+    XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
+      store_sums(sums[r], s->scale, s->scores + (t->row + r) * XGR_SPAN_KEYS + first);
+    }
   }
 }
 
@@ -115,7 +123,9 @@ XGR_INLINE void add_values(xgr_dtype dtype, size_t rows, size_t vectors, size_t 
         fetch_ahead(dtype, &s->values, value, k + v * XGR_LANES);
       }
       const xgr_floats x = load_widened(dtype, value, k + v * XGR_LANES, lanes);
-      XGR_UNROLLED for (size_t r = 0; r < rows; r++) { sums[r][v] = xgr_fma(xgr_splat(weights[r * XGR_SPAN_KEYS + key]), x, sums[r][v]); }
+      XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
+        sums[r][v] = xgr_fma(xgr_splat(weights[r * XGR_SPAN_KEYS + key]), x, sums[r][v]);
+      }
     }
   }
   XGR_UNROLLED for (size_t i = 0; i < rows * vectors; i++) {
@@ -134,14 +144,16 @@ XGR_INLINE void weigh_tile(xgr_dtype dtype, size_t rows, const tile* t) {
   }
 }
 
-XGR_INLINE void widen_rows(xgr_dtype dtype, const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to) {
+XGR_INLINE void widen_rows(xgr_dtype dtype, const xgr_cache_rows* rows, size_t first, size_t count, size_t length,
+                           float* to) {
   for (size_t i = 0; i < count; i++, to += length) {
     row from = row_at(dtype, rows, 0, first + i);
     for (size_t k = 0; rows->step == 1 && k < length; k += XGR_LANES) {
       xgr_store_part(to + k, length - k, load_widened(dtype, from, k, length - k));
     }
     for (int64_t k = 0; rows->step != 1 && k < (int64_t)length; k++) {
-      to[k] = load_widened(dtype, (row){from.data + k * rows->step * (int64_t)size_of(dtype), from.zero, from.scale}, 0, 1)[0];
+      to[k] = load_widened(dtype, (row){from.data + k * rows->step * (int64_t)size_of(dtype), from.zero, from.scale}, 0,
+                           1)[0];
     }
   }
 }
@@ -153,18 +165,18 @@ typedef struct loops {
   void (*widen)(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to);
 } loops;
 
-#define TILE_FUNCTIONS(dtype, rows)                                                                      \
+#define TILE_FUNCTIONS(dtype, rows)                                                                           \
   static void score_##dtype##_##rows(const tile* t) { score_tile(XGR_##dtype, xgr_min_size(rows, ROWS), t); } \
   static void weigh_##dtype##_##rows(const tile* t) { weigh_tile(XGR_##dtype, xgr_min_size(rows, ROWS), t); }
 
-#define LOOPS(dtype)                                                                                            \
-  TILE_FUNCTIONS(dtype, 1)                                                                                      \
-  TILE_FUNCTIONS(dtype, 2)                                                                                      \
-  TILE_FUNCTIONS(dtype, 3)                                                                                      \
-  TILE_FUNCTIONS(dtype, 4)                                                                                      \
-  static void widen_##dtype(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to) { \
-    widen_rows(XGR_##dtype, rows, first, count, length, to);                                                    \
-  }                                                                                                             \
+#define LOOPS(dtype)                                                                                                \
+  TILE_FUNCTIONS(dtype, 1)                                                                                          \
+  TILE_FUNCTIONS(dtype, 2)                                                                                          \
+  TILE_FUNCTIONS(dtype, 3)                                                                                          \
+  TILE_FUNCTIONS(dtype, 4)                                                                                          \
+  static void widen_##dtype(const xgr_cache_rows* rows, size_t first, size_t count, size_t length, float* to) {     \
+    widen_rows(XGR_##dtype, rows, first, count, length, to);                                                        \
+  }                                                                                                                 \
   static const loops loops_##dtype = {{score_##dtype##_1, score_##dtype##_2, score_##dtype##_3, score_##dtype##_4}, \
                                       {weigh_##dtype##_1, weigh_##dtype##_2, weigh_##dtype##_3, weigh_##dtype##_4}, \
                                       widen_##dtype};

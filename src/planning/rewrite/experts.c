@@ -18,8 +18,8 @@ typedef struct arrangement {
   uint32_t starts[XGR_MAX_RANK + 1];
 } arrangement;
 
-/* How many axes from `first` on, in that direction, multiply to `dim`; or more than there are. A file with dynamic shapes
- * fixes no dim of its inputs, so an axis may become known only here. */
+/* How many axes from `first` on, in that direction, multiply to `dim`; or more than there are. A file with dynamic
+ * shapes fixes no dim of its inputs, so an axis may become known only here. */
 static uint32_t axes_of_dim(arrangement* a, uint32_t first, uint32_t step, int64_t dim) {
   uint32_t used = 0;
   int64_t product = 1;
@@ -224,9 +224,7 @@ static xgr_value_id emit_chosen(xgr_rewriter* rewriter, const xgr_node* node, bo
   product p;
   xgr_value_id choices = XGR_NO_VALUE;
   xgr_value_id table = follow_views(rewriter, node->inputs[!is_left], MOST_VIEWS, &a);
-  table = table != XGR_NO_VALUE
-              ? emit_table(rewriter, table, DEEPEST_FORMULA, &choices)
-              : XGR_NO_VALUE;
+  table = table != XGR_NO_VALUE ? emit_table(rewriter, table, DEEPEST_FORMULA, &choices) : XGR_NO_VALUE;
   if (table == XGR_NO_VALUE || choices == XGR_NO_VALUE || xgr_array_count(xgr_rewriter_array(rewriter, table)) == 0 ||
       !find_product(&a, shape.rank, is_left, xgr_rank_of(rewriter, choices), &p) || !has_same_batch(rewriter, node)) {
     return XGR_NO_VALUE;

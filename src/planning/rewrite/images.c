@@ -30,8 +30,8 @@ static bool may_be_a_line(const xgr_rewriter* rewriter, const xgr_node* node) {
                            ? filter->shape.dims[3] == image->shape.dims[3] && image->shape.dims[3] >= FEWEST_CHANNELS
                            : groups <= 1 || (op == &xgr_op_conv && filter->shape.dims[0] / groups >= FEWEST_CHANNELS);
   return image->shape.rank == 4 && is_wide && filter->is_constant && image->dtype == XGR_FLOAT32 &&
-         filter->dtype == XGR_FLOAT32 && xgr_is_float32(rewriter, node->outputs[0]) && xgr_is_literal_shape(&image->shape) &&
-         xgr_array_count(filter) > 0;
+         filter->dtype == XGR_FLOAT32 && xgr_is_float32(rewriter, node->outputs[0]) &&
+         xgr_is_literal_shape(&image->shape) && xgr_array_count(filter) > 0;
 }
 
 static void keep_entry(xgr_ints* list, uint32_t index) {
@@ -72,7 +72,8 @@ bool xgr_convolve_line(xgr_rewriter* rewriter, const xgr_node* node) {
                      xgr_emit_with_shape(rewriter, xgr_emit_like(rewriter, &lowered), &result));
 }
 
-/* For XNNPACK, a batch norm that stands alone is exported as a depthwise convolution of one tap. As arithmetic it fuses. */
+/* For XNNPACK, a batch norm that stands alone is exported as a depthwise convolution of one tap. As arithmetic it
+ * fuses. */
 bool xgr_scale_channels(xgr_rewriter* rewriter, const xgr_node* node) {
   if (node->op != &xgr_op_depthwise_conv || !xgr_is_float32(rewriter, node->inputs[0]) ||
       !xgr_is_float32(rewriter, node->inputs[XGR_WEIGHT]) || !xgr_is_float32(rewriter, node->outputs[0])) {
@@ -87,10 +88,15 @@ bool xgr_scale_channels(xgr_rewriter* rewriter, const xgr_node* node) {
     return false;
   }
   const bool has_bias = xgr_node_input(node, XGR_BIAS) != XGR_NO_VALUE;
-  xgr_node last = {.op = has_bias ? &xgr_op_add : &xgr_op_multiply, .range = node->range, .input_count = 2, .outputs = node->outputs};
+  xgr_node last = {.op = has_bias ? &xgr_op_add : &xgr_op_multiply,
+                   .range = node->range,
+                   .input_count = 2,
+                   .outputs = node->outputs};
   const xgr_value_id factors = node->inputs[XGR_WEIGHT];
-  last.inputs = has_bias ? (xgr_value_id[]){xgr_emit(&rewriter->emitter, &xgr_op_multiply, NULL, node->inputs[0], factors), node->inputs[XGR_BIAS]}
-                         : (xgr_value_id[]){node->inputs[0], factors};
+  last.inputs = has_bias
+                    ? (xgr_value_id[]){xgr_emit(&rewriter->emitter, &xgr_op_multiply, NULL, node->inputs[0], factors),
+                                       node->inputs[XGR_BIAS]}
+                    : (xgr_value_id[]){node->inputs[0], factors};
   return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &last));
 }
 

@@ -31,7 +31,9 @@ static bool changes_nothing(const xgr_node* node, const xgr_array* input, const 
   }
   /* A node with computed sizes stays, as it checks them in each run. */
   const bool keeps_shape =
-      node->input_count == 1 && (xgr_shape_is_known(&input->shape) || (op == &xgr_op_reshape && xgr_is_literal_shape(&input->shape))) && xgr_shapes_equal(&input->shape, &output->shape);
+      node->input_count == 1 &&
+      (xgr_shape_is_known(&input->shape) || (op == &xgr_op_reshape && xgr_is_literal_shape(&input->shape))) &&
+      xgr_shapes_equal(&input->shape, &output->shape);
   if (op == &xgr_op_slice) {
     return keeps_shape && !reverses(node->params);
   }
