@@ -61,6 +61,14 @@ static float* multiply_positions(size_t positions, size_t channels, const float*
   return sums;
 }
 
+static const float* panel_of_taps(const float* filter, size_t channels, size_t outputs) {
+  float* taps = xgr_guarded_floats(channels * XGR_WINOGRAD_TAP_FLOATS);
+  for (size_t i = 0; i < outputs * 9 * channels; i++) {
+    taps[(i % channels * 9 + i / channels % 9) * COLUMNS + i / channels / 9] = filter[i];
+  }
+  return taps;
+}
+
 /* It holds Winograd's error to the figure that the header gives for random data. */
 static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, size_t channels, size_t outputs,
                          bool is_direct) {
@@ -76,7 +84,13 @@ static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, s
   for (size_t i = 0; i < positions; i++) {
     pixels[i] = image + i * channels;
   }
-  kernels->transform_filter(side, filter, outputs, channels, panels, channels * COLUMNS);
+  const float* taps = side == 4 && channels % 3 == 0 ? panel_of_taps(filter, channels, outputs) : NULL;
+  for (size_t y = 0; taps != NULL && y < side + 2; y++) {
+    kernels->transform_taps(y, taps, channels, panels + y * (side + 2) * channels * COLUMNS, channels * COLUMNS);
+  }
+  if (taps == NULL) {
+    kernels->transform_filter(side, filter, outputs, channels, panels, channels * COLUMNS);
+  }
   assert_true(kernels->transform_input(side, &patch, rows, channels));
   const xgr_winograd_square square = {multiply_positions(positions, channels, rows, panels),
                                       COLUMNS,
@@ -86,7 +100,8 @@ static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, s
                                       xgr_guarded_output(height * width, outputs, (uint32_t)channels % 8),
                                       width};
   if (is_direct) {
-    kernels->convolve_directly(side, &patch, panels, channels * COLUMNS, &square);
+    kernels->convolve_directly(side, &patch, taps != NULL ? taps : panels, taps != NULL ? 0 : channels * COLUMNS,
+                               &square);
   } else {
     kernels->transform_output(side, &square);
   }

@@ -17,6 +17,7 @@
 
 #include "kernels/gemm/gemm_f32.h"
 
+enum { XGR_WINOGRAD_TAP_FLOATS = 9 * XGR_GEMM_COLUMNS /* Of one channel in a panel of taps. */ };
 enum { XGR_WINOGRAD_MOST_POSITIONS = 36, XGR_WINOGRAD_LEAST_CHANNELS = 16, XGR_WINOGRAD_MOST_CONTRAST = 128 };
 
 static inline size_t xgr_winograd_positions(size_t side) { return (side + 2) * (side + 2); }
@@ -43,11 +44,16 @@ typedef struct xgr_winograd_f32_kernels {
   void (*transform_filter)(size_t side, const float* filter, size_t outputs, size_t channels, float* panels,
                            size_t position_stride);
 
+  /* The same for side 4, from `count` channels of a *panel of taps*, which is [channels][3][3][XGR_GEMM_COLUMNS], and
+   * only for the positions of row `y`. */
+  void (*transform_taps)(size_t y, const float* taps, size_t count, float* panels, size_t position_stride);
+
   /* Writes a row of channels for each position. False if the square is uneven. */
   bool (*transform_input)(size_t side, const xgr_winograd_patch* patch, float* rows, size_t position_stride);
   void (*transform_output)(size_t side, const xgr_winograd_square* square);
 
-  /* Makes a square without its `sums`, by the taps that it recovers from the panels of its channels. */
+  /* Makes a square without its `sums`, by the taps that it recovers from the panels of its channels. If
+   * `position_stride` is 0 those are panels of taps. */
   void (*convolve_directly)(size_t side, const xgr_winograd_patch* patch, const float* panels, size_t position_stride,
                             const xgr_winograd_square* square);
 } xgr_winograd_f32_kernels;

@@ -117,6 +117,32 @@ static void transform_filter(size_t side, const float* filter, size_t outputs, s
   }
 }
 
+XGR_INLINE void transform_row_of_taps(size_t side, size_t y, const float* taps, size_t count, float* to,
+                                      size_t position_stride) {
+  for (size_t channel = 0; channel < count; channel++, taps += XGR_WINOGRAD_TAP_FLOATS, to += COLUMNS) {
+    for (size_t lane = 0; lane < COLUMNS; lane += XGR_LANES) {
+      xgr_floats line[TAPS];
+      xgr_floats made[MOST];
+      EACH(x, TAPS) {
+        xgr_floats column[TAPS];
+        EACH(i, TAPS) { column[i] = xgr_load(taps + (i * TAPS + x) * COLUMNS + lane); }
+        filter_line(side, column, made);
+        line[x] = made[y];
+      }
+      filter_line(side, line, made);
+      EACH(x, side + 2) { xgr_store(to + x * position_stride + lane, made[x]); }
+    }
+  }
+}
+
+static void transform_taps(size_t y, const float* taps, size_t count, float* panels, size_t position_stride) {
+  EACH(row, MOST) {
+    if (y == row) {
+      transform_row_of_taps(4, row, taps, count, panels, position_stride);
+    }
+  }
+}
+
 /* A pixel's energy is the sum of the squares of its channels. This returns that of all the pixels, or a little more. */
 XGR_INLINE float input_square(size_t side, const xgr_winograd_patch* patch, float* rows, size_t stride) {
   const size_t channels = patch->channels;
@@ -253,11 +279,16 @@ static void add_windows(size_t side, const xgr_winograd_patch* patch, size_t cha
 static void convolve_directly(size_t side, const xgr_winograd_patch* patch, const float* panels, size_t position_stride,
                               const xgr_winograd_square* square) {
   for (size_t c = 0; c < square->channels; c += XGR_LANES) {
-    const float* weights = panels + c / COLUMNS * COLUMNS * patch->channels + c % COLUMNS;
+    const size_t channel_floats = position_stride > 0 ? COLUMNS : XGR_WINOGRAD_TAP_FLOATS;
+    const float* weights = panels + c / COLUMNS * channel_floats * patch->channels + c % COLUMNS;
     xgr_floats sums[MOST - 2][MOST - 2] = {0};
-    for (size_t channel = 0; channel < patch->channels; channel++) {
+    for (size_t channel = 0; channel < patch->channels; channel++, weights += channel_floats) {
       xgr_floats taps[TAPS][TAPS];
-      recover_taps(side, weights + channel * COLUMNS, position_stride, taps);
+      if (position_stride > 0) {
+        recover_taps(side, weights, position_stride, taps);
+      } else {
+        EACH(i, (size_t)TAPS * TAPS) { taps[i / TAPS][i % TAPS] = xgr_load(weights + i * COLUMNS); }
+      }
       add_windows(side, patch, channel, taps, sums);
     }
     for (size_t y = 0; y < square->height; y++) {
@@ -268,5 +299,5 @@ static void convolve_directly(size_t side, const xgr_winograd_patch* patch, cons
   }
 }
 
-const xgr_winograd_f32_kernels XGR_VARIANT(xgr_winograd_f32_kernels) = {transform_filter, transform_input,
-                                                                        transform_output, convolve_directly};
+const xgr_winograd_f32_kernels XGR_VARIANT(xgr_winograd_f32_kernels) = {
+    transform_filter, transform_taps, transform_input, transform_output, convolve_directly};

@@ -1,6 +1,10 @@
 /* A 3x3 conv of stride 1 by Winograd's method (kernels/conv/winograd_f32.h). The squares of outputs are the rows of one
  * matrix product for each position. A thread transforms a block of squares, and then multiplies and finishes it for one
- * band of output channels at a time. The weights are [band][position][panel], the order in which they are read. */
+ * band of output channels at a time. The weights are [band][position][panel], the order in which they are read.
+ *
+ * For side 4, transformed weights are four times as large. Where that would make many, they are kept as panels of taps,
+ * and each run transforms them a little at a time in its cache. That costs about what reading them from memory would.
+ */
 #include "kernels/conv/winograd_f32.h"
 
 #include <string.h>
@@ -12,11 +16,14 @@ enum {
   BAND = 4 * XGR_GEMM_COLUMNS,
   LEAST_CHANNELS = XGR_WINOGRAD_LEAST_CHANNELS, /* With fewer, the transforms cost what the products save. */
   LEAST_ROWS = 10, /* A product with fewer rows takes as long as this, to read its weights. */
-  LINE_FLOATS = 16
+  LINE_FLOATS = 16,
+  MOST_KEPT_FLOATS = 768 * 1024,
+  BLOCK_CHANNELS = 64 /* Of taps that are transformed at once. */
 };
 
 typedef struct winograd_weights {
   size_t side;
+  bool are_taps;
   const void* panels;
 } winograd_weights;
 
@@ -75,6 +82,19 @@ static void transform_filter(const xgr_call* call, const xgr_load_context* conte
   }
 }
 
+static void pack_taps(const xgr_call* call, const xgr_load_context* context, void* packed) {
+  const size_t depth = input_channels(call);
+  const size_t outputs = output_channels(call);
+  for (size_t column = 0; column < outputs; column += XGR_GEMM_COLUMNS) {
+    float* panel = memset((float*)packed + column * 9 * depth, 0, depth * XGR_WINOGRAD_TAP_FLOATS * sizeof(float));
+    for (size_t tap = 0; tap < 9; tap++) {
+      const xgr_matrix_f32 taps = {xgr_floats_of(call->inputs[XGR_WEIGHT]) + (column * 9 + tap) * depth, depth,
+                                   xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), 1, 9 * (int64_t)depth};
+      xgr_row_transfers_for(context->cpu)->copy(&taps, panel + tap * XGR_GEMM_COLUMNS, XGR_WINOGRAD_TAP_FLOATS);
+    }
+  }
+}
+
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
                          xgr_error* error) {
   winograd_weights* weights = xgr_region_allocate(context->region, 1, sizeof *weights);
@@ -84,15 +104,20 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
   weights->side = best_side(call);
   result->shared = weights;
   result->packed_inputs = 1U << XGR_WEIGHT;
-  const size_t count =
-      xgr_winograd_positions(weights->side) * xgr_gemm_packed_count(input_channels(call), output_channels(call));
+  const size_t position_count = xgr_gemm_packed_count(input_channels(call), output_channels(call));
+  const size_t count = xgr_winograd_positions(weights->side) * position_count;
+  weights->are_taps = weights->side == 4 && count > MOST_KEPT_FLOATS;
+  if (weights->are_taps) {
+    return xgr_pack_weights(call, context, xgr_layout_name("panels of 9 taps", 0), result->packed_inputs,
+                            9 * position_count * sizeof(float), pack_taps, &weights->panels, error);
+  }
   return xgr_pack_weights(call, context, xgr_layout_name("Winograd bands of 64 floats", (int64_t)weights->side),
                           result->packed_inputs, count * sizeof(float), transform_filter, &weights->panels, error);
 }
 
-/* A thread's scratch holds the inputs [position][square][depth], the sums [position][square][BAND], a pixel of
- * zeros, and whether each square is even. Positions are an odd number of cache lines apart, so that they fall into
- * different sets. */
+/* A thread's scratch holds any weights that it transforms, the inputs [position][square][depth], the sums
+ * [position][square][BAND], a pixel of zeros, and whether each square is even. Positions are an odd number of cache
+ * lines apart, so that they fall into different sets. */
 typedef struct winograd_job {
   const xgr_invocation* step;
   const xgr_winograd_f32_kernels* kernels;
@@ -100,7 +125,7 @@ typedef struct winograd_job {
   xgr_window_axis y, x;
   size_t squares_down, squares_across;
   xgr_split split;
-  size_t row_stride, input_stride, sum_stride, thread_floats;
+  size_t weight_stride, row_stride, input_stride, sum_stride, thread_floats; /* The first is 0 unless they are taps. */
 } winograd_job;
 
 static size_t odd_lines(size_t floats) { return (xgr_divide_up(floats, LINE_FLOATS) | 1U) * LINE_FLOATS; }
@@ -131,7 +156,9 @@ static winograd_job plan_job(const xgr_invocation* step) {
   job.row_stride = xgr_round_up(job.depth, LINE_FLOATS);
   job.input_stride = odd_lines(job.split.block_rows * job.row_stride);
   job.sum_stride = odd_lines(job.split.block_rows * BAND);
-  job.thread_floats = xgr_winograd_positions(job.side) * (job.input_stride + job.sum_stride) + job.row_stride +
+  job.weight_stride = ((const winograd_weights*)step->shared)->are_taps ? odd_lines((size_t)BLOCK_CHANNELS * BAND) : 0;
+  job.thread_floats = (job.side + 2) * job.weight_stride +
+                      xgr_winograd_positions(job.side) * (job.input_stride + job.sum_stride) + job.row_stride +
                       xgr_round_up(job.split.block_rows, LINE_FLOATS);
   return job;
 }
@@ -148,12 +175,13 @@ static corner corner_of(const winograd_job* job, size_t square) {
 }
 
 typedef struct thread_scratch {
-  float *inputs, *sums, *zeros;
+  float *weights, *inputs, *sums, *zeros;
   bool* is_even;
 } thread_scratch;
 
 static thread_scratch scratch_of(const winograd_job* job, size_t thread) {
-  thread_scratch own = {.inputs = (float*)job->step->scratch + thread * job->thread_floats};
+  thread_scratch own = {.weights = (float*)job->step->scratch + thread * job->thread_floats};
+  own.inputs = own.weights + (job->side + 2) * job->weight_stride;
   own.sums = own.inputs + xgr_winograd_positions(job->side) * job->input_stride;
   own.zeros = own.sums + xgr_winograd_positions(job->side) * job->sum_stride;
   own.is_even = (bool*)(own.zeros + job->row_stride);
@@ -183,7 +211,7 @@ static void find_patch(const winograd_job* job, corner at, const float* zeros, x
 
 static const float* panels_of(const winograd_job* job, xgr_piece band) {
   const float* panels = ((const winograd_weights*)job->step->shared)->panels;
-  return panels + band.column * xgr_winograd_positions(job->side) * job->depth;
+  return panels + band.column * (job->weight_stride > 0 ? 9 : xgr_winograd_positions(job->side)) * job->depth;
 }
 
 static void multiply_band(const winograd_job* job, xgr_piece band, const thread_scratch* own) {
@@ -198,6 +226,44 @@ static void multiply_band(const winograd_job* job, xgr_piece band, const thread_
     product.b = panels_of(job, band) + position * product.columns * job->depth;
     product.out.data = own->sums + position * job->sum_stride;
     xgr_gemm_f32_kernels_for(job->step->context->cpu)->multiply(&product);
+  }
+}
+
+/* One row of positions of one block of channels. It fetches its share of the taps that come next. */
+static void multiply_by_taps(const winograd_job* job, xgr_piece band, const thread_scratch* own, size_t channel,
+                             size_t y) {
+  const size_t panel_floats = job->depth * XGR_WINOGRAD_TAP_FLOATS;
+  const float* taps = panels_of(job, band) + channel * XGR_WINOGRAD_TAP_FLOATS;
+  xgr_gemm_f32 product = {.rows = band.rows,
+                          .columns = xgr_round_up(band.columns, XGR_GEMM_COLUMNS),
+                          .depth = xgr_min_size(job->depth - channel, BLOCK_CHANNELS),
+                          .a_stride = job->row_stride,
+                          .panel_stride = (size_t)BLOCK_CHANNELS * XGR_GEMM_COLUMNS,
+                          .out = {.stride = BAND, .residual_stride = BAND}};
+  for (size_t panel = 0; panel * XGR_GEMM_COLUMNS < band.columns; panel++) {
+    job->kernels->transform_taps(y, taps + panel * panel_floats, product.depth,
+                                 own->weights + panel * product.panel_stride, job->weight_stride);
+  }
+  const bool is_last = channel + product.depth == job->depth;
+  const uintptr_t next = (uintptr_t)(taps + product.depth * XGR_WINOGRAD_TAP_FLOATS) +
+                         (is_last ? BAND / XGR_GEMM_COLUMNS - 1 : 0) * panel_floats * sizeof(float);
+  const size_t share = XGR_WINOGRAD_TAP_FLOATS * sizeof(float) / xgr_winograd_positions(job->side);
+  for (size_t x = 0, position = y * (job->side + 2); x < job->side + 2; x++, position++) {
+    product.a = own->inputs + position * job->input_stride + channel;
+    product.b = own->weights + x * job->weight_stride;
+    product.out.data = own->sums + position * job->sum_stride;
+    product.out.residual = channel > 0 ? product.out.data : NULL;
+    xgr_gemm_f32_kernels_for(job->step->context->cpu)
+        ->multiply_before(&product, &(xgr_upcoming_panels){next + position * share * BLOCK_CHANNELS,
+                                                           panel_floats * sizeof(float), share});
+  }
+}
+
+static void multiply_band_by_taps(const winograd_job* job, xgr_piece band, const thread_scratch* own) {
+  for (size_t channel = 0; channel < job->depth; channel += BLOCK_CHANNELS) {
+    for (size_t y = 0; y < job->side + 2; y++) {
+      multiply_by_taps(job, band, own, channel, y);
+    }
   }
 }
 
@@ -219,7 +285,8 @@ static void finish_band(const winograd_job* job, xgr_piece band, const thread_sc
       xgr_winograd_patch patch;
       find_patch(job, at, own->zeros, &patch);
       job->kernels->convolve_directly(job->side, &patch, panels_of(job, band),
-                                      xgr_gemm_packed_count(job->depth, band.columns), &square);
+                                      job->weight_stride > 0 ? 0 : xgr_gemm_packed_count(job->depth, band.columns),
+                                      &square);
     }
   }
 }
@@ -252,7 +319,7 @@ static void convolve_piece(const void* context, const xgr_piece* piece) {
     xgr_piece band = *piece;
     band.column += done;
     band.columns = xgr_min_size(piece->columns - done, BAND);
-    multiply_band(job, band, &own);
+    (job->weight_stride > 0 ? multiply_band_by_taps : multiply_band)(job, band, &own);
     finish_band(job, band, &own);
     apply_function(job, band);
   }
