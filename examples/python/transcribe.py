@@ -16,33 +16,20 @@ RATE, WINDOW = 16000, 30 * 16000
 MOST_TOKENS = 224
 
 
-class Transcriber:
-    def __init__(self) -> None:
-        self.model = xgr.load(exported("whisper_decoder") / "model.pte")
-        self.tokenizer = Tokenizer.from_pretrained("openai/whisper-tiny")
+def transcribe(generator: xgr.Generator, tokenizer: Tokenizer, audio: np.ndarray) -> str:
+    names = "startoftranscript", "en", "translate", "transcribe", "notimestamps", "endoftext"
+    start, first_language, after_languages, task, no_times, end = (tokenizer.token_to_id(f"<|{n}|>") for n in names)
 
-    def special(self, name: str) -> int:
-        return self.tokenizer.token_to_id(f"<|{name}|>")
+    def only_languages(logits: np.ndarray, _: list[int]) -> None:
+        logits[:first_language] = logits[after_languages:] = -np.inf
 
-    def logits_after(self, tokens: list[int], states: np.ndarray) -> np.ndarray:
-        """All but the last token are in the decoder's cache already."""
-        (logits,) = self.model.run([tokens[-1:]], states, [len(tokens) - 1], method="text_decoder")
-        return logits.ravel()
+    def only_text(logits: np.ndarray, _: list[int]) -> None:
+        logits[end + 1 :] = -np.inf
 
-    def transcribe(self, audio: np.ndarray) -> str:
-        features = WhisperFeatureExtractor()(audio, sampling_rate=RATE, return_tensors="np").input_features
-        (states,) = self.model.run(features, method="encoder")
-        first_language, end = self.special("en"), self.special("endoftext")
-        tokens = [self.special("startoftranscript")]
-        with self.model.hold(1, states, method="text_decoder"):  # Their projections are then computed only once.
-            languages = self.logits_after(tokens, states)[first_language : self.special("translate")]
-            for token in (first_language + int(languages.argmax()), self.special("transcribe")):
-                tokens.append(token)
-                self.logits_after(tokens, states)
-            tokens.append(self.special("notimestamps"))
-            while tokens[-1] != end and len(tokens) < MOST_TOKENS:
-                tokens.append(int(self.logits_after(tokens, states)[: end + 1].argmax()))
-        return self.tokenizer.decode(tokens).strip()
+    generator.encode(WhisperFeatureExtractor()(audio, sampling_rate=RATE, return_tensors="np").input_features)
+    (language,) = generator.generate([start], max_new=1, mask=only_languages)
+    tokens = generator.generate([start, language, task, no_times], max_new=MOST_TOKENS, mask=only_text)
+    return tokenizer.decode(list(tokens)).strip()
 
 
 def main() -> None:
@@ -53,9 +40,10 @@ def main() -> None:
     except soundfile.SoundFileError as refusal:
         parser.exit(1, f"{refusal}\n")
     audio = soxr.resample(channels.mean(axis=1), rate, RATE)
-    transcriber = Transcriber()
+    generator = xgr.Generator(xgr.load(exported("whisper_decoder") / "model.pte"))
+    tokenizer = Tokenizer.from_pretrained("openai/whisper-tiny")
     for start in range(0, len(audio), WINDOW):
-        print(transcriber.transcribe(audio[start : start + WINDOW]), flush=True)
+        print(transcribe(generator, tokenizer, audio[start : start + WINDOW]), flush=True)
 
 
 if __name__ == "__main__":

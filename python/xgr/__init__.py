@@ -16,6 +16,7 @@ from xgr._errors import (
     PluginError,
     UnsupportedError,
 )
+from xgr._generator import Generator, Sampling
 from xgr._model import Model, load
 from xgr._native import library as _library
 from xgr._operators import Operator, Shaped
@@ -28,6 +29,7 @@ __all__ = [
     "CancelledError",
     "Error",
     "FileError",
+    "Generator",
     "InvalidArgumentError",
     "InvalidModelError",
     "LimitExceededError",
@@ -39,6 +41,7 @@ __all__ = [
     "OutOfMemoryError",
     "PluginError",
     "Port",
+    "Sampling",
     "Shaped",
     "Step",
     "UnsupportedError",

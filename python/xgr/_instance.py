@@ -23,10 +23,16 @@ def _destroy(handle: ctypes.c_void_p, process: int, _kept_alive: Program) -> Non
         library.xgr_instance_destroy(handle)
 
 
-def _count(name: str, value: int | None) -> int:
+def count_or_0(name: str, value: int | None) -> int:
     if value is not None and not 0 < value < 2**63:
         raise InvalidArgumentError(f"{name} must be a positive number or None, not {value}")
     return operator.index(value or 0)
+
+
+def instance_options(threads: int | None, arena_limit: int | None) -> _native.InstanceOptions:
+    return _native.InstanceOptions(
+        thread_count=count_or_0("threads", threads), arena_limit=count_or_0("arena_limit", arena_limit)
+    )
 
 
 def _room_for(port: Port) -> np.ndarray | None:
@@ -41,15 +47,13 @@ def _buffer_of(array: np.ndarray | None) -> _native.Buffer:
 
 class Instance:
     def __init__(self, program: Program, threads: int | None, arena_limit: int | None) -> None:
-        options = _native.InstanceOptions(
-            thread_count=_count("threads", threads), arena_limit=_count("arena_limit", arena_limit)
-        )
+        options = instance_options(threads, arena_limit)
         self.program = program
         self.handle = ctypes.c_void_p()
         self.held: dict[tuple[str, int], _arrays.Held] = {}
         check(library.xgr_instance_create, program.handle, ctypes.byref(options), ctypes.byref(self.handle))
         weakref.finalize(self, _destroy, self.handle, os.getpid(), program).atexit = False
-        self._signals = SignalWatch(self.handle)
+        self._signals = SignalWatch(self.handle, library.xgr_instance_cancel_when)
 
     def _input(self, method: Method, index: int, value: object) -> _arrays.Input:
         given = _arrays.Input(value, index, method.inputs[index] if index < len(method.inputs) else None)

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -26,6 +26,7 @@ def load(
     options: Mapping[str, OptionValue] | None = None,
     arena_limit: int | None = None,
     operators: Mapping[str, Operator] | None = None,
+    progress: Callable[[float], object] | None = None,
 ) -> "Model":
     """Loads a .pte from its path or its bytes.
 
@@ -34,8 +35,9 @@ def load(
     options: such as `{"use_winograd": False}`. A key "METHOD:KEY" applies to one method.
     arena_limit: a call that needs more bytes of arena raises LimitExceededError.
     operators: your own, by names such as "mylib::lstm.out".
+    progress: is told the fraction of the load that is done.
     """
-    return _from_recipe(Recipe.of(model, data, options or {}, operators or {}), threads, arena_limit)
+    return Model(Program(Recipe.of(model, data, options or {}, operators or {}), progress), threads, arena_limit)
 
 
 def _from_recipe(recipe: Recipe, threads: int | None, arena_limit: int | None) -> "Model":

@@ -90,6 +90,13 @@ class Operator(Sized):
     )
 
 
+ProgressReport = ctypes.CFUNCTYPE(None, ctypes.py_object, ctypes.c_double)
+
+
+class Progress(Structure):
+    _fields_ = (("context", ctypes.py_object), ("report", ProgressReport))
+
+
 class ProgramOptions(Sized):
     _fields_ = (
         ("allocator", c_void_p * 2),
@@ -100,6 +107,7 @@ class ProgramOptions(Sized):
         ("snapshots", c_void_p * 2),
         ("operators", POINTER(Operator)),
         ("operator_count", c_size_t),
+        ("progress", Progress),
     )
 
 
@@ -162,6 +170,53 @@ class Observation(Sized):
     )
 
 
+class GeneratorOptions(Sized):
+    _fields_ = (("instance", POINTER(InstanceOptions)), ("method", c_char_p), ("context_length", c_size_t))
+
+
+class GeneratorInfo(Sized):
+    _fields_ = (
+        ("context_length", c_size_t),
+        ("vocabulary_size", c_size_t),
+        ("end_tokens", POINTER(c_int64)),
+        ("end_token_count", c_size_t),
+        ("encoder", c_void_p),
+        ("tokens", POINTER(c_int64)),
+        ("token_count", c_size_t),
+    )
+
+
+class Choice(Structure):
+    _fields_ = (
+        ("logits", POINTER(ctypes.c_float)),
+        ("vocabulary_size", c_size_t),
+        ("tokens", POINTER(c_int64)),
+        ("token_count", c_size_t),
+    )
+
+
+Mask = ctypes.CFUNCTYPE(None, ctypes.py_object, POINTER(Choice))
+
+
+class Generation(Sized):
+    _fields_ = (
+        ("prompt", POINTER(c_int64)),
+        ("prompt_count", c_size_t),
+        ("max_new", c_size_t),
+        ("end_tokens", POINTER(c_int64)),
+        ("end_token_count", c_size_t),
+        ("temperature", ctypes.c_float),
+        ("top_k", c_size_t),
+        ("top_p", ctypes.c_float),
+        ("min_p", ctypes.c_float),
+        ("repetition_penalty", ctypes.c_float),
+        ("seed", c_uint64),
+        ("context", ctypes.py_object),
+        ("mask", Mask),
+        ("progress", Progress),
+    )
+
+
 _P, _N = c_void_p, c_size_t
 
 # Those that cannot fail: the result, and then the parameters.
@@ -180,6 +235,8 @@ _PLAIN: dict[str, tuple[Any, ...]] = {
     "instance_cancel": (None, _P),
     "instance_state_is_partial": (c_bool, _P),
     "instance_saved_state_size": (_N, _P),
+    "generator_destroy": (None, _P),
+    "generator_cancel": (None, _P),
 }
 
 # Those that return a status: the parameters before the xgr_error.
@@ -201,6 +258,14 @@ _CHECKED: dict[str, tuple[Any, ...]] = {
     "instance_measure": (_P, _P, _P, _N, _P),
     "instance_trim": (_P,),
     "instance_observe": (_P, _P),
+    "generator_create": (_P, _P, _P),
+    "generator_describe": (_P, _P),
+    "generator_encode": (_P, _P, _N),
+    "generator_start": (_P, _P),
+    "generator_next": (_P, _P, _P),
+    "generator_cancel_when": (_P, _P, _P),
+    "generator_save": (_P, _P, _N, _P),
+    "generator_restore": (_P, _P, _N),
 }
 
 

@@ -3,13 +3,13 @@
 import ctypes
 import os
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from xgr import _callbacks, _native
+from xgr import _callbacks, _hooks, _native
 from xgr._errors import NotFoundError
 from xgr._native import c_string, check, library
 from xgr._operators import Operator
@@ -89,7 +89,7 @@ def _describe(method: int) -> Method:
     )
 
 
-def _load(recipe: Recipe) -> ctypes.c_void_p:
+def _load(recipe: Recipe, progress: _native.Progress) -> ctypes.c_void_p:
     data = [_data_source(source) for source in recipe.data]
     options = [_option(name, value) for name, value in recipe.options.items()]
     operators = _callbacks.registrations(recipe.operators)
@@ -100,6 +100,7 @@ def _load(recipe: Recipe) -> ctypes.c_void_p:
         option_count=len(options),
         operators=(_native.Operator * len(operators))(*operators),
         operator_count=len(operators),
+        progress=progress,
     )
     handle = ctypes.c_void_p()
     rest = ctypes.byref(settings), ctypes.byref(handle)
@@ -111,12 +112,13 @@ def _load(recipe: Recipe) -> ctypes.c_void_p:
 
 
 class Program:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, progress: Callable[[float], object] | None = None) -> None:
         self.recipe = recipe  # The library borrows its bytes and its operators.
         self.serving = _callbacks.serving if recipe.operators else nullcontext
-        with self.serving():
-            self.handle = _load(recipe)
-        weakref.finalize(self, library.xgr_program_destroy, self.handle).atexit = False
+        hooks = _hooks.Hooks()
+        with hooks, self.serving():
+            self.handle = _load(recipe, hooks.progress(progress))
+            weakref.finalize(self, library.xgr_program_destroy, self.handle).atexit = False
         count = library.xgr_program_method_count(self.handle)
         described = [(_describe(h), h) for h in (library.xgr_program_method(self.handle, i) for i in range(count))]
         self.methods = {method.name: method for method, _ in described}

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Generator
 
 from xgr import _native
-from xgr._native import check, library
+from xgr._native import check
 
 
 def _catch_into(raised: list[BaseException]) -> Generator[bool, object, None]:
@@ -28,10 +28,11 @@ def _condition_that_fills(raised: list[BaseException]) -> object:
 
 
 class SignalWatch:
-    """A context for one instance's calls. It leaves those of other threads alone, as they never run handlers."""
+    """A context for one instance's or generator's calls. It leaves other threads alone: they never run handlers."""
 
-    def __init__(self, instance: ctypes.c_void_p) -> None:
+    def __init__(self, instance: ctypes.c_void_p, cancel_when: object) -> None:
         self._instance = instance
+        self._cancel_when = cancel_when
         self._raised: list[BaseException] = []
         self._condition: object = None
         self._kept_alive: object = None
@@ -49,5 +50,5 @@ class SignalWatch:
 
     def _set_condition(self, condition: object) -> None:
         self._kept_alive = condition, self._condition  # The library has one of the two, wherever an exception strikes.
-        check(library.xgr_instance_cancel_when, self._instance, condition, None)
+        check(self._cancel_when, self._instance, condition, None)
         self._condition = condition

@@ -41,6 +41,7 @@ STAND_INS = {
     "inputs/a.npy": ROOT / "tests/docs/digit.npy",
     "inputs/b.npy": ROOT / "tests/docs/digit.npy",
     "powers.pte": ROOT / "tests/fixtures/operators/list_of_results/model.pte",
+    "language.pte": PROGRAMS / "language_model/model.pte",
     "decoder.pte": PROGRAMS / "held_encoding/model.pte",
     "token.npy": PROGRAMS / "held_encoding/0_input_0.npy",
     "states.npy": PROGRAMS / "held_encoding/0_input_1.npy",
