@@ -24,6 +24,8 @@ class Contender:
     ours: bool = False  # a wrong answer or a crash then fails the run, and it does not count as a peer
 
     def takes(self, model: Model) -> bool:
+        if model.whole_graph and not self.ours:
+            return False
         return self.file in model.files and (model.held_input is not None or not self.holds)
 
 

@@ -30,6 +30,7 @@ class Model:
     method: str = "forward"
     quantised: bool = False
     for_mlx: bool = False  # exported for the MLX delegate
+    whole_graph: bool = False  # exported for NativeBackend, which ExecuTorch runs only with the plug-in
     held_input: int | None = None  # one that a real caller would hold
     llm_kernels: bool = False  # whether ExecuTorch needs its `llama::` operators
 
@@ -69,6 +70,8 @@ _TABLE = (
     Model("smollm2_int4", "SmolLM2-135M, 4-bit, prefill of 128", "language.smollm2", quantised=True, llm_kernels=True),
     Model("resnet18_mlx", "ResNet-18, for MLX", "vision.resnet18", for_mlx=True),
     Model("minilm_mlx", "MiniLM-L6, 128 tokens, for MLX", "text.minilm", for_mlx=True),
+    Model("minilm_native", "MiniLM-L6, 128 tokens, for NativeBackend", "text.minilm", whole_graph=True),
+    Model("whisper_encoder_native", "Whisper-tiny encoder, for NativeBackend", "speech.whisper_encoder", whole_graph=True),
     Model("small_layers", "30 small linear layers", "synthetic.small_layers"),
     # These show whether the gains carry over to other architectures, sizes and batches.
     Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", (PTE, ONNX)),

@@ -1,5 +1,5 @@
-// ExecuTorch's XnnpackBackend and MLXBackend, over xgr/backend.h. Linking or loading this file registers them.
-// It keeps no state between delegates: the options, the sharing and the locks are the library's.
+// ExecuTorch's XnnpackBackend, MLXBackend, NativeBackend and CpuBackend, over xgr/backend.h. Linking or loading this
+// file registers them. It keeps no state between delegates: the options, the sharing and the locks are the library's.
 #include "xgr/backend.h"
 
 #include <executorch/runtime/backend/interface.h>
@@ -10,6 +10,8 @@
 #include <executorch/extension/threadpool/threadpool_guard.h>
 #endif
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -62,12 +64,20 @@ et::Error load(et::BackendInitContext& context, const et::FreeableBuffer& payloa
   return report(status, error, method_subject(context.get_method_name()));
 }
 
+bool is_unknown_version(const et::CompileSpec& spec) {
+  const uint32_t known = 1;
+  return std::strcmp(spec.key, "cpu_delegate_version") == 0 &&
+         (spec.value.nbytes != sizeof known || std::memcmp(spec.value.buffer, &known, sizeof known) != 0);
+}
+
 class Backend final : public et::BackendInterface {
  public:
   bool is_available() const override { return true; }
 
   et::Result<et::DelegateHandle*> init(et::BackendInitContext& context, et::FreeableBuffer* payload,
-                                       et::ArrayRef<et::CompileSpec> /*compile_specs*/) const override {
+                                       et::ArrayRef<et::CompileSpec> compile_specs) const override {
+    ET_CHECK_OR_RETURN_ERROR(std::none_of(compile_specs.begin(), compile_specs.end(), is_unknown_version),
+                             DelegateInvalidCompatibility, "xgr: the delegate's cpu_delegate_version is not 1");
     apply_environment_once();
     std::unique_ptr<Delegate> delegate(new (std::nothrow) Delegate);
     const et::Error error = delegate ? load(context, *payload, *delegate) : et::Error::MemoryAllocationFailed;
@@ -111,8 +121,10 @@ class Backend final : public et::BackendInterface {
 bool register_backend() noexcept {
   alignas(Backend) static char storage[sizeof(Backend)];
   auto* backend = new (storage) Backend;
-  if (et::get_backend_class("MLXBackend") == nullptr) {
-    (void)et::register_backend({"MLXBackend", backend});
+  for (const char* id : {"MLXBackend", "NativeBackend", "CpuBackend"}) {
+    if (et::get_backend_class(id) == nullptr) {
+      (void)et::register_backend({id, backend});
+    }
   }
   if (et::register_backend({kBackendId, backend}) == et::Error::Ok) {
     return true;

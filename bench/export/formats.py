@@ -7,6 +7,9 @@ from importlib.metadata import distribution
 from typing import Any
 
 import torch
+from executorch.backends.native import get_default_compile_config
+from executorch.backends.native.partitioner import NativePartitioner
+from executorch.backends.native.passes import get_default_passes
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.exir import to_edge_transform_and_lower
@@ -44,6 +47,8 @@ def write_int8(model: Model, module: torch.nn.Module, samples: Sequence[Inputs],
 
 
 def _partitioner(model: Model) -> Any:
+    if model.whole_graph:
+        return NativePartitioner(external_constants_tag=None)
     if not model.for_mlx:
         return XnnpackPartitioner()
     generate_serializers()
@@ -56,7 +61,9 @@ def _write_pte(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_sh
     print("tracing the model", flush=True)
     exported = torch.export.export(module, inputs, dynamic_shapes=dynamic_shapes)
     print("lowering it to a .pte", flush=True)
-    program = to_edge_transform_and_lower(exported, partitioner=[_partitioner(model)]).to_executorch()
+    native = {"transform_passes": get_default_passes(), "compile_config": get_default_compile_config()}
+    settings = native if model.whole_graph else {}
+    program = to_edge_transform_and_lower(exported, partitioner=[_partitioner(model)], **settings).to_executorch()
     with (model.folder / PTE).open("wb") as file:
         program.write_to_file(file)
 

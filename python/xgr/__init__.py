@@ -1,4 +1,4 @@
-"""Runs PyTorch models that ExecuTorch exported (.pte files) on the CPU, with only NumPy.
+"""Runs PyTorch models that ExecuTorch exported (.pte and .ptn files) on the CPU, with only NumPy.
 
 model = xgr.load("model.pte", threads=2)
 (logits,) = model.run(pixels)
@@ -16,6 +16,7 @@ from xgr._errors import (
     PluginError,
     UnsupportedError,
 )
+from xgr._export import Exported, export
 from xgr._generator import Generator, Sampling
 from xgr._model import Model, load
 from xgr._native import library as _library
@@ -28,6 +29,7 @@ __version__: str = _library.xgr_version().decode()
 __all__ = [
     "CancelledError",
     "Error",
+    "Exported",
     "FileError",
     "Generator",
     "InvalidArgumentError",
@@ -45,6 +47,7 @@ __all__ = [
     "Shaped",
     "Step",
     "UnsupportedError",
+    "export",
     "load",
     "plugin_path",
     "use_in_executorch",

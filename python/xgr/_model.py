@@ -28,7 +28,7 @@ def load(
     operators: Mapping[str, Operator] | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> "Model":
-    """Loads a .pte from its path or its bytes.
+    """Loads a .pte or .ptn from its path or its bytes.
 
     threads: the default, and the most, is the cores that the process may use.
     data: the .ptd files that hold its weights, if it has any.
@@ -42,6 +42,15 @@ def load(
 
 def _from_recipe(recipe: Recipe, threads: int | None, arena_limit: int | None) -> "Model":
     return Model(Program(recipe), threads, arena_limit)
+
+
+def _in_order(method: Method, inputs: Sequence[object], named: Mapping[str, object]) -> list[object]:
+    names = [port.name for port in method.inputs]
+    if sorted(named) != sorted(names[len(inputs) :]):
+        wanted = ", ".join(name or "(no name)" for name in names)
+        given = f"{len(inputs)} by position and {', '.join(named)} by name"
+        raise InvalidArgumentError(f"method {method.name!r} takes the inputs {wanted}, but is given {given}")
+    return [*inputs, *(named[name] for name in names[len(inputs) :])]
 
 
 class Model:
@@ -82,13 +91,15 @@ class Model:
             results = {name: instance.run(name, ()) for name in names}
         return {name: values[0] if len(values) == 1 else values for name, values in results.items()}
 
-    def run(self, *inputs: object, method: str | None = None) -> tuple[Any, ...]:
+    def run(self, /, *inputs: object, method: str | None = None, **named: object) -> tuple[Any, ...]:
         """Runs a method on NumPy arrays, DLPack tensors or Python's numbers, without holding the GIL.
 
-        The inputs are never written. The outputs are new arrays, or Python's values where the method returns those.
+        Inputs that have names in the file may be given by those. None is ever written.
+        The outputs are new arrays, or Python's values where the method returns those.
         """
         with self._lock:
-            return self._open().run(method, inputs)
+            instance = self._open()
+            return instance.run(method, _in_order(instance.program.find(method)[0], inputs, named) if named else inputs)
 
     def cancel(self) -> None:
         """From another thread: makes the run in progress, if there is one, raise CancelledError."""

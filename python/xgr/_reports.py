@@ -13,7 +13,7 @@ class Port:
     min_shape: tuple[int, ...]
     max_shape: tuple[int | None, ...]  # None where no bound is known
     dim_order: tuple[int, ...]  # the layout that needs no copy; any other is accepted too
-    name: str  # of an input that was exported as a keyword argument or in a dict; otherwise ""
+    name: str  # of an input, where the file has one; otherwise ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,8 +17,8 @@ typedef struct xgr_delegate_port {
   uint32_t argument; /* Its index among the call's arguments. */
   xgr_dtype dtype;   /* Plain: the backend adds and removes quantisation. */
   xgr_shape bounds;  /* In memory order. A tensor of rank 0 is [1]. */
-  /* As MLX has it instead: `bounds` is the shape in PyTorch's order, with XGR_UNKNOWN for a dynamic dim. An int is an
-   * int64 of rank 0, and an output takes the type of its argument. */
+  /* As MLX and NPTG have it instead: `bounds` is the shape in PyTorch's order, with XGR_UNKNOWN for a dynamic dim. An
+   * int is an int64 of rank 0, and an output takes the type of its argument. */
   bool is_logical;
 } xgr_delegate_port;
 

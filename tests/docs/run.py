@@ -10,7 +10,7 @@ The words after a block's opening fence say what is done with it:
     LANGUAGE file=PATH        it is written to that file; append=PATH adds to one
     diff                      git applies it
     sh checks                 nothing: .ci/run runs these commands itself
-    sh export, sh benchmark   nothing
+    sh export, sh benchmark   nothing; nor with python export
     text                      nothing: it is not code
 """
 
@@ -26,7 +26,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/fixtures/programs"
-NOT_RUN = ("sh checks", "sh export", "sh benchmark", "text")
+NOT_RUN = ("sh checks", "sh export", "python export", "sh benchmark", "text")
 
 # Later pages use what these build and install.
 FIRST_PAGES = [ROOT / "docs/building.md", ROOT / "docs/python.md"]

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The ids that the .pte, .ptd and MLX decoders use are those that flatc derives from the schemas.
+# The ids that the .pte, .ptd, NPTG and MLX decoders use are those that flatc derives from the schemas.
 set -euo pipefail
 export LC_ALL=C
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-flatc --cpp -o "$scratch" schema/{scalar_type,program,flat_tensor,mlx_graph}.fbs 2>/dev/null
+flatc --cpp -o "$scratch" schema/{scalar_type,program,flat_tensor,native_graph,mlx_graph}.fbs 2>/dev/null
 
 # derived HEADER...: the fields and members in flatc's output. A field's entry in the vtable is at 4 + 2 * id.
 derived() {
@@ -27,6 +27,7 @@ check() {
 
 check src/flatbuffer/pte/fields.inc "$scratch"/{scalar_type,program}_generated.h
 check src/flatbuffer/ptd/fields.inc "$scratch/flat_tensor_generated.h"
+check src/flatbuffer/native/fields.inc "$scratch/native_graph_generated.h"
 
 # The MLX table gives a field's id by its place in the row.
 cc -E -P '-DXGR_MLX_FIELD(name, ...)=name' '-DXGR_MLX_REFUSED(tag, name)=tag name' \

@@ -31,7 +31,7 @@ static bool damage_and_run(xgr_bytes original, uint64_t* random) {
 static void ten_thousand_damaged_programs_run_or_are_refused(void** state) {
   (void)state;
   glob_t found;
-  assert_int_equal(glob(XGR_PROGRAMS_DIR "/*/model.pte", 0, NULL, &found), 0);
+  assert_int_equal(glob(XGR_PROGRAMS_DIR "/*/model.pt[en]", 0, NULL, &found), 0);
   uint64_t random = 1;
   size_t run_count = 0;
   for (size_t i = 0; i < found.gl_pathc; i++) {

@@ -120,6 +120,31 @@ class PluginTest(unittest.TestCase):
             with self.assertRaisesRegex(RuntimeError, "0x:?24"):  # InvalidExternalData
                 Model("external_weights", use_graph_runtime=on).check()
 
+    def test_whole_graph_backends_run(self) -> None:
+        model = Model("native_delegate", "weights.ptd")
+        self.assertEqual([model.check(call) for call in range(3)], ["graph runtime"] * 3)
+        self.assertEqual(Model("native_cpu_and_xnnpack", use_graph_runtime=True).check(), "graph runtime")
+
+    def test_export_compares_with_pytorch_and_leaves_the_module_alone(self) -> None:
+        class Total(torch.nn.Module):
+            total: torch.Tensor
+
+            def __init__(self, eager_offset: int) -> None:
+                super().__init__()
+                self.eager_offset = eager_offset
+                self.register_buffer("total", torch.ones(2))
+
+            def forward(self, x: torch.Tensor) -> torch.Tensor:
+                self.total.add_(x)
+                return self.total * 2 + (0 if torch.compiler.is_exporting() else self.eager_offset)
+
+        with tempfile.TemporaryDirectory() as folder:
+            for name, offset, errors in [("a.ptn", 0, (0, 0)), ("a.pte", 4, (4, 0.5))]:
+                module = Total(offset)
+                report = xgr.export(module, (torch.ones(2),), Path(folder, name))
+                self.assertEqual((report.largest_error, report.relative_error), errors)
+                self.assertEqual(module.total.tolist(), [1, 1])
+
     def test_bad_option_is_refused(self) -> None:
         with self.assertRaises(RuntimeError):
             REGISTRY.set_option(BACKEND, {"workspace_sharing_mode": 3})

@@ -28,7 +28,7 @@ PROGRAMS = TESTS / "fixtures" / "programs"
 
 
 def load(name, **settings):
-    return xgr.load(PROGRAMS / name / "model.pte", data=list((PROGRAMS / name).glob("*.ptd")), **settings)
+    return xgr.load(next((PROGRAMS / name).glob("model.pt?")), data=list((PROGRAMS / name).glob("*.ptd")), **settings)
 
 
 def inputs(name, call=0):
@@ -106,6 +106,14 @@ class RunTest(unittest.TestCase):
                     results = [model.run(*inputs(name, call), method=method) for call, method in enumerate(methods)]
                 for call, outputs in enumerate(results):
                     check(outputs, name, call)
+
+    def test_inputs_are_taken_by_name(self):
+        (x, positions), model = inputs("native_decoder"), load("native_decoder")
+        check(model.run(inputs_1=positions, inputs_0=x), "native_decoder")
+        check(model.run(x, inputs_1=positions), "native_decoder")
+        for given, named in [((x,), {"inputs_0": x}), ((), {"inputs_0": x}), ((x,), {"places": positions})]:
+            with self.assertRaisesRegex(xgr.InvalidArgumentError, "takes the inputs inputs_0, inputs_1"):
+                model.run(*given, **named)
 
     def test_any_layout_and_any_dlpack_tensor_is_taken(self):
         model, (x,) = load("channels_last_image"), inputs("channels_last_image")

@@ -53,7 +53,10 @@ xgr_status xgr_fixture_load(const char* fixture, const xgr_program_options* opti
                             xgr_error* error) {
   char model[PATH_MAX];
   char weights[PATH_MAX];
-  snprintf(model, sizeof model, XGR_PROGRAMS_DIR "/%s/model.pte", fixture);
+  snprintf(model, sizeof model, XGR_PROGRAMS_DIR "/%s/model.ptn", fixture);
+  if (access(model, F_OK) != 0) {
+    snprintf(model, sizeof model, XGR_PROGRAMS_DIR "/%s/model.pte", fixture);
+  }
   snprintf(weights, sizeof weights, XGR_PROGRAMS_DIR "/%s/weights.ptd", fixture);
   const xgr_data_source data = {.path = weights};
   xgr_program_options all = options != NULL ? *options : (xgr_program_options){.struct_size = sizeof all};

@@ -134,10 +134,12 @@ static bool take_ids(const char* flag_name, const char* value, const int64_t** o
   return true;
 }
 
-static bool take_real(const char* flag_name, const char* value, float least, float most, const char* range, float* out_real) {
+static bool take_real(const char* flag_name, const char* value, float least, float most, const char* range,
+                      float* out_real) {
   char* end = NULL;
   *out_real = strtof(value, &end);
-  return (*end == '\0' && *out_real >= least && *out_real <= most) || FAIL("%s takes a number %s, not '%s'", flag_name, range, value);
+  return (*end == '\0' && *out_real >= least && *out_real <= most) ||
+         FAIL("%s takes a number %s, not '%s'", flag_name, range, value);
 }
 
 static bool take_tokens(arguments* parsed, char* value) {
@@ -304,7 +306,7 @@ static bool parse_words(parser* state, arguments* parsed) {
     parsed->graph = "planned";
   }
   return flags_agree(state, parsed) &&
-         (parsed->help || parsed->model != NULL || FAIL("%s needs a model: a .pte file", state->subcommand));
+         (parsed->help || parsed->model != NULL || FAIL("%s needs a model: a .pte or .ptn file", state->subcommand));
 }
 
 int arguments_parse(const char* subcommand, unsigned allowed_flags, char** words, size_t word_count, arguments* out) {

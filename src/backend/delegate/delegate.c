@@ -1,8 +1,11 @@
 /* Loads and destroys a lone payload. */
 #include "backend/delegate/delegate.h"
 
+#include <string.h>
+
 #include "backend/delegate/named_data.h"
 #include "backend/mlx/call.h"
+#include "backend/native_call.h"
 #include "backend/xnnpack_call.h"
 
 /* The host of the delegate call: each argument becomes an input or output of the graph. */
@@ -50,6 +53,19 @@ static xgr_status read_settings(const xgr_delegate_options* options, xgr_setting
   return XGR_OK;
 }
 
+static xgr_status append_payload(xgr_delegate* delegate, const xgr_delegate_call* call, const xgr_settings* settings,
+                                 xgr_error* error) {
+  if (!xgr_is_native_payload(call->payload)) {
+    return xgr_is_mlx_payload(call->payload) ? xgr_mlx_call_append(call, settings, &delegate->info, error)
+                                             : xgr_xnnpack_call_append(call, settings, &delegate->info, error);
+  }
+  xgr_table changed_buffers = {.allocator = delegate->allocator};
+  const xgr_status status = xgr_native_call_append(call, XGR_NATIVE_BACKEND_ID, &changed_buffers,
+                                                   (xgr_constant_listener){0}, &delegate->info, error);
+  xgr_table_free(&changed_buffers);
+  return status;
+}
+
 static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const xgr_settings* settings,
                               xgr_host_data* data, xgr_error* error) {
   loader self = {delegate, NULL};
@@ -62,9 +78,7 @@ static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const x
                                   .host = &self,
                                   .read = read_argument,
                                   .write = write_argument};
-  const xgr_status status = xgr_is_mlx_payload(payload)
-                                ? xgr_mlx_call_append(&call, settings, &delegate->info, error)
-                                : xgr_xnnpack_call_append(&call, settings, &delegate->info, error);
+  const xgr_status status = append_payload(delegate, &call, settings, error);
   if (status != XGR_OK) {
     xgr_graph_destroy(self.graph);
     return status;
@@ -75,7 +89,6 @@ static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const x
   return xgr_plan_create(self.graph, &plan_options, &delegate->plan, error);
 }
 
-/* Only MLX payloads have any, and they start as zeros. */
 static xgr_status create_states(xgr_delegate* delegate, xgr_error* error) {
   const xgr_graph* graph = delegate->plan->graph;
   delegate->state_blocks = xgr_allocate(delegate->allocator, graph->states.count, sizeof *delegate->state_blocks);
@@ -85,6 +98,9 @@ static xgr_status create_states(xgr_delegate* delegate, xgr_error* error) {
     delegate->states[i] = &delegate->state_blocks[i];
     ok = xgr_block_allocate_zeroed(delegate->allocator, &delegate->state_blocks[i],
                                    xgr_array_size(xgr_graph_array(graph, graph->states.items[i].value)));
+    if (ok && graph->states.items[i].initial.size > 0) {
+      memcpy(delegate->state_blocks[i].data, graph->states.items[i].initial.data, delegate->state_blocks[i].size);
+    }
   }
   return ok ? XGR_OK : xgr_out_of_memory(error);
 }

@@ -40,8 +40,9 @@ static void decide_ordering(xgr_binding* binding, const xgr_argument* argument) 
 
 /* Which of the argument's dims is dim `index` in the payload. */
 static size_t logical_dim(const xgr_binding* binding, const xgr_argument* argument, size_t index) {
-  return argument->dim_order != NULL && binding->ordering != XGR_ORDERING_UNPERMUTED ? argument->dim_order[index]
-                                                                                     : index;
+  return argument->dim_order != NULL && !binding->port.is_logical && binding->ordering != XGR_ORDERING_UNPERMUTED
+             ? argument->dim_order[index]
+             : index;
 }
 
 static xgr_status check_argument(xgr_binding* binding, const xgr_argument* argument, bool is_output, xgr_error* error) {
@@ -78,6 +79,11 @@ static xgr_status find_argument(xgr_binding* binding, const xgr_argument* argume
   return XGR_OK;
 }
 
+/* A port in logical order leaves any other layout to the executor. */
+static const uint8_t* layout_of(const xgr_binding* binding, const xgr_argument* argument) {
+  return binding->port.is_logical && argument->rank > 0 ? argument->dim_order : NULL;
+}
+
 static xgr_tensor input_tensor(xgr_binding* binding, const xgr_argument* argument) {
   binding->shape = (xgr_shape){binding->port.bounds.rank, {1}};
   for (size_t i = 0; i < argument->rank; i++) {
@@ -86,6 +92,7 @@ static xgr_tensor input_tensor(xgr_binding* binding, const xgr_argument* argumen
   return (xgr_tensor){.dtype = argument->dtype,
                       .rank = binding->shape.rank,
                       .dims = binding->shape.dims,
+                      .dim_order = layout_of(binding, argument),
                       .data = argument->data,
                       .size = argument->capacity};
 }
@@ -93,7 +100,8 @@ static xgr_tensor input_tensor(xgr_binding* binding, const xgr_argument* argumen
 static xgr_buffer output_buffer(xgr_binding* binding, const xgr_argument* argument) {
   /* To the executor NULL means "use your own memory", so an output without memory gets an address of no bytes. */
   void* data = argument->data != NULL ? argument->data : binding;
-  return (xgr_buffer){data, argument->dtype != binding->port.dtype ? argument->capacity / 2 : argument->capacity, NULL};
+  return (xgr_buffer){data, argument->dtype != binding->port.dtype ? argument->capacity / 2 : argument->capacity,
+                      layout_of(binding, argument)};
 }
 
 /* In place, so from the last element down. */

@@ -22,7 +22,7 @@ struct xgr_aten {
   xgr_emitter* emitter;
   const xgr_aten_operator* row;
   xgr_pte_slots* slots;    /* At load. */
-  xgr_aten_replay* replay; /* In their place, in a run: see aten/deferred.h. */
+  xgr_aten_replay* replay; /* In their place, for an NPTG graph, and in a run: see aten/deferred.h. */
   xgr_fb_vector arguments;
   xgr_region scratch;     /* Lasts for this call. */
   uint32_t random_stream; /* The next that it may draw from. */
@@ -38,6 +38,9 @@ enum { XGR_ATEN_RANDOM_STREAMS = 4 };
 
 /* These have a meaning only within a loop. */
 extern const xgr_aten_operator xgr_aten_control_operators[];
+
+/* Only NPTG graphs call these. */
+extern const xgr_aten_operator xgr_aten_transformers_operators[], xgr_aten_torchao_operators[];
 
 /* The items of a slot that is a list, or the characters of one that is a string. */
 xgr_fb_vector xgr_aten_slot_items(const xgr_pte_slot* slot);

@@ -212,6 +212,21 @@ static xgr_status record_values(recorder* self, xgr_region* region) {
                                     : xgr_out_of_memory(self->error);
 }
 
+/* Of a call that is a recording already, but not in the graph's region. */
+static xgr_status copy_recording(recorder* self, xgr_region* region) {
+  xgr_aten_recording* result = self->result;
+  *result = *self->call->replay->call;
+  result->records = xgr_region_copy(region, result->records, result->count * sizeof *result->records);
+  result->bytes.data = xgr_region_copy(region, result->bytes.data, result->bytes.size);
+  if (result->records == NULL || result->bytes.data == NULL) {
+    return xgr_out_of_memory(self->error);
+  }
+  for (size_t i = 0; i < result->count; i++) {
+    result->records[i].output = XGR_NO_OPERAND;
+  }
+  return XGR_OK;
+}
+
 /* The node. */
 
 static bool is_number(const xgr_aten_record* of) { return xgr_pte_slot_is_number(&(xgr_pte_slot){.kind = of->kind}); }
@@ -230,7 +245,9 @@ static xgr_status read_inputs(recorder* self, bool tensors, xgr_value_id* inputs
     xgr_aten_record* each = &self->result->records[i];
     if ((tensors ? each->kind == PTE_KernelTypes_Tensor : is_number(each)) && is_read(each)) {
       each->input = (uint32_t)(*input_count)++;
-      XGR_TRY(xgr_pte_slot_read(self->call->slots, each->index, &inputs[each->input]));
+      XGR_TRY(self->call->replay != NULL
+                  ? xgr_replay_read(self->call->replay, each->index, &inputs[each->input], self->error)
+                  : xgr_pte_slot_read(self->call->slots, each->index, &inputs[each->input]));
       each->known = xgr_emitted(self->call->emitter, inputs[each->input]).shape;
     }
   }
@@ -272,8 +289,11 @@ static xgr_status append_node(recorder* self, xgr_graph* graph) {
   spec.output_count = describe_outputs(call, types, shapes);
   XGR_TRY(xgr_graph_append_node(graph, &spec, outputs, self->error));
   for (size_t i = 0; i < call->count; i++) {
-    if (call->records[i].output != XGR_NO_OPERAND) {
-      XGR_TRY(xgr_pte_slot_receive(self->call->slots, call->records[i].index, outputs[call->records[i].output]));
+    const xgr_aten_record* each = &call->records[i];
+    if (each->output != XGR_NO_OPERAND) {
+      XGR_TRY(self->call->replay != NULL
+                  ? xgr_replay_write(self->call->replay, each->index, outputs[each->output], self->error)
+                  : xgr_pte_slot_receive(self->call->slots, each->index, outputs[each->output]));
     }
   }
   return XGR_OK;
@@ -286,7 +306,7 @@ static xgr_status defer(recorder* self) {
     return xgr_out_of_memory(self->error);
   }
   self->result->row = self->call->row;
-  XGR_TRY(record_values(self, &graph->region));
+  XGR_TRY(self->call->replay != NULL ? copy_recording(self, &graph->region) : record_values(self, &graph->region));
   return append_node(self, graph);
 }
 

@@ -32,7 +32,7 @@ static xgr_digest digest_of(xgr_fb_string key) {
   return digest;
 }
 
-static xgr_status add_blob(xgr_data_map* map, const xgr_blob* blob, xgr_error* error) {
+xgr_status xgr_data_map_add(xgr_data_map* map, const xgr_blob* blob, xgr_error* error) {
   if (blob->key.size > LONGEST_KEY) {
     return xgr_fail(error, XGR_LIMIT_EXCEEDED, "its key has %zu bytes, and the limit is %d", blob->key.size,
                     LONGEST_KEY);
@@ -56,7 +56,7 @@ static xgr_status add_entry(xgr_data_map* map, const xgr_segments* segments, xgr
   const uint32_t segment = xgr_fb_u32(entry, PTD_NamedData_segment_index);
   XGR_TRY(xgr_fb_check(entry.reader, "the file", error));
   XGR_TRY(xgr_segment_bytes(segments, segment, &blob.bytes, error));
-  return add_blob(map, &blob, error);
+  return xgr_data_map_add(map, &blob, error);
 }
 
 xgr_status xgr_data_map_add_list(xgr_data_map* map, const xgr_segments* segments, xgr_fb_vector list,

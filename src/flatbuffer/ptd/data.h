@@ -16,7 +16,7 @@ typedef struct xgr_blob {
 
 /* Where several blobs have one key, the first that was added stays. The files' bytes must outlive the map. */
 typedef struct xgr_data_map {
-  xgr_region readers;
+  xgr_region readers; /* And whatever else the blobs point to. */
   xgr_table index;
   XGR_VECTOR(xgr_blob) blobs;
   size_t ptd_count;
@@ -24,6 +24,9 @@ typedef struct xgr_data_map {
 
 xgr_data_map xgr_data_map_make(xgr_allocator allocator);
 void xgr_data_map_free(xgr_data_map* map);
+
+/* The blob's key must outlive the map. */
+xgr_status xgr_data_map_add(xgr_data_map* map, const xgr_blob* blob, xgr_error* error);
 
 /* Checks a .ptd file and adds its blobs. */
 xgr_status xgr_data_map_add_ptd(xgr_data_map* map, xgr_bytes file, xgr_error* error);

@@ -37,6 +37,10 @@ XGR_FB_FIELD(BackendDelegateInlineData, data, 0)
 
 XGR_FB_FIELD(BackendDelegate, id, 0)
 XGR_FB_FIELD(BackendDelegate, processed, 1)
+XGR_FB_FIELD(BackendDelegate, compile_specs, 2)
+
+XGR_FB_FIELD(CompileSpec, key, 0)
+XGR_FB_FIELD(CompileSpec, value, 1)
 
 XGR_FB_FIELD(BackendDelegateDataReference, location, 0)
 XGR_FB_FIELD(BackendDelegateDataReference, index, 1)

@@ -18,6 +18,7 @@ static const struct {
     {XGR_IDENTIFIER_OFFSET, "ET", "a program in a version of the format other than " XGR_PTE_IDENTIFIER},
     {XGR_IDENTIFIER_OFFSET, XGR_BPTE_IDENTIFIER, "a bundled program"},
     {XGR_IDENTIFIER_OFFSET, "BP", "a bundled program in a version of the format other than " XGR_BPTE_IDENTIFIER},
+    {XGR_IDENTIFIER_OFFSET, "NPTG", "the graph of a .ptn file, without the archive around it"},
     {0, "PK\3\4", "a zip archive, as torch.save and torch.export.save write; export the model with ExecuTorch"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the file that it stands for"},
     {0, "\x93NUMPY", "a NumPy array"},

@@ -115,18 +115,22 @@ xgr_fb_table xgr_fb_table_field(xgr_fb_table table, uint32_t field) {
   return position != 0 ? table_behind(table.reader, position) : (xgr_fb_table){.reader = table.reader};
 }
 
-xgr_fb_vector xgr_fb_vector_field(xgr_fb_table table, uint32_t field, uint32_t element_size) {
-  xgr_fb_vector vector = {.reader = table.reader, .element_size = element_size};
-  const size_t reference = field_position(table, field);
-  const uint64_t header = reference != 0 ? follow(table.reader, reference) : 0;
-  if (reference != 0 && within(table.reader, header, sizeof vector.count)) {
-    const uint64_t count = read_uint(table.reader, (size_t)header, sizeof vector.count);
-    if (within(table.reader, header + sizeof vector.count, count * element_size)) {
+/* A reference of 0 is an absent field. */
+static xgr_fb_vector vector_behind(xgr_fb_reader* reader, size_t reference, uint32_t element_size) {
+  xgr_fb_vector vector = {.reader = reader, .element_size = element_size};
+  const uint64_t header = reference != 0 ? follow(reader, reference) : 0;
+  if (reference != 0 && within(reader, header, sizeof vector.count)) {
+    const uint64_t count = read_uint(reader, (size_t)header, sizeof vector.count);
+    if (within(reader, header + sizeof vector.count, count * element_size)) {
       vector.position = (size_t)header + sizeof vector.count;
       vector.count = (uint32_t)count;
     }
   }
   return vector;
+}
+
+xgr_fb_vector xgr_fb_vector_field(xgr_fb_table table, uint32_t field, uint32_t element_size) {
+  return vector_behind(table.reader, field_position(table, field), element_size);
 }
 
 xgr_bytes xgr_fb_vector_bytes(xgr_fb_vector vector) {
@@ -135,9 +139,18 @@ xgr_bytes xgr_fb_vector_bytes(xgr_fb_vector vector) {
              : (xgr_bytes){0};
 }
 
-xgr_fb_string xgr_fb_string_field(xgr_fb_table table, uint32_t field) {
-  const xgr_bytes bytes = xgr_fb_vector_bytes(xgr_fb_vector_field(table, field, 1));
+static xgr_fb_string string_behind(xgr_fb_reader* reader, size_t reference) {
+  const xgr_bytes bytes = xgr_fb_vector_bytes(vector_behind(reader, reference, 1));
   return (xgr_fb_string){bytes.size > 0 ? (const char*)bytes.data : "", bytes.size};
+}
+
+xgr_fb_string xgr_fb_string_field(xgr_fb_table table, uint32_t field) {
+  return string_behind(table.reader, field_position(table, field));
+}
+
+xgr_fb_string xgr_fb_string_at(xgr_fb_vector vector, size_t index) {
+  const bool is_there = require(vector.reader, index < vector.count, vector.position);
+  return string_behind(vector.reader, is_there ? vector.position + index * XGR_FB_REFERENCE : 0);
 }
 
 bool xgr_fb_string_is(xgr_fb_string string, const char* text) {

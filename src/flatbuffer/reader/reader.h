@@ -78,6 +78,7 @@ uint64_t xgr_fb_uint_at(xgr_fb_vector vector, size_t index);
 int64_t xgr_fb_int_at(xgr_fb_vector vector, size_t index);
 double xgr_fb_real_at(xgr_fb_vector vector, size_t index);
 xgr_fb_table xgr_fb_table_at(xgr_fb_vector vector, size_t index);
+xgr_fb_string xgr_fb_string_at(xgr_fb_vector vector, size_t index);
 
 /* All the elements, where they lie. They may be unaligned. */
 xgr_bytes xgr_fb_vector_bytes(xgr_fb_vector vector);

@@ -16,29 +16,33 @@ static int64_t group_count(const xgr_call* call) {
   return scales->rank == 2 ? scales->dims[1] : 1;
 }
 
-static xgr_status check_types(const xgr_call* call, xgr_error* error) {
+static bool is_stored(const xgr_call* call) { return xgr_array_storage(call->inputs[TABLE]) != NULL; }
+
+/* A table in a storage format has its scales within it. */
+static xgr_status check_stored_table(const xgr_call* call, int64_t* out_width, xgr_error* error) {
+  const xgr_shape* table = &call->inputs[TABLE]->shape;
+  *out_width = xgr_shape_back(table, 1);
+  return table->rank == 2
+             ? XGR_OK
+             : xgr_fail(error, XGR_INVALID_ARGUMENT, "the table %s is no matrix", xgr_shape_text(table).text);
+}
+
+static xgr_status check_plain_table(const xgr_call* call, int64_t* out_width, xgr_error* error) {
+  if (xgr_call_input(call, SCALES) == NULL) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the table has no scales");
+  }
   const int64_t bits = bits_of(call);
-  const xgr_dtype table = call->inputs[TABLE]->dtype;
+  const xgr_dtype dtype = call->inputs[TABLE]->dtype;
   if (bits != 2 && bits != 4 && bits != 8) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "bits is %" PRId64 ", not 2, 4 or 8", bits);
   }
-  if (table != XGR_UINT8 && (table != XGR_INT8 || bits != 8)) {
+  if (dtype != XGR_UINT8 && (dtype != XGR_INT8 || bits != 8)) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "a table of %" PRId64 "-bit numbers cannot be %s", bits,
-                    xgr_dtype_name(table));
+                    xgr_dtype_name(dtype));
   }
-  if (!xgr_dtype_is_integer(call->inputs[INDICES]->dtype)) {
-    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the indices must be integers, not %s",
-                    xgr_dtype_name(call->inputs[INDICES]->dtype));
-  }
-  xgr_default_type(call->outputs[0], (xgr_type){.dtype = XGR_FLOAT32});
-  return xgr_require_real(call, error);
-}
-
-static xgr_status infer_embedding(const xgr_call* call, xgr_error* error) {
   const xgr_shape* table = &call->inputs[TABLE]->shape;
   const xgr_shape* scales = &call->inputs[SCALES]->shape;
   const xgr_array* zero_points = xgr_call_input(call, ZERO_POINTS);
-  XGR_TRY(check_types(call, error));
   const int64_t bytes = xgr_shape_back(table, 1);
   const int64_t width = bytes == XGR_UNKNOWN ? XGR_UNKNOWN : bytes * 8 / bits_of(call);
   const int64_t groups = group_count(call);
@@ -52,6 +56,19 @@ static xgr_status infer_embedding(const xgr_call* call, xgr_error* error) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the zero points are %s, but the scales are %s",
                     xgr_shape_text(&zero_points->shape).text, xgr_shape_text(scales).text);
   }
+  *out_width = width;
+  return XGR_OK;
+}
+
+static xgr_status infer_embedding(const xgr_call* call, xgr_error* error) {
+  int64_t width = 0;
+  XGR_TRY(is_stored(call) ? check_stored_table(call, &width, error) : check_plain_table(call, &width, error));
+  if (!xgr_dtype_is_integer(call->inputs[INDICES]->dtype)) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "the indices must be integers, not %s",
+                    xgr_dtype_name(call->inputs[INDICES]->dtype));
+  }
+  xgr_default_type(call->outputs[0], (xgr_type){.dtype = XGR_FLOAT32});
+  XGR_TRY(xgr_require_real(call, error));
   xgr_shape shape = call->inputs[INDICES]->shape;
   if (shape.rank == XGR_MAX_RANK) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "indices of %d dims leave none for the rows", XGR_MAX_RANK);
@@ -101,6 +118,21 @@ static void compute_rows(const void* context, size_t thread, size_t begin, size_
   }
 }
 
+static void read_stored_rows(const void* context, size_t thread, size_t begin, size_t end) {
+  (void)thread;
+  const xgr_call* call = context;
+  const int64_t width = call->inputs[TABLE]->shape.dims[1];
+  float values[CHUNK];
+  for (int64_t row = (int64_t)begin; row < (int64_t)end; row++) {
+    const int64_t index = xgr_load_int(call->inputs[INDICES], row);
+    for (int64_t done = 0; done < width; done += CHUNK) {
+      const size_t count = (size_t)xgr_min_int(width - done, CHUNK);
+      xgr_load_floats(call->inputs[TABLE], index * width + done, 1, count, values);
+      xgr_store_floats(call->outputs[0], row * width + done, 1, count, values);
+    }
+  }
+}
+
 static xgr_status execute_embedding(xgr_invocation* step, xgr_error* error) {
   const xgr_call* call = &step->call;
   const int64_t count = xgr_array_count(call->inputs[INDICES]);
@@ -113,7 +145,7 @@ static xgr_status execute_embedding(xgr_invocation* step, xgr_error* error) {
     }
   }
   xgr_parallel_for(step->context->pool, (size_t)count, 4 * (size_t)xgr_shape_back(&call->outputs[0]->shape, 1),
-                   compute_rows, call);
+                   is_stored(call) ? read_stored_rows : compute_rows, call);
   return XGR_OK;
 }
 
@@ -121,7 +153,7 @@ static const xgr_field embedding_fields[] = {XGR_FIELD(xgr_embedding_params, bit
 
 const xgr_op xgr_op_quantized_embedding = {
     .name = "quantized_embedding",
-    .min_inputs = 3,
+    .min_inputs = 2,
     .max_inputs = 4,
     .output_count = 1,
     XGR_PARAMS(xgr_embedding_params, embedding_fields),

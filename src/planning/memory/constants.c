@@ -13,7 +13,8 @@ enum { SMALLEST_FETCHED_TABLE = 1 << 20 };
 static bool is_fetched_by_rows(const xgr_step* step, uint32_t input, const xgr_array* table) {
   const xgr_node* node = step->node;
   return is_only_indexed(step, input) && input != XGR_TABLE_INDICES && table->is_borrowed &&
-         table->quantization == NULL && xgr_array_size(table) >= SMALLEST_FETCHED_TABLE && xgr_array_is_dense(table) &&
+         (table->quantization == NULL || xgr_array_storage(table) != NULL) &&
+         xgr_array_size(table) >= SMALLEST_FETCHED_TABLE && xgr_array_is_dense(table) &&
          xgr_array_size(table) % (size_t)table->shape.dims[0] == 0 &&
          (node->op != &xgr_op_take ||
           xgr_axis_index(((const xgr_axis_params*)node->params)->axis, table->shape.rank) == 0);

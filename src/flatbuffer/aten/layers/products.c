@@ -49,11 +49,27 @@ static void translate_addmm(xgr_aten* call) {
   xgr_aten_return(call, alpha == 1 || beta == 0 ? product : emit_binary(emitter, &xgr_op_add, product, addend));
 }
 
+/* An NPTG graph may give a quantised weight, and with that quantised rows. */
+static xgr_value_id emit_quantized_linear(xgr_emitter* emitter, xgr_value_id x, xgr_value_id weight,
+                                          xgr_value_id bias) {
+  x = xgr_emitted(emitter, x).quantization == NULL ? xgr_emit_convert(emitter, x, XGR_FLOAT32) : x;
+  bias = bias != XGR_NO_VALUE ? xgr_emit_convert(emitter, bias, XGR_FLOAT32) : bias;
+  return xgr_emit_as(emitter, XGR_FLOAT32, &xgr_op_linear, NULL, x, weight, bias);
+}
+
 static void translate_linear(xgr_aten* call) {
   xgr_emitter* emitter = call->emitter;
   const xgr_value_id x = xgr_aten_tensor(call, 0);
-  const xgr_value_id b = xgr_emit_move_axis(emitter, xgr_aten_tensor(call, 1), 0, 1);
-  xgr_aten_return(call, emit_product(call->emitter, x, b, xgr_aten_optional_tensor(call, 2)));
+  const xgr_value_id weight = xgr_aten_tensor(call, 1);
+  const xgr_value_id bias = xgr_aten_optional_tensor(call, 2);
+  if (xgr_emitted(emitter, weight).quantization != NULL) {
+    xgr_aten_return(call, emit_quantized_linear(emitter, x, weight, bias));
+  } else if (xgr_emitted_rank(emitter, weight) == 1) {
+    const xgr_value_id column = xgr_emit_unsqueeze(emitter, weight, 1);
+    xgr_aten_return(call, xgr_emit_squeeze(emitter, emit_product(emitter, x, column, bias), -1));
+  } else {
+    xgr_aten_return(call, emit_product(emitter, x, xgr_emit_move_axis(emitter, weight, 0, 1), bias));
+  }
 }
 
 enum { INPUT, WEIGHT, BIAS, STRIDE, PADDING, DILATION, TRANSPOSED, OUTPUT_PADDING, GROUPS };

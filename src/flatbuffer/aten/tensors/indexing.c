@@ -21,7 +21,10 @@ static xgr_value_id emit_with_type_of(xgr_emitter* emitter, xgr_value_id value, 
 
 static void translate_embedding(xgr_aten* call) {
   const xgr_value_id table = xgr_aten_tensor(call, 0);
-  xgr_aten_return(call, emit_take(call->emitter, table, 0, xgr_aten_tensor(call, 1)));
+  const xgr_value_id indices = xgr_aten_tensor(call, 1);
+  xgr_aten_return(call, xgr_emitted(call->emitter, table).quantization != NULL
+                            ? xgr_emit(call->emitter, &xgr_op_quantized_embedding, NULL, table, indices)
+                            : emit_take(call->emitter, table, 0, indices));
 }
 
 static void translate_index_select(xgr_aten* call) {
