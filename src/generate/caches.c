@@ -1,6 +1,7 @@
 #include "generate/caches.h"
 
 #include "core/numbers.h"
+#include "ir/shapes.h"
 #include "operators/operators.h"
 #include "program/program.h"
 
@@ -25,7 +26,7 @@ static size_t capacity_of(const xgr_graph* graph, const xgr_state* state) {
     return 0;
   }
   const xgr_shape* shape = &xgr_graph_array(graph, state->value)->shape;
-  return shape->rank > 0 ? (size_t)shape->dims[axis < 0 ? axis + (int64_t)shape->rank : axis] : 0;
+  return shape->rank > 0 ? (size_t)shape->dims[xgr_axis_index(axis, shape->rank)] : 0;
 }
 
 xgr_caches xgr_caches_of(const xgr_method* method) {

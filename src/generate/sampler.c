@@ -108,6 +108,13 @@ static candidates drop_below(candidates set, float least) {
   return kept;
 }
 
+/* Those below `negligible` weigh less together than what is left out, so the heap can do without them. */
+static candidates keep_share(candidates set, double share) {
+  const double total = total_weight(set);
+  const float negligible = (float)((1 - share) * total / (double)(set.count + 1));
+  return keep_likeliest(drop_below(set, negligible), SIZE_MAX, share * total);
+}
+
 /* SplitMix64's number of that index. */
 static uint64_t random_bits(uint64_t seed, uint64_t index) {
   uint64_t x = seed + (index + 1) * UINT64_C(0x9E3779B97F4A7C15);
@@ -142,7 +149,7 @@ xgr_status xgr_sample(const xgr_generation* generation, const xgr_choice* choice
     set = keep_likeliest(set, generation->top_k, (double)INFINITY);
   }
   if (generation->top_p > 0 && generation->top_p < 1) {
-    set = keep_likeliest(set, SIZE_MAX, (double)generation->top_p * total_weight(set));
+    set = keep_share(set, (double)generation->top_p);
   }
   *out_token = draw(drop_below(set, generation->min_p), random_bits(generation->seed, choice->token_count));
   return XGR_OK;
