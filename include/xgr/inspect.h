@@ -31,7 +31,8 @@ typedef struct xgr_step_info {
 
   const char* limit; /* Why it takes in no further node. */
   size_t node_count;
-  bool is_plain; /* Its kernel is the one that defines the operator for every type, and is not tuned. */
+  bool is_plain;        /* Its kernel is the one that defines the operator for every type, and is not tuned. */
+  const char* exported; /* Its main node as the file has it: by its name, or else by its operator's. */
 } xgr_step_info;
 
 /* Told of each step that a run executes, on the caller's thread. Either function may be NULL. Neither may call into the

@@ -1,4 +1,4 @@
-/* Loads and runs a whole exported program (.pte), with no ExecuTorch present.
+/* Loads and runs a whole exported program (.pte or .ptn), with no ExecuTorch present.
  *
  * A program holds what is shared: graphs, plans and packed weights. It is immutable, and any number of threads may
  * use it. An instance holds what is private: the arena, the state and a thread pool. It serves one call at a time. */
@@ -48,8 +48,8 @@ typedef struct xgr_program_options {
   xgr_progress progress; /* Of the load, by the bytes of weights that it has packed. */
 } xgr_program_options;
 
-/* Loads a .pte, or a bundled program (.bpte). Its files may then be changed or deleted. Only tables of 1 MiB or more,
- * such as embeddings, are left in them: a run fails with XGR_IO_ERROR if it needs a row that has been overwritten
+/* Loads a .pte, a .ptn or a bundled program (.bpte). Its files may then be changed or deleted. Only tables of 1 MiB or
+ * more, such as embeddings, are left in them: a run fails with XGR_IO_ERROR if it needs a row that has been overwritten
  * before any run has read it. `options` may be NULL. */
 XGR_API xgr_status xgr_program_load_file(const char* path, const xgr_program_options* options,
                                          xgr_program** out_program, xgr_error* error);

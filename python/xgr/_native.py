@@ -154,6 +154,10 @@ class StepInfo(Sized):
         ("operands", c_char_p),
         ("bytes_touched", c_uint64),
         ("multiply_adds", c_uint64),
+        ("limit", c_char_p),
+        ("node_count", c_size_t),
+        ("is_plain", c_bool),
+        ("exported", c_char_p),
     )
 
 

@@ -50,7 +50,8 @@ def _describe_steps(instance: Instance, call: Callable[[], object]) -> dict[int,
 
     def note(_context: object, pointer: Any) -> None:
         step = pointer.contents
-        texts = {key: getattr(step, key).decode(errors="replace") for key in ("op", "kernel", "reason", "operands")}
+        keys = ("op", "exported", "kernel", "reason", "operands")
+        texts = {key: getattr(step, key).decode(errors="replace") for key in keys}
         described.setdefault(step.id, {**texts, "runner": _RUNNERS[step.runner], "multiply_adds": step.multiply_adds})
 
     _observe(instance, call, lambda *_: None, note, describes_work=True)

@@ -44,6 +44,7 @@ class Step:
 
     id: int
     op: str
+    exported: str  # its main node as the file has it: by its name, or else by its operator's
     kernel: str
     runner: str  # "in_tree", "xnnpack", "delegate" or "user"
     reason: str

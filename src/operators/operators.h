@@ -257,7 +257,7 @@ typedef struct xgr_attention_params {
  *
  * quantized_embedding(table [V, bytes], indices, scales [V] or [V, groups], zero_points?): the indexed rows, as
  * (number - zero point) * scale, in float32 by default. 4-bit numbers are stored plus 8, the first of a byte highest;
- * 2-bit ones plus 2, the first lowest. */
+ * 2-bit ones plus 2, the first lowest. A table in a storage format has no scales and no `bits`. */
 typedef struct xgr_embedding_params {
   int64_t bits;
 } xgr_embedding_params;

@@ -16,7 +16,8 @@ xgr_step_info xgr_plan_step_info(const xgr_plan* plan, uint32_t index) {
                          .operands = "",
                          .limit = step->limit,
                          .node_count = step->member_count,
-                         .is_plain = xgr_step_is_plain(step) && !xgr_step_is_control(step)};
+                         .is_plain = xgr_step_is_plain(step) && !xgr_step_is_control(step),
+                         .exported = step->node->provenance.exported};
 }
 
 void xgr_plan_print(const xgr_plan* plan, xgr_writer writer) {

@@ -11,7 +11,7 @@ matched() { grep -qE -- "$1" "$scratch/out" || fail "no line matches: $1"; }
 lacks() { ! grep -qF -- "$1" "$scratch/out" || fail "standard out has: $1"; }
 
 expect 0 profile $model --seconds 0 --input $programs/dynamic_batch/0_input_0.npy
-matched ' 1 +[0-9.]+ +[0-9.]+  0: linear \(.*\) float32\[4,6\] \[10,6\] \[10\] -> \[4,10\]$'
+matched ' 1 +[0-9.]+ +[0-9.]+  0: linear \(.*\) float32\[4,6\] \[10,6\] \[10\] -> \[4,10\]  aten::linear$'
 matched ' 2 +[0-9.]+ +[0-9.]+  linear \(.*\)$'
 printed out "outside steps"
 sed '1d; /^$/,$d' "$scratch/out" | LC_ALL=C sort -c -s -r -g -k 1,1 || fail "the steps are not in order of time"

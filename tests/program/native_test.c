@@ -103,6 +103,16 @@ static void a_payload_gives_the_programs_inputs_their_names_and_minimums(void** 
   xgr_unload(&model);
 }
 
+static void steps_have_the_names_of_their_nodes(void** state) {
+  (void)state;
+  xgr_error error;
+  xgr_loaded model = xgr_load_fixture("native_zip64", NULL, NULL);
+  xgr_step_info step = {.struct_size = sizeof step};
+  EXPECT_OK(xgr_method_step_info(model.method, 0, &step, &error));
+  assert_string_equal(step.exported, "aten_linear_default");
+  xgr_unload(&model);
+}
+
 static void collect(void* text, const char* part, size_t size) {
   strncat(text, part, xgr_min_size(size, 16383 - strlen(text)));
 }
@@ -128,6 +138,7 @@ int main(void) {
       cmocka_unit_test(zip64_holds_the_same_members),
       cmocka_unit_test(json_escapes_are_decoded_and_depth_is_bounded),
       cmocka_unit_test(a_payload_gives_the_programs_inputs_their_names_and_minimums),
+      cmocka_unit_test(steps_have_the_names_of_their_nodes),
       cmocka_unit_test(quantised_weights_stay_packed),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -84,6 +84,7 @@ static void print_partitions(const xgr_method* method) {
     printf(", \"nodes\": %zu, \"steps\": [", step.node_count);
     start_item(0, 6);
     print_member("", "op", step.op);
+    print_member(", ", "exported", step.exported);
     print_member(", ", "kernel", step.kernel);
     print_member(", ", "reason", step.reason);
     printf(", \"plain\": %s}]}", step.is_plain ? "true" : "false");

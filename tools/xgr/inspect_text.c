@@ -222,6 +222,8 @@ static void print_details(const xgr_method* method) {
     print_line(step.reason);
     fputs("    ends there: ", stdout);
     print_line(step.limit);
+    fputs("    exported as: ", stdout);
+    print_line(step.exported);
   }
 }
 

@@ -131,6 +131,10 @@ static void print_table(row* rows, size_t count, double total, bool is_of_steps)
     const bool has_operands = is_of_steps && each->step->operands != NULL;
     fputs(has_operands ? ") " : ")", stdout);
     print_string(has_operands ? each->step->operands : "");
+    if (is_of_steps && strstr(each->step->info.op, each->step->info.exported) == NULL) {
+      fputs("  ", stdout);
+      print_string(each->step->info.exported);
+    }
     putchar('\n');
   }
   putchar('\n');
