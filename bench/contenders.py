@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import executorch_runner
-from bench.models import NCNN, ONNX, PTE, Model
+from bench.models import MNN, NCNN, ONNX, PTE, Model
 
 # Given the model and the path of xgr, the words that start the program.
 Program = Callable[[Model, Path], list[str]]
@@ -65,6 +65,8 @@ _TABLE = (
     ),
     Contender("onnxruntime", "ONNX Runtime", _python("onnxruntime"), ONNX),
     Contender("openvino", "OpenVINO", _python("openvino"), ONNX),
+    Contender("openvino-default", "OpenVINO, default precision", _python("openvino-default"), ONNX),
+    Contender("mnn", "MNN", _python("mnn"), MNN),
     Contender("ncnn", "ncnn", _python("ncnn"), NCNN),
 )
 CONTENDERS = {contender.name: contender for contender in _TABLE}

@@ -2,6 +2,7 @@
 
 model.pte          for xgr and ExecuTorch
 model.onnx         for ONNX Runtime and OpenVINO
+model.mnn          for MNN
 model.ncnn.param   for ncnn, with model.ncnn.bin
 input_<i>.npy      the call that is checked and timed
 expected_<i>.npy   PyTorch's outputs; for a quantised model, those of its quantised reference
@@ -16,6 +17,7 @@ from bench.paths import CACHE
 PTE = "model.pte"
 ONNX = "model.onnx"
 NCNN = "model.ncnn.param"
+MNN = "model.mnn"
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WHISPER = "openai/whisper-tiny"
@@ -48,15 +50,29 @@ class Model:
         return [self.folder / f"{stem}_{i}.npy" for i in range(count)]
 
 
+_COMMON = (PTE, ONNX, MNN)
+_FAMILIES = {
+    "vocoder": "Vocoder",
+    "experts": "Mixture of experts, one token",
+    "video": "Video, 3-D convolutions",
+    "recommender": "Recommender, 256 users",
+    "state_space": "State-space block, 16 steps",
+    "lstm": "LSTM, 32 steps",
+    "super_resolution": "Super-resolution",
+    "unet": "U-Net",
+}
+_ROUTED = {"cnn": "Small CNN", "prefill": "Two blocks, 64 tokens", "token": "Two blocks, one token"}
+_ROUTES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8 weights", "int4": "4-bit weights"}
+
 _TABLE = (
-    Model("mobilenet_v2", "MobileNetV2", "vision.mobilenet_v2", (PTE, ONNX, NCNN)),
-    Model("mobilenet_v3_small", "MobileNetV3-Small", "vision.mobilenet_v3_small", (PTE, ONNX, NCNN)),
-    Model("resnet18", "ResNet-18", "vision.resnet18", (PTE, ONNX, NCNN)),
-    Model("resnet50", "ResNet-50", "vision.resnet50", (PTE, ONNX, NCNN)),
-    Model("minilm", "MiniLM-L6, 128 tokens", "text.minilm", (PTE, ONNX)),
-    Model("minilm_dynamic", "MiniLM-L6, 48 of up to 256 tokens", "text.minilm_dynamic", (PTE, ONNX)),
-    Model("vit", "ViT-B/16", "vision.vit", (PTE, ONNX)),
-    Model("whisper_encoder", "Whisper-tiny encoder", "speech.whisper_encoder", (PTE, ONNX)),
+    Model("mobilenet_v2", "MobileNetV2", "vision.mobilenet_v2", (*_COMMON, NCNN)),
+    Model("mobilenet_v3_small", "MobileNetV3-Small", "vision.mobilenet_v3_small", (*_COMMON, NCNN)),
+    Model("resnet18", "ResNet-18", "vision.resnet18", (*_COMMON, NCNN)),
+    Model("resnet50", "ResNet-50", "vision.resnet50", (*_COMMON, NCNN)),
+    Model("minilm", "MiniLM-L6, 128 tokens", "text.minilm", _COMMON),
+    Model("minilm_dynamic", "MiniLM-L6, 48 of up to 256 tokens", "text.minilm_dynamic", _COMMON),
+    Model("vit", "ViT-B/16", "vision.vit", _COMMON),
+    Model("whisper_encoder", "Whisper-tiny encoder", "speech.whisper_encoder", _COMMON),
     Model("mobilenet_v2_int8", "MobileNetV2, static int8", "vision.mobilenet_v2", quantised=True),
     Model("resnet50_int8", "ResNet-50, static int8", "vision.resnet50", quantised=True),
     Model("minilm_int8", "MiniLM-L6, dynamic int8", "text.minilm", quantised=True),
@@ -74,11 +90,18 @@ _TABLE = (
     Model("whisper_encoder_native", "Whisper-tiny encoder, for NativeBackend", "speech.whisper_encoder", whole_graph=True),
     Model("small_layers", "30 small linear layers", "synthetic.small_layers"),
     # These show whether the gains carry over to other architectures, sizes and batches.
-    Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", (PTE, ONNX)),
-    Model("dinov2", "DINOv2-small, 257 tokens", "vision.dinov2", (PTE, ONNX)),
-    Model("convnext", "ConvNeXt-Tiny", "vision.convnext", (PTE, ONNX)),
-    Model("efficientnet", "EfficientNet-B0, 4 images of 160", "vision.efficientnet", (PTE, ONNX)),
-    Model("googlenet", "GoogLeNet, 4 images of 192", "vision.googlenet", (PTE, ONNX)),
-    Model("regnet", "RegNetY-800MF, 4 images of 128", "vision.regnet", (PTE, ONNX)),
+    Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", _COMMON),
+    Model("dinov2", "DINOv2-small, 257 tokens", "vision.dinov2", _COMMON),
+    Model("convnext", "ConvNeXt-Tiny", "vision.convnext", _COMMON),
+    Model("efficientnet", "EfficientNet-B0, 4 images of 160", "vision.efficientnet", _COMMON),
+    Model("googlenet", "GoogLeNet, 4 images of 192", "vision.googlenet", _COMMON),
+    Model("regnet", "RegNetY-800MF, 4 images of 128", "vision.regnet", _COMMON),
+    *(Model(name, title, f"families.{name}", _COMMON) for name, title in _FAMILIES.items()),
+    *(
+        Model(f"{name}_{route}", f"{title}, {words}", "routes.routed")
+        for name, title in _ROUTED.items()
+        for route, words in _ROUTES.items()
+        if name != "cnn" or not route.startswith("int")
+    ),
 )
 MODELS = {model.name: model for model in _TABLE}

@@ -43,11 +43,27 @@ def _openvino(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
     config = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": args.threads,
-        "INFERENCE_PRECISION_HINT": "f32",  # the default is bf16 on CPUs that have it
         "ENABLE_HYPER_THREADING": True,  # or it may use fewer threads than asked for
     }
+    if args.peer != "openvino-default":
+        config["INFERENCE_PRECISION_HINT"] = "f32"  # the default is bf16 on CPUs that have it
     request = openvino.Core().compile_model(args.model, "CPU", config).create_infer_request()
     return lambda: request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple()
+
+
+def _mnn(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
+    """It has no int64, and the input's order is that of its ONNX file."""
+    import MNN
+    import onnx
+
+    graph = onnx.load(args.model.with_suffix(".onnx")).graph
+    names = [[each.name for each in slots] for slots in (graph.input, graph.output)]
+    runtime = MNN.nn.create_runtime_manager(({"backend": "CPU", "precision": "high", "numThread": args.threads},))
+    module = MNN.nn.load_module_from_file(str(args.model), *names, runtime_manager=runtime)
+    arrays = [array.astype(np.int32) if array.dtype == np.int64 else array for array in inputs]
+    types = [MNN.expr.int if array.dtype == np.int32 else MNN.expr.float for array in arrays]
+    feed = [MNN.expr.const(a, list(a.shape), MNN.expr.NCHW, kind) for a, kind in zip(arrays, types, strict=True)]
+    return lambda: [MNN.expr.convert(output, MNN.expr.NCHW).read().copy() for output in module.forward(feed)]
 
 
 def _ncnn(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
@@ -98,7 +114,14 @@ def executorch_loader(threads: int) -> Callable[[Path, str], Callable[[list[np.n
     return load
 
 
-_LOADERS = {"onnxruntime": _onnxruntime, "openvino": _openvino, "ncnn": _ncnn, "executorch": _executorch}
+_LOADERS = {
+    "onnxruntime": _onnxruntime,
+    "openvino": _openvino,
+    "openvino-default": _openvino,
+    "mnn": _mnn,
+    "ncnn": _ncnn,
+    "executorch": _executorch,
+}
 
 
 def _time_ms(call: Call) -> float:
@@ -134,9 +157,12 @@ def _parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = _parse_arguments()
+    # Some runtimes print what they find out about the CPU.
+    results = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     call = _LOADERS[args.peer](args, [np.load(path) for path in args.input])
     if args.command == "bench":
-        print(json.dumps(_bench(call, args.seconds)))
+        print(json.dumps(_bench(call, args.seconds)), file=results, flush=True)
         return
     args.output_dir.mkdir(parents=True, exist_ok=True)
     for position, output in enumerate(call()):

@@ -31,7 +31,9 @@ class _Timing:
 def _time(xgr: Path, folder: Path, seconds: float) -> _Timing:
     command = [str(xgr), "bench", str(folder / "model.pte"), "--threads", "1", "--seconds", str(seconds), "--json"]
     command += [word for path in sorted(folder.glob("input_*.npy")) for word in ("--input", str(path))]
-    return _Timing(**json.loads((folder / "work.json").read_text()), milliseconds=json.loads(output_of(command))["best_ms"])
+    return _Timing(
+        **json.loads((folder / "work.json").read_text()), milliseconds=json.loads(output_of(command))["best_ms"]
+    )
 
 
 def main(xgr: Path, seconds: float) -> int:

@@ -1,6 +1,7 @@
 """Writes one PyTorch module in each runtime's format, by each exporter's default route."""
 
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from importlib.metadata import distribution
@@ -17,11 +18,13 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 from bench.export import reference
 from bench.export.reference import Inputs
-from bench.models import NCNN, ONNX, PTE, Model
+from bench.models import MNN, NCNN, ONNX, PTE, Model
 from examples.export_for_mlx import generate_serializers
 
 
-def write_fp32(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None) -> None:
+def write_fp32(
+    model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_shapes: Any = None, noise: float | None = None
+) -> None:
     """Fills the model's folder from a module that returns one tensor."""
     module.eval()
     _write_pte(model, module, inputs, dynamic_shapes)
@@ -29,7 +32,9 @@ def write_fp32(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_sh
         torch.onnx.export(module, inputs, model.folder / ONNX, dynamic_shapes=dynamic_shapes, external_data=False)
     if NCNN in model.files:
         _convert_onnx_to_ncnn(model)
-    reference.save(model, inputs, module(*inputs))
+    if MNN in model.files:
+        _convert_onnx_to_mnn(model)
+    reference.save(model, inputs, module(*inputs), noise)
 
 
 def write_int8(model: Model, module: torch.nn.Module, samples: Sequence[Inputs], *, dynamic: bool) -> None:
@@ -76,3 +81,9 @@ def _convert_onnx_to_ncnn(model: Model) -> None:
     with tempfile.TemporaryDirectory(dir=model.folder) as scratch:
         (model.folder / scratch / ONNX).symlink_to(model.folder / ONNX)
         subprocess.run([pnnx, ONNX, "fp16=0", *outputs], cwd=scratch, check=True)
+
+
+def _convert_onnx_to_mnn(model: Model) -> None:
+    """Calls the converter itself, since the package's command reports each use to its makers."""
+    words = ["-f", "ONNX", "--modelFile", str(model.folder / ONNX), "--MNNModel", str(model.folder / MNN)]
+    subprocess.run([sys.executable, "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", *words], check=True)

@@ -6,6 +6,7 @@ A case's folder has model.pte, its inputs, and work.json: the bytes that it must
 import json
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ def _elementwise() -> Iterator[Case]:
 def _reductions() -> Iterator[Case]:
     for name in ("sum", "mean", "amax", "argmax", "var", "softmax", "log_softmax", "cumsum"):
         for dim, words in (-1, "along rows"), (0, "across rows"):
-            yield f"{name} {words}", lambda x, f=getattr(torch, name), dim=dim: f(x, dim), (_rows(),)
+            yield f"{name} {words}", partial(getattr(torch, name), dim=dim), (_rows(),)
     yield "sum of all", torch.sum, (_rows(),)
     yield "max with indices", lambda x: tuple(x.max(-1)), (_rows(),)
     yield "any", lambda x: x.any(-1), (_rows() > 5,)

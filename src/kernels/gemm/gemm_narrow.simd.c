@@ -170,9 +170,9 @@ typedef struct loops {
 EACH_ENCODING(DEFINE_LOOPS)
 
 static loops loops_for(const xgr_narrow_layout* layout) {
-#define LIST_LOOPS(encoding) [encoding] = {add_products_##encoding, widen_##encoding},
-  static const loops all[] = {EACH_ENCODING(LIST_LOOPS)};
-  return all[layout->halves == XGR_BFLOAT16 ? BFLOAT16 : layout->form.bits];
+#define LIST_LOOPS(encoding) chosen == (encoding) ? (loops){add_products_##encoding, widen_##encoding}:
+  const size_t chosen = layout->halves == XGR_BFLOAT16 ? BFLOAT16 : layout->form.bits;
+  return EACH_ENCODING(LIST_LOOPS)(loops){add_products_FLOAT16, widen_FLOAT16};
 }
 
 static void multiply_row(reader* r, const uint8_t* panel, const float* x, const xgr_output_f32* out, size_t columns) {

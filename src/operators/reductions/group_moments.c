@@ -108,7 +108,7 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   const size_t size = channels / (size_t)params->groups;
   xgr_parallel_for(step->context->pool, images * BANDS, pixel_count(call->inputs[0]) * channels / BANDS, sum_bands,
                    step);
-  for (size_t first = 0; first < images * channels; first += size) {
+  for (size_t first = 0; channels > 0 && first < images * channels; first += size) {
     const moments* bands = (const moments*)step->scratch + first / channels * BANDS * channels + first % channels;
     moments group = {0};
     for (size_t i = 0; i < BANDS * size; i++) {

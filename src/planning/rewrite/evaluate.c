@@ -132,7 +132,7 @@ static bool evaluate_node(xgr_emitter* emitter, const xgr_node* node, xgr_tempor
   if (!xgr_may_evaluate(emitter->graph, &call)) {
     return false;
   }
-  if (xgr_is_alias(&call)) {
+  if (node->input_count > 0 && xgr_is_alias(&call)) {
     out->array.data = operands->array.data;
     out->block = operands->block;
     operands->block = (xgr_block){0};

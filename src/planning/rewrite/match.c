@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include <string.h>
-
 #include "core/elements.h"
 
 enum { LONGEST_TRACE = 16 };

@@ -47,7 +47,9 @@ def score_functions():
         shapes = {"": (7, 19), "_for_one_row": (1, 37)}
         for suffix, (rows, keys) in shapes.items():
             inputs = (operands or heads)(rows, keys)
-            yield Case(name + suffix, FUSED + " -where -add", module, [(*inputs, *(make(rows, keys) for make in others))])
+            yield Case(
+                name + suffix, FUSED + " -where -add", module, [(*inputs, *(make(rows, keys) for make in others))]
+            )
 
     def padded(rows, keys):
         """The second of the batch sees nothing at all."""

@@ -33,7 +33,9 @@ def depth_first():
         middle = a(x)
         return c(b(middle)), middle.amax((2, 3))
 
-    yield Case("middle_is_read_again", "-depth_first_f32", Function(keeps_middle, *inverted(2)), [(randn(1, 2, 27, 27),)])
+    yield Case(
+        "middle_is_read_again", "-depth_first_f32", Function(keeps_middle, *inverted(2)), [(randn(1, 2, 27, 27),)]
+    )
 
 
 def squeeze_excite():

@@ -55,7 +55,9 @@ def halves():
         yield Case(f"{name}_image", "-convolution", cast(dtype, image), [(randn(1, 8, 6, 6),)], tolerance=tolerance)
     identity = torch.eye(64).half()
     yield narrow("cast_of_an_input_rounds", lambda w, x: linear(x.half(), w).float(), identity)
-    nearly_one = Weights(lambda w, x: linear((x * 0 + 1).half(), w).floor().float(), torch.tensor([[1, -(2**-14)]]).half())
+    nearly_one = Weights(
+        lambda w, x: linear((x * 0 + 1).half(), w).floor().float(), torch.tensor([[1, -(2**-14)]]).half()
+    )
     yield Case("floor_reads_the_rounded_sum", "gemm_narrow", nearly_one, [(randn(1, 2),)], delegated=False)
 
 

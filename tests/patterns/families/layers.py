@@ -40,7 +40,9 @@ def norms():
     tiny = Function(lambda x: (x * x + 1e-42).sqrt().log() + (x - 95).exp().log())
     yield Case("subnormals_are_kept", "rows", tiny, [(1e-20 * randn(3, 5),)], tolerance=1e-4, delegated=False)
     small = Function(lambda a, x: a(x) * 1e38, nn.Linear(20, 3, bias=False))
-    yield Case("subnormals_are_multiplied", "gemm_f32", small, [(1e-39 * randn(2, 20),)], tolerance=1e-4, delegated=False)
+    yield Case(
+        "subnormals_are_multiplied", "gemm_f32", small, [(1e-39 * randn(2, 20),)], tolerance=1e-4, delegated=False
+    )
     added = Function(lambda norm, x, y: norm(x + y), scaled(nn.LayerNorm(20)))
     yield Case("add_with_norm", "add+layer_norm", added, [(randn(3, 20), randn(3, 20))])
     yield Case("broadcast_add_with_norm", "add+layer_norm", added, [(randn(3, 1), randn(2, 1, 20))])
@@ -63,8 +65,12 @@ def rotations():
     yield Case("rotary_swapped", "rows -concat -negate -add -multiply", swapped, call)
     woven = Function(lambda x, cos, sin: torch.cat((x[..., ::2] * cos, x[..., 1::2] * sin), -1))
     yield Case("every_other_column", "rows -concat", woven, [(randn(2, 5, 20), randn(5, 10), randn(5, 1))])
-    yield Case("rotary_the_other_way", "rows -concat -negate -add -multiply", Function(lambda *x: halves(*x, sign=1)), call)
-    yield Case("rotary_pairs", "rows -concat -add -multiply", Function(pairs), [(randn(2, 5, 20), randn(5, 10), randn(5, 10))])
+    yield Case(
+        "rotary_the_other_way", "rows -concat -negate -add -multiply", Function(lambda *x: halves(*x, sign=1)), call
+    )
+    yield Case(
+        "rotary_pairs", "rows -concat -add -multiply", Function(pairs), [(randn(2, 5, 20), randn(5, 10), randn(5, 10))]
+    )
 
 
 def linears():

@@ -32,7 +32,9 @@ def transposed():
     yield layer("upsampled_line", "direct_f32", nn.ConvTranspose1d(6, 70, 16, 8, 4), 2, 6, 250)
     yield layer("phases_without_taps", "direct_f32", nn.ConvTranspose1d(5, 3, 2, 5), 1, 5, 9)
     yield layer("odd_phases", "direct_f32", nn.ConvTranspose2d(16, 2, 3, 2, 1, 1), 2, 16, 40, 5)
-    yield layer("dilated_phases", "direct_f32", nn.ConvTranspose2d(3, 9, (3, 4), (2, 3), (3, 1), dilation=2), 1, 3, 5, 4)
+    yield layer(
+        "dilated_phases", "direct_f32", nn.ConvTranspose2d(3, 9, (3, 4), (2, 3), (3, 1), dilation=2), 1, 3, 5, 4
+    )
     lengths = [(randn(1, 4, length),) for length in (30, 2, 90)]
     yield Case("any_length", "direct_f32", nn.ConvTranspose1d(4, 5, 7, 3, 2), lengths, ({2: Dim("n", min=2, max=99)},))
 
