@@ -96,7 +96,8 @@ _TABLE = (
     Model("efficientnet", "EfficientNet-B0, 4 images of 160", "vision.efficientnet", _COMMON),
     Model("googlenet", "GoogLeNet, 4 images of 192", "vision.googlenet", _COMMON),
     Model("regnet", "RegNetY-800MF, 4 images of 128", "vision.regnet", _COMMON),
-    *(Model(name, title, f"families.{name}", _COMMON) for name, title in _FAMILIES.items()),
+    # MNN's converter crashes on the LSTM.
+    *(Model(n, title, f"families.{n}", (PTE, ONNX) if n == "lstm" else _COMMON) for n, title in _FAMILIES.items()),
     *(
         Model(f"{name}_{route}", f"{title}, {words}", "routes.routed")
         for name, title in _ROUTED.items()

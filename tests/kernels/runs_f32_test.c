@@ -55,7 +55,7 @@ static void products_over_runs_are_right_and_stay_in_bounds(void** state) {
 
 static void bags_are_summed_in_bounds(void** state) {
   (void)state;
-  enum { TABLE_ROWS = 5, BAGS = 3, ROWS = 9 };
+  enum { TABLE_ROWS = 5, BAGS = 3, ROWS = 300 };
   XGR_FOR_EACH_VARIANT(cpu) {
     for (size_t count = 1; count < 150; count += 11) {
       const float* x = xgr_guarded_floats(TABLE_ROWS * count);

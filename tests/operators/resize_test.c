@@ -57,6 +57,12 @@ static void resizing_matches_the_reference(void** state) {
                   {IN_TREE, "resize_linear", {"f32 [2,2,5,3,2]"}, "size=3,2,7 align_corners=1"});
 }
 
+static void an_infinite_pixel_stays_infinite(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(
+      NULL, {EITHER, "resize_linear", {"f32 [1,2,1] {inf,1}"}, "size=4", {"[1,4,1] {inf,inf,inf,1}"}, "resize_f32"});
+}
+
 static void channels_may_change_between_runs(void** state) {
   (void)state;
   XGR_CHECK_NODES(resample, {XNNPACK, "resize_linear", {"f32 [1,3,4,2] [1,3,4,17] [1,3,4,1]"}, "size=5,7"},
@@ -95,11 +101,9 @@ static void bad_sizes_are_refused(void** state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(resizing_matches_the_reference),
-      cmocka_unit_test(channels_may_change_between_runs),
-      cmocka_unit_test(adaptive_pooling_matches_the_reference),
-      cmocka_unit_test(sizes_may_come_from_inputs),
-      cmocka_unit_test(bad_sizes_are_refused),
+      cmocka_unit_test(resizing_matches_the_reference),   cmocka_unit_test(an_infinite_pixel_stays_infinite),
+      cmocka_unit_test(channels_may_change_between_runs), cmocka_unit_test(adaptive_pooling_matches_the_reference),
+      cmocka_unit_test(sizes_may_come_from_inputs),       cmocka_unit_test(bad_sizes_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,13 +24,23 @@ static void scale_rows(size_t rows, size_t count, const float* x, const float* f
   }
 }
 
-enum { LINE_FLOATS = 16, BAG_VECTORS = 4, ROWS_AHEAD = 16 };
+enum {
+  LINE_FLOATS = 16,
+  BAG_VECTORS = 4,
+  ROWS_AHEAD = 16,
+  BLOCK_ROWS = 256 /* Of a long bag, which are summed apart. */
+};
 
 /* The rows lie anywhere, so each of the first `fetched` fetches one that is to come. */
 XGR_INLINE void sum_part_of_bag(size_t vectors, size_t lanes, size_t rows, size_t count, const float* x,
                                 const int64_t* indices, size_t fetched, float factor, float* out) {
   xgr_floats sums[BAG_VECTORS] = {0};
+  xgr_floats earlier[BAG_VECTORS] = {0};
   for (size_t row = 0; row < rows; row++) {
+    for (size_t v = 0; row % BLOCK_ROWS == BLOCK_ROWS - 1 && v < vectors; v++) {
+      earlier[v] += sums[v];
+      sums[v] = xgr_splat(0);
+    }
     for (size_t i = 0; row < fetched && i <= vectors * XGR_LANES; i += LINE_FLOATS) {
       xgr_fetch((uintptr_t)(x + (size_t)indices[row + ROWS_AHEAD] * count) +
                 (i - (i > 0 && i == vectors * XGR_LANES)) * sizeof *x);
@@ -39,7 +49,9 @@ XGR_INLINE void sum_part_of_bag(size_t vectors, size_t lanes, size_t rows, size_
       sums[v] += xgr_load_part(x + (size_t)indices[row] * count + v * XGR_LANES, lanes);
     }
   }
-  XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { xgr_store_part(out + v * XGR_LANES, lanes, sums[v] * factor); }
+  XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
+    xgr_store_part(out + v * XGR_LANES, lanes, (earlier[v] + sums[v]) * factor);
+  }
 }
 
 static void sum_bags(size_t bags, size_t rows, size_t count, const float* x, const int64_t* indices, float factor,

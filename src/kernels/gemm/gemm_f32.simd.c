@@ -15,7 +15,7 @@ enum {
 };
 
 /* A strip's part of `b` stays in the first-level cache if the depth is small. Otherwise a tile's rows of `a` do. */
-enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2 };
+enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2, HALF_TILE_DEPTH = 224 };
 
 /* All the rows of a few panels, of which the last may be a part, over one block of the depth. */
 typedef struct strip {
@@ -272,7 +272,9 @@ static void multiply_blocks(const xgr_gemm_f32* product, size_t out_step, const 
 }
 
 static void multiply_runs(const xgr_gemm_f32* product, const xgr_gemm_run* runs, size_t count) {
-  const size_t blocks = xgr_max_size(xgr_divide_up(count * product->depth, XGR_GEMM_BLOCK_DEPTH), 1);
+  /* Half a tile reads its weights too fast for the second-level cache. */
+  const size_t deepest = IS_WIDE && product->columns <= TILE_COLUMNS / 2 ? HALF_TILE_DEPTH : XGR_GEMM_BLOCK_DEPTH;
+  const size_t blocks = xgr_max_size(xgr_divide_up(count * product->depth, deepest), 1);
   const size_t most = xgr_max_size(xgr_divide_up(count, blocks), 1);
   for (size_t done = 0; product->rows > 0 && (done < count || done == 0); done += most) {
     const size_t taken = xgr_min_size(most, count - done);

@@ -199,13 +199,13 @@ static xgr_value_id emit_contents(xgr_emitter* emitter, const formula* f, const 
   const xgr_storage storage = choose_storage(f, c, &shift);
   xgr_array like = xgr_array_make(XGR_UINT8, &(xgr_shape){2, {(int64_t)f->outputs, (int64_t)f->depth}}, NULL);
   like.quantization = xgr_region_copy(&emitter->graph->region, &storage, sizeof storage);
+  if (like.quantization == NULL) {
+    return xgr_emit_failure(emitter, XGR_OUT_OF_MEMORY, "out of memory");
+  }
   xgr_value_id stored = XGR_NO_VALUE;
-  void* rows = NULL;
-  emitter->status = like.quantization != NULL
-                        ? xgr_graph_append_blank(emitter->graph, &like, &stored, &rows, emitter->error)
-                        : xgr_out_of_memory(emitter->error);
-  for (size_t output = 0; emitter->status == XGR_OK && output < f->outputs; output++) {
-    write_row(f, c, &storage, shift, output, (uint8_t*)rows + output * xgr_stored_row_size(&like));
+  uint8_t* rows = xgr_emit_blank(emitter, &like, &stored);
+  for (size_t output = 0; rows != NULL && output < f->outputs; output++) {
+    write_row(f, c, &storage, shift, output, rows + output * xgr_stored_row_size(&like));
   }
   return stored;
 }

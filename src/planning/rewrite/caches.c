@@ -60,6 +60,7 @@ static xgr_state* cache_written_by(const xgr_rewriter* rewriter, const xgr_node*
              : NULL;
 }
 
+/* It changes the state's type, which is sound only as it is alone in its pass: the count of readers is then exact. */
 bool xgr_store_cache_as_halves(xgr_rewriter* rewriter, const xgr_node* node) {
   xgr_emitter* emitter = &rewriter->emitter;
   xgr_state* state = rewriter->options->target.has_float16_caches ? cache_written_by(rewriter, node) : NULL;

@@ -1,5 +1,6 @@
 /* Folds a multiply or an add by one constant for each channel, as a batch norm makes, into the constant filter and
  * bias of the convolution or linear before it. Only in float32, where the rounding that it moves does not matter. */
+#include "operators/images/window.h"
 #include "planning/rewrite/match.h"
 #include "planning/rewrite/rules.h"
 
@@ -48,11 +49,7 @@ static bool is_per_channel(const xgr_rewriter* rewriter, xgr_value_id operand, x
 /* NULL after a failure. */
 static float* emit_blank(xgr_emitter* emitter, const xgr_shape* shape, xgr_value_id* out_value) {
   const xgr_array like = xgr_array_make(XGR_FLOAT32, shape, NULL);
-  void* data = NULL;
-  if (emitter->status == XGR_OK) {
-    emitter->status = xgr_graph_append_blank(emitter->graph, &like, out_value, &data, emitter->error);
-  }
-  return emitter->status == XGR_OK ? data : NULL;
+  return xgr_emit_blank(emitter, &like, out_value);
 }
 
 static xgr_value_id emit_scaled_filter(xgr_rewriter* rewriter, const layer* found, const float* factors) {
@@ -125,4 +122,32 @@ bool xgr_fold_channel_constants(xgr_rewriter* rewriter, const xgr_node* node) {
     }
   }
   return false;
+}
+
+/* For XNNPACK, a batch norm that stands alone is exported as a depthwise convolution of one tap. As arithmetic it
+ * fuses. */
+bool xgr_scale_channels(xgr_rewriter* rewriter, const xgr_node* node) {
+  if (node->op != &xgr_op_depthwise_conv || !xgr_is_float32(rewriter, node->inputs[0]) ||
+      !xgr_is_float32(rewriter, node->inputs[XGR_WEIGHT]) || !xgr_is_float32(rewriter, node->outputs[0])) {
+    return false;
+  }
+  const xgr_conv_params* params = node->params;
+  const xgr_shape image = xgr_rewriter_array(rewriter, node->inputs[0])->shape;
+  const xgr_shape filter = xgr_rewriter_array(rewriter, node->inputs[XGR_WEIGHT])->shape;
+  const xgr_geometry geometry = xgr_geometry_make(&params->window, filter.dims + 1, &image, NULL);
+  const int64_t channels = xgr_shape_back(&filter, 1);
+  if (!xgr_geometry_is_pointwise(&geometry) || channels <= 0 || xgr_shape_back(&image, 1) != channels) {
+    return false;
+  }
+  const bool has_bias = xgr_node_input(node, XGR_BIAS) != XGR_NO_VALUE;
+  xgr_node last = {.op = has_bias ? &xgr_op_add : &xgr_op_multiply,
+                   .range = node->range,
+                   .input_count = 2,
+                   .outputs = node->outputs};
+  const xgr_value_id factors = node->inputs[XGR_WEIGHT];
+  last.inputs = has_bias
+                    ? (xgr_value_id[]){xgr_emit(&rewriter->emitter, &xgr_op_multiply, NULL, node->inputs[0], factors),
+                                       node->inputs[XGR_BIAS]}
+                    : (xgr_value_id[]){node->inputs[0], factors};
+  return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &last));
 }

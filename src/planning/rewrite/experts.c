@@ -129,16 +129,21 @@ static xgr_value_id emit_table(xgr_rewriter* rewriter, xgr_value_id value, uint3
     return fits ? node.inputs[0] : XGR_NO_VALUE;
   }
   xgr_value_id inputs[2];
+  int64_t matrices = XGR_UNKNOWN;
   bool fits = xgr_is_elementwise(node.op) && node.input_count <= 2;
   for (uint32_t i = 0; fits && i < node.input_count; i++) {
     const xgr_array* input = xgr_rewriter_array(rewriter, node.inputs[i]);
-    const bool is_number = input->is_constant && xgr_array_count(input) == 1 && input->shape.rank <= 1;
-    fits = is_number || input->shape.rank == xgr_rank_of(rewriter, value);
-    inputs[i] = is_number ? node.inputs[i] : emit_table(rewriter, node.inputs[i], depth_left - 1, choices);
-    fits = fits && inputs[i] != XGR_NO_VALUE;
-    fits = fits && (i == 0 || is_number || xgr_rank_of(rewriter, inputs[0]) <= 1 ||
-                    xgr_rewriter_array(rewriter, inputs[0])->shape.dims[0] ==
-                        xgr_rewriter_array(rewriter, inputs[1])->shape.dims[0]);
+    inputs[i] = node.inputs[i];
+    if (input->is_constant && xgr_array_count(input) == 1 && input->shape.rank <= 1) {
+      continue;
+    }
+    inputs[i] = input->shape.rank == xgr_rank_of(rewriter, value)
+                    ? emit_table(rewriter, inputs[i], depth_left - 1, choices)
+                    : XGR_NO_VALUE;
+    const int64_t count =
+        inputs[i] != XGR_NO_VALUE ? xgr_rewriter_array(rewriter, inputs[i])->shape.dims[0] : XGR_UNKNOWN;
+    fits = count != XGR_UNKNOWN && xgr_dims_may_match(matrices, count);
+    matrices = count;
   }
   node.inputs = inputs;
   return fits ? xgr_emit_like(rewriter, &node) : XGR_NO_VALUE;
@@ -187,7 +192,6 @@ static bool find_product(const arrangement* a, uint32_t rank, bool is_left, uint
 
 /* XGR_NO_VALUE if folding the table would make it larger than what it is computed from. */
 static xgr_value_id emit_narrow_table(xgr_rewriter* rewriter, xgr_value_id table, const product* p) {
-  xgr_emitter* emitter = &rewriter->emitter;
   const int64_t matrices = xgr_rewriter_array(rewriter, table)->shape.dims[0];
   const bool input_major = p->params.input_major;
   const xgr_shape shape = {3, {matrices, input_major ? p->depth : p->outputs, input_major ? p->outputs : p->depth}};
@@ -200,12 +204,7 @@ static xgr_value_id emit_narrow_table(xgr_rewriter* rewriter, xgr_value_id table
   source = input_major
                ? XGR_NO_VALUE
                : xgr_emit_affine_weight(rewriter, table, (size_t)(matrices * p->outputs), (size_t)p->depth, false);
-  if (source != XGR_NO_VALUE && emitter->status == XGR_OK) {
-    xgr_array like = *xgr_rewriter_array(rewriter, source);
-    like.shape = shape;
-    emitter->status = xgr_graph_append_alias(emitter->graph, &like, source, &source, emitter->error);
-  }
-  return source;
+  return source != XGR_NO_VALUE ? xgr_emit_alias(&rewriter->emitter, source, &shape) : XGR_NO_VALUE;
 }
 
 static bool has_same_batch(const xgr_rewriter* rewriter, const xgr_node* matmul) {

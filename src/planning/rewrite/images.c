@@ -1,5 +1,4 @@
 /* Rules that spare images their transposes and their dims of 1. */
-#include "operators/images/window.h"
 #include "planning/rewrite/match.h"
 #include "planning/rewrite/rules.h"
 
@@ -43,10 +42,9 @@ bool xgr_convolve_line(xgr_rewriter* rewriter, const xgr_node* node) {
   if (!may_be_a_line(rewriter, node)) {
     return false;
   }
-  xgr_emitter* emitter = &rewriter->emitter;
   const xgr_shape image = shape_of(rewriter, node->inputs[0]);
   const xgr_shape result = shape_of(rewriter, node->outputs[0]);
-  xgr_array filter = *xgr_rewriter_array(rewriter, node->inputs[XGR_WEIGHT]);
+  const xgr_array filter = *xgr_rewriter_array(rewriter, node->inputs[XGR_WEIGHT]);
   xgr_conv_params params = *(const xgr_conv_params*)node->params;
   const uint32_t unit = image.dims[1] == 1 && filter.shape.dims[1] == 1 ? 1 : 2;
   if (image.dims[unit] != 1 || filter.shape.dims[unit] != 1 || result.dims[unit] != 1 ||
@@ -60,44 +58,15 @@ bool xgr_convolve_line(xgr_rewriter* rewriter, const xgr_node* node) {
     keep_entry(lists[i], 2 - unit);
   }
   const xgr_shape line = without_dim(image, unit);
-  xgr_value_id inputs[] = {XGR_NO_VALUE, XGR_NO_VALUE, xgr_node_input(node, XGR_BIAS)};
-  filter.shape = without_dim(filter.shape, unit);
-  emitter->status =
-      xgr_graph_append_alias(emitter->graph, &filter, node->inputs[XGR_WEIGHT], &inputs[XGR_WEIGHT], emitter->error);
-  inputs[0] = xgr_emit_with_shape(rewriter, node->inputs[0], &line);
+  const xgr_shape taps = without_dim(filter.shape, unit);
+  xgr_value_id inputs[] = {xgr_emit_with_shape(rewriter, node->inputs[0], &line),
+                           xgr_emit_alias(&rewriter->emitter, node->inputs[XGR_WEIGHT], &taps),
+                           xgr_node_input(node, XGR_BIAS)};
   xgr_node lowered = *node;
   lowered.params = &params;
   lowered.inputs = inputs;
   return xgr_replace(rewriter, node->outputs[0],
                      xgr_emit_with_shape(rewriter, xgr_emit_like(rewriter, &lowered), &result));
-}
-
-/* For XNNPACK, a batch norm that stands alone is exported as a depthwise convolution of one tap. As arithmetic it
- * fuses. */
-bool xgr_scale_channels(xgr_rewriter* rewriter, const xgr_node* node) {
-  if (node->op != &xgr_op_depthwise_conv || !xgr_is_float32(rewriter, node->inputs[0]) ||
-      !xgr_is_float32(rewriter, node->inputs[XGR_WEIGHT]) || !xgr_is_float32(rewriter, node->outputs[0])) {
-    return false;
-  }
-  const xgr_conv_params* params = node->params;
-  const xgr_shape image = shape_of(rewriter, node->inputs[0]);
-  const xgr_shape filter = shape_of(rewriter, node->inputs[XGR_WEIGHT]);
-  const xgr_geometry geometry = xgr_geometry_make(&params->window, filter.dims + 1, &image, NULL);
-  const int64_t channels = xgr_shape_back(&filter, 1);
-  if (!xgr_geometry_is_pointwise(&geometry) || channels <= 0 || xgr_shape_back(&image, 1) != channels) {
-    return false;
-  }
-  const bool has_bias = xgr_node_input(node, XGR_BIAS) != XGR_NO_VALUE;
-  xgr_node last = {.op = has_bias ? &xgr_op_add : &xgr_op_multiply,
-                   .range = node->range,
-                   .input_count = 2,
-                   .outputs = node->outputs};
-  const xgr_value_id factors = node->inputs[XGR_WEIGHT];
-  last.inputs = has_bias
-                    ? (xgr_value_id[]){xgr_emit(&rewriter->emitter, &xgr_op_multiply, NULL, node->inputs[0], factors),
-                                       node->inputs[XGR_BIAS]}
-                    : (xgr_value_id[]){node->inputs[0], factors};
-  return xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &last));
 }
 
 static bool has_order(const xgr_node* transpose, const int64_t* order) {
@@ -191,10 +160,9 @@ bool xgr_transpose_before_joining(xgr_rewriter* rewriter, const xgr_node* node) 
 static xgr_value_id emit_shuffled_indices(xgr_emitter* emitter, int64_t groups, int64_t size) {
   const xgr_array like = xgr_array_make(XGR_INT64, &(xgr_shape){1, {groups * size}}, NULL);
   xgr_value_id value = XGR_NO_VALUE;
-  void* indices = NULL;
-  emitter->status = xgr_graph_append_blank(emitter->graph, &like, &value, &indices, emitter->error);
-  for (int64_t i = 0; emitter->status == XGR_OK && i < groups * size; i++) {
-    ((int64_t*)indices)[i] = i % groups * size + i / groups;
+  int64_t* indices = xgr_emit_blank(emitter, &like, &value);
+  for (int64_t i = 0; indices != NULL && i < groups * size; i++) {
+    indices[i] = i % groups * size + i / groups;
   }
   return value;
 }
@@ -213,9 +181,9 @@ bool xgr_recognize_channel_shuffle(xgr_rewriter* rewriter, const xgr_node* node)
   const xgr_shape result = shape_of(rewriter, node->outputs[0]);
   const xgr_shape parts = shape_of(rewriter, swap.inputs[0]);
   const xgr_ints* order = &((const xgr_axes_params*)swap.params)->axes;
-  bool is = image.rank == 4 && parts.rank > 3 && xgr_shape_count(&image) > 0 && xgr_shapes_equal(&image, &result) &&
-            parts.dims[0] == image.dims[0] && parts.dims[1] * parts.dims[2] == image.dims[1] &&
-            image.dims[1] <= MOST_CHANNELS;
+  bool is = image.rank == 4 && parts.rank > 3 && xgr_shape_count(&parts) > 0 && xgr_shape_count(&image) > 0 &&
+            xgr_shapes_equal(&image, &result) && parts.dims[0] == image.dims[0] &&
+            parts.dims[1] * parts.dims[2] == image.dims[1] && image.dims[1] <= MOST_CHANNELS;
   for (uint32_t i = 0; is && i < order->count; i++) {
     is = xgr_axis_index(order->values[i], order->count) == (i == 1 || i == 2 ? 3 - i : i);
   }

@@ -88,6 +88,25 @@ bool xgr_match_whole_view(const xgr_rewriter* rewriter, xgr_value_id value, xgr_
          (xgr_keeps_element_order(out_view->op) || out_view->op == &xgr_op_transpose || out_view->op == &xgr_op_expand);
 }
 
+void* xgr_emit_blank(xgr_emitter* emitter, const xgr_array* like, xgr_value_id* out_value) {
+  void* data = NULL;
+  *out_value = XGR_NO_VALUE;
+  if (emitter->status == XGR_OK) {
+    emitter->status = xgr_graph_append_blank(emitter->graph, like, out_value, &data, emitter->error);
+  }
+  return emitter->status == XGR_OK ? data : NULL;
+}
+
+xgr_value_id xgr_emit_alias(xgr_emitter* emitter, xgr_value_id base, const xgr_shape* shape) {
+  xgr_array like = xgr_emitted(emitter, base);
+  xgr_value_id alias = XGR_NO_VALUE;
+  like.shape = *shape;
+  if (emitter->status == XGR_OK) {
+    emitter->status = xgr_graph_append_alias(emitter->graph, &like, base, &alias, emitter->error);
+  }
+  return alias;
+}
+
 bool xgr_is_literal_shape(const xgr_shape* shape) {
   uint32_t unknown = 0;
   for (uint32_t i = 0; i < shape->rank; i++) {

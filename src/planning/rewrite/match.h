@@ -50,6 +50,12 @@ enum { XGR_MOST_WHOLE_VIEWS = 12 /* That a rule looks through. */ };
 /* Emits the view `like` again with another input 0, and with the type that follows from it. */
 xgr_value_id xgr_emit_on(xgr_rewriter* rewriter, const xgr_node* like, xgr_value_id input);
 
+/* A new constant of `like`'s type and shape. Returns its memory for the caller to fill, or NULL after a failure. */
+void* xgr_emit_blank(xgr_emitter* emitter, const xgr_array* like, xgr_value_id* out_value);
+
+/* A constant with the bytes and the type of `base`, in another shape. */
+xgr_value_id xgr_emit_alias(xgr_emitter* emitter, xgr_value_id base, const xgr_shape* shape);
+
 /* Whether a reshape can give it with no size input: no dim is 0, and at most one is unknown. */
 bool xgr_is_literal_shape(const xgr_shape* shape);
 

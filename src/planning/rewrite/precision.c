@@ -61,12 +61,10 @@ static xgr_value_id note_wide(xgr_rewriter* rewriter, xgr_value_id value, bool i
 }
 
 static xgr_value_id emit_wide_constant(xgr_rewriter* rewriter, xgr_value_id value) {
-  xgr_emitter* emitter = &rewriter->emitter;
   const xgr_array narrow = *xgr_rewriter_array(rewriter, value);
   const xgr_array like = xgr_array_make(XGR_FLOAT32, &narrow.shape, NULL);
-  void* data = NULL;
-  emitter->status = xgr_graph_append_blank(emitter->graph, &like, &value, &data, emitter->error);
-  if (emitter->status == XGR_OK) {
+  float* data = xgr_emit_blank(&rewriter->emitter, &like, &value);
+  if (data != NULL) {
     xgr_load_floats(&narrow, 0, 1, (size_t)xgr_array_count(&narrow), data);
     xgr_report_constant(&rewriter->options->listener, &narrow, true);
   }

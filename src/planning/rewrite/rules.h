@@ -36,12 +36,12 @@ xgr_rule xgr_recognize_experts;
 
 /* images.c */
 xgr_rule xgr_convolve_line;
-xgr_rule xgr_scale_channels;
 xgr_rule xgr_resize_planes;
 xgr_rule xgr_transpose_before_joining;
 xgr_rule xgr_recognize_channel_shuffle;
 
 /* channels.c */
+xgr_rule xgr_scale_channels;         /* A depthwise convolution of one tap becomes arithmetic. */
 xgr_rule xgr_fold_channel_constants; /* A multiply, add or subtract, into the filter and bias before it. */
 
 /* pools.c */

@@ -15,7 +15,7 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
       (call->op == &xgr_op_running_sum && call->outputs[0]->dtype != XGR_FLOAT32)) {
     return "it is not float32";
   }
-  return NULL;
+  return call->inputs[0]->shape.dims[xgr_call_axis(call)] > LONGEST_LINE ? "its lines are too long" : NULL;
 }
 
 typedef struct job {

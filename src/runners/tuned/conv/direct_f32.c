@@ -42,8 +42,8 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   const bool suits = !xgr_geometry_is_pointwise(&geometry) && x->stride <= x->size && y->stride <= y->size &&
                      y->dilation <= 2 && xgr_window_extent(x) <= BLOCK_PIXELS &&
                      (x->output == XGR_UNKNOWN || x->output >= NARROWEST_LINE);
-  const bool has_narrow_groups =
-      xgr_group_weights(call, 0).columns < XGR_GEMM_COLUMNS && xgr_group_weights(call, 0).columns > 1;
+  const bool has_narrow_groups = xgr_group_weights(call, 0).columns < XGR_GEMM_COLUMNS &&
+                                 xgr_group_weights(call, 0).columns > 1 && x->stride <= xgr_max_int(x->size, 2);
   return (xgr_group_count(call) > 1 ? has_narrow_groups : suits) || is_transposed(call)
              ? NULL
              : "gathering its windows costs less";
@@ -302,4 +302,4 @@ const xgr_kernel xgr_direct_f32_kernel = {.name = "direct_f32",
                                           .spaces_rows = true,
                                           .declines = declines,
                                           .set_up = set_up,
-                                          XGR_PRODUCT(scratch_size, convolve)};
+                                          XGR_PRODUCT(scratch_size, convolve, .takes_prologue = true)};

@@ -38,11 +38,13 @@ static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-/* An output that lies on an input takes nothing from the next. */
+/* An output that lies on an input takes nothing from the next, and no share of 0, which would make NaN of an infinity.
+ */
 static xgr_row_pair pair_of(const xgr_call* call, const xgr_window_axis* axis, int64_t output) {
   const double position = xgr_resize_position(axis, output, ((const xgr_resize_params*)call->params)->align_corners);
   const uint32_t first = (uint32_t)position;
-  return (xgr_row_pair){first, first + (position > first), (float)(position - first)};
+  return position > first ? (xgr_row_pair){first, first + 1, (float)(position - first)}
+                          : (xgr_row_pair){first, first, 0.5F};
 }
 
 static void resize_rows(const void* context, size_t thread, size_t begin, size_t end) {

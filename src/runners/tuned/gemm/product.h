@@ -18,6 +18,7 @@ enum { XGR_RESIDUAL = XGR_BIAS + 1, XGR_PRODUCT_ALONE };
 typedef struct xgr_product_kernel {
   size_t (*scratch_size)(const xgr_invocation* steps, size_t count); /* May be NULL. */
   void (*multiply)(const xgr_invocation* steps, size_t count);
+  bool takes_prologue; /* A step may have one part, whose `fusion` is a row program to apply to input 0 first. */
 } xgr_product_kernel;
 
 static inline const xgr_product_kernel* xgr_product_kernel_of(const xgr_invocation* step) {
@@ -49,9 +50,9 @@ xgr_status xgr_reshape_product(xgr_invocation* step, xgr_error* error);
 xgr_status xgr_execute_product(xgr_invocation* step, xgr_error* error);
 
 /* Within an xgr_kernel. */
-#define XGR_PRODUCT(scratch_size, multiply)                                                           \
-  .variant = &(const xgr_product_kernel){(scratch_size), (multiply)}, .reshape = xgr_reshape_product, \
-  .execute = xgr_execute_product
+#define XGR_PRODUCT(scratch_function, ...)                                                             \
+  .variant = &(const xgr_product_kernel){.scratch_size = (scratch_function), .multiply = __VA_ARGS__}, \
+  .reshape = xgr_reshape_product, .execute = xgr_execute_product
 
 /* How the product itself is quantised, before any residual is added. Its kind is 0 if it is not. */
 xgr_quantization xgr_own_quantization(const xgr_call* call);

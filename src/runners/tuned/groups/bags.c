@@ -4,15 +4,17 @@
 #include "runners/tuned/gemm/product.h"
 #include "runners/tuned/groups/claims.h"
 
-/* Longer sums in float32 would lose more than those of the plain kernel do. */
-enum { LARGEST_BAG = 1024 };
-
-/* The work is that of the take, and its `fusion` is the operator of the reduction. */
+/* The work is that of the take. */
 static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
   (void)error;
   step->scratch_size = (size_t)xgr_array_count(step->call.inputs[1]) * sizeof(int64_t);
   return XGR_OK;
 }
+
+static xgr_status execute(xgr_invocation* step, xgr_error* error);
+
+static const xgr_kernel sums = {.name = "bags_f32", .reshape = reshape, .execute = execute};
+static const xgr_kernel means = {.name = "bags_f32", .reshape = reshape, .execute = execute};
 
 static size_t rows_of(const xgr_call* call) { return (size_t)xgr_shape_back(&call->inputs[1]->shape, 1); }
 static size_t width_of(const xgr_call* call) { return (size_t)call->inputs[0]->shape.dims[1]; }
@@ -24,7 +26,7 @@ static void sum_bags(const void* context, size_t thread, size_t begin, size_t en
   xgr_channels_f32_kernels_for(step->context->cpu)
       ->sum_bags(end - begin, rows_of(call), width_of(call), call->inputs[0]->data,
                  (const int64_t*)step->scratch + begin * rows_of(call),
-                 call->fusion == &xgr_op_mean ? 1 / (float)rows_of(call) : 1,
+                 step->kernel == &means ? 1 / (float)rows_of(call) : 1,
                  (float*)call->outputs[0]->data + begin * width_of(call));
 }
 
@@ -35,8 +37,6 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
                    rows_of(call) * width_of(call), sum_bags, step);
   return XGR_OK;
 }
-
-static const xgr_kernel kernel = {.name = "bags_f32", .reshape = reshape, .execute = execute};
 
 static bool sums_last_indices(const xgr_survey* survey, const xgr_node* node) {
   const uint32_t rank = xgr_survey_array(survey, node->inputs[0])->shape.rank;
@@ -54,9 +54,8 @@ void xgr_claim_bags(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) 
   }
   const xgr_array* table = xgr_survey_array(survey, node->inputs[0]);
   if (table->dtype == XGR_FLOAT32 && table->shape.rank == 2 &&
-      xgr_axis_index(((const xgr_axis_params*)node->params)->axis, 2) == 0 &&
-      xgr_shape_back(&xgr_survey_array(survey, node->inputs[1])->shape, 1) <= LARGEST_BAG) {
-    claim->work = (xgr_work){.node = *node, .kernel = &kernel, .fusion = sum->op};
+      xgr_axis_index(((const xgr_axis_params*)node->params)->axis, 2) == 0) {
+    claim->work = (xgr_work){.node = *node, .kernel = sum->op == &xgr_op_mean ? &means : &sums};
     xgr_set_operands(survey, &claim->work, node->inputs, node->input_count, sum->outputs[0]);
     xgr_add_member(claim, node, false);
     xgr_add_member(claim, sum, false);

@@ -106,7 +106,8 @@ void xgr_claim_product(xgr_survey* survey, const xgr_node* node, xgr_claim* clai
   if (kernel != NULL) {
     claim->work = xgr_product_work(survey, node, kernel, XGR_ANY_RESIDUAL, claim);
   }
-  if (kernel == &xgr_direct_f32_kernel) {
+  const xgr_product_kernel* product = kernel != NULL ? kernel->variant : NULL;
+  if (product != NULL && product->takes_prologue) {
     add_prologue(survey, node, claim);
   }
 }
