@@ -87,7 +87,9 @@ _TABLE = (
     Model("resnet18_mlx", "ResNet-18, for MLX", "vision.resnet18", for_mlx=True),
     Model("minilm_mlx", "MiniLM-L6, 128 tokens, for MLX", "text.minilm", for_mlx=True),
     Model("minilm_native", "MiniLM-L6, 128 tokens, for NativeBackend", "text.minilm", whole_graph=True),
-    Model("whisper_encoder_native", "Whisper-tiny encoder, for NativeBackend", "speech.whisper_encoder", whole_graph=True),
+    Model(
+        "whisper_encoder_native", "Whisper-tiny encoder, for NativeBackend", "speech.whisper_encoder", whole_graph=True
+    ),
     Model("small_layers", "30 small linear layers", "synthetic.small_layers"),
     # These show whether the gains carry over to other architectures, sizes and batches.
     Model("distilbert", "DistilBERT, 64 tokens", "text.distilbert", _COMMON),

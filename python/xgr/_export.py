@@ -1,4 +1,4 @@
-"""`export`: ExecuTorch's whole-graph exporter, and a comparison of what it wrote with PyTorch. Only this needs torch."""
+"""`export`: ExecuTorch's whole-graph exporter, and a check of its file against PyTorch. Only this needs torch."""
 
 import os
 from dataclasses import dataclass
@@ -76,7 +76,9 @@ def export(
     if path.suffix not in (".pte", ".ptn"):
         raise InvalidArgumentError(f"{path} must end in .pte or .ptn")
     if not isinstance(example_inputs, tuple):
-        raise InvalidArgumentError(f"example_inputs must be a tuple, such as (x,), not a {type(example_inputs).__name__}")
+        raise InvalidArgumentError(
+            f"example_inputs must be a tuple, such as (x,), not a {type(example_inputs).__name__}"
+        )
     try:
         import executorch.backends.native  # noqa: F401
         import torch

@@ -8,6 +8,7 @@ import tempfile
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -119,6 +120,12 @@ class PluginTest(unittest.TestCase):
             self.assertEqual(Model("external_weights", "weights.ptd", use_graph_runtime=on).check(), path)
             with self.assertRaisesRegex(RuntimeError, "0x:?24"):  # InvalidExternalData
                 Model("external_weights", use_graph_runtime=on).check()
+
+    def test_the_schema_of_whole_graphs_is_the_wheels(self) -> None:
+        ours = PROGRAMS.parents[2] / "schema/native_graph.fbs"
+        theirs = metadata.distribution("executorch").locate_file("executorch/backends/native/serialization") / ours.name
+        words = [re.findall(r"[-\w]+", re.sub(r"//.*", "", path.read_text())) for path in (ours, theirs)]
+        self.assertEqual(*words)
 
     def test_whole_graph_backends_run(self) -> None:
         model = Model("native_delegate", "weights.ptd")
