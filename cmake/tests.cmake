@@ -33,6 +33,7 @@ function(xgr_add_test_support)
   target_include_directories(xgr_test_support PUBLIC ${xgr_tests_dir})
   target_include_directories(xgr_test_support SYSTEM PUBLIC ${XGR_CMOCKA_INCLUDE_DIR})
   target_compile_definitions(xgr_test_support PUBLIC
+    XGR_IS_EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}>
     XGR_FIXTURES_DIR="${xgr_tests_dir}/fixtures"
     XGR_PAYLOADS_DIR="${xgr_payloads_dir}")
   target_link_libraries(xgr_test_support PUBLIC xgr_static xgr_internal ${XGR_CMOCKA_LIBRARY})

@@ -30,62 +30,64 @@ static xgr_shape output_shape(const xgr_reference_call* call) {
   return shape;
 }
 
-/* Adds the products of one element of the filter. The window slides over `near`, and its taps fall on `far`. */
-static void apply_weight(xgr_reference_call* call, const int64_t* tap, int64_t input_channel, int64_t output_channel,
-                         xgr_real weight) {
+/* Adds what one pixel of the input gives to one of the output, through tap `tap` of the filter's `tap_count`. */
+static void apply_tap(const xgr_reference_call* call, int64_t tap, int64_t tap_count, const xgr_real* from,
+                      xgr_real* to) {
+  const xgr_real* filter = call->inputs[1].values;
+  const int64_t inputs = xgr_shape_back(&call->inputs[0].shape, 1);
+  const int64_t outputs = xgr_shape_back(&call->outputs[0].shape, 1);
+  const bool depthwise = is(call, "depthwise_conv");
+  const int64_t groups = depthwise ? inputs : xgr_attribute_int(call, "groups", 0, 1);
+  const int64_t depth = groups > 0 ? inputs / groups : 0;
+  for (int64_t output = 0; output < outputs; output++) {
+    const xgr_real* weights = filter + (depthwise ? tap * outputs + output : (output * tap_count + tap) * depth);
+    const xgr_real* group = from + output / (outputs / groups) * depth;
+    for (int64_t i = 0; i < depth; i++) {
+      to[output] += weights[i] * group[i];
+    }
+  }
+}
+
+/* Moves one tap of `window` over the image. The window slides over `near`, and the tap falls on `far`. */
+static void slide_tap(xgr_reference_call* call, const xgr_shape* window, int64_t position) {
   const bool transposed = is(call, "conv_transpose");
   const xgr_reals* image = &call->inputs[0];
   const xgr_reals* output = &call->outputs[0];
   const uint32_t rank = image->shape.rank;
   const xgr_shape* far_shape = transposed ? &output->shape : &image->shape;
   xgr_shape pixels = transposed ? image->shape : output->shape;
-  int64_t origins[XGR_MAX_RANK];
-  int64_t strides[XGR_MAX_RANK];
-  for (uint32_t i = 0; i + 1 < rank; i++) {
-    origins[i] = i == 0 ? 0 : reach(call, i - 1, 0, tap[i]);
-    strides[i] = i == 0 ? 1 : xgr_attribute_int(call, "stride", i - 1, 1);
-  }
+  int64_t tap[XGR_MAX_RANK];
+  xgr_index_at(window, position, tap);
   pixels.rank--;
   for (int64_t pixel = 0; pixel < xgr_shape_count(&pixels); pixel++) {
-    int64_t near[XGR_MAX_RANK];
-    int64_t far[XGR_MAX_RANK];
+    int64_t near[XGR_MAX_RANK] = {0};
+    int64_t far[XGR_MAX_RANK] = {0};
     xgr_index_at(&pixels, pixel, near);
     bool inside = true;
     for (uint32_t i = 0; i + 1 < rank; i++) {
-      far[i] = origins[i] + near[i] * strides[i];
+      far[i] = i == 0 ? near[i] : reach(call, i - 1, near[i], tap[i]);
       inside = inside && far[i] >= 0 && far[i] < far_shape->dims[i];
     }
-    int64_t* from = transposed ? near : far;
-    int64_t* to = transposed ? far : near;
-    from[rank - 1] = input_channel;
-    to[rank - 1] = output_channel;
     if (inside) {
-      output->values[xgr_position(&output->shape, to, rank)] +=
-          weight * image->values[xgr_position(&image->shape, from, rank)];
+      apply_tap(call, position, xgr_shape_count(window),
+                image->values + xgr_position(&image->shape, transposed ? near : far, rank),
+                output->values + xgr_position(&output->shape, transposed ? far : near, rank));
     }
   }
 }
 
 static void convolve(xgr_reference_call* call) {
-  const xgr_reals* filter = &call->inputs[1];
   const xgr_real* bias = call->inputs[2].values;
   const xgr_shape shape = output_shape(call);
-  const int64_t inputs = xgr_shape_back(&call->inputs[0].shape, 1);
-  const int64_t outputs = xgr_shape_back(&shape, 1);
-  const int64_t groups = xgr_attribute_int(call, "groups", 0, 1);
   call->outputs[0] = xgr_reals_make(shape, call->region);
   for (int64_t i = 0; bias != NULL && i < xgr_shape_count(&shape); i++) {
-    call->outputs[0].values[i] = bias[i % outputs];
+    call->outputs[0].values[i] = bias[i % xgr_shape_back(&shape, 1)];
   }
-  for (int64_t i = 0; i < xgr_shape_count(&filter->shape); i++) {
-    int64_t tap[XGR_MAX_RANK];
-    xgr_index_at(&filter->shape, i, tap);
-    const int64_t last = tap[shape.rank - 1];
-    if (is(call, "depthwise_conv")) {
-      apply_weight(call, tap, last / (outputs / inputs), last, filter->values[i]);
-    } else {
-      apply_weight(call, tap, tap[0] / (outputs / groups) * (inputs / groups) + last, tap[0], filter->values[i]);
-    }
+  xgr_shape window = call->inputs[1].shape;
+  window.dims[0] = 1;
+  window.rank--;
+  for (int64_t tap = 0; tap < xgr_shape_count(&window); tap++) {
+    slide_tap(call, &window, tap);
   }
 }
 
@@ -146,8 +148,8 @@ static void tuned_kernels_match_the_reference(void** state) {
                    "winograd_f32"},
                   {XNNPACK,
                    "conv",
-                   {"f32 [1,14,13,130]", "const f32 low=-0.004 high=0.004 [170,3,3,130]"},
-                   "pad_before=1,1",
+                   {"f32 [1,3,4,130]", "const f32 low=-0.004 high=0.004 [170,3,3,130]"},
+                   "pad_before=5,4 pad_after=6,6",
                    {NULL},
                    "winograd_f32"},
                   {XNNPACK,

@@ -11,7 +11,7 @@
 #include "support/random/maker.h"
 #include "support/random/reference.h"
 
-enum { USUAL_SEEDS = 300, MOST_THREADS = 8, RUNS = 4, MOST_STATES = 16 };
+enum { USUAL_SEEDS = XGR_IS_EMULATED ? 50 : 300, MOST_THREADS = 8, RUNS = 4, MOST_STATES = 16 };
 
 static uint64_t first_seed, seed_count = USUAL_SEEDS;
 static long seconds; /* If it is not 0, it ends the test instead. */

@@ -85,6 +85,8 @@ class OperatorTest(unittest.TestCase):
             with_powers(powers, lambda *_: 1 / 0)
 
     def test_an_interrupt_that_is_pending_when_a_kernel_starts_stops_the_run(self):
+        # A shell's background job starts with the signal ignored.
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         model = load(STATE, operators=LIBRARY)
         address = ctypes.cast(getattr(ctypes.CDLL(None), "raise"), ctypes.c_void_p).value
         observation = xgr._native.Observation(context=signal.SIGINT, before_step=xgr._native.StepCallback(address))
