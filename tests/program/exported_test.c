@@ -15,7 +15,8 @@ static const xgr_option settings[] = {
     {.key = "use_graph_runtime", .type = XGR_OPTION_BOOL, .number = 0},
 };
 
-enum { MOST_CALLS = 16 };
+/* Emulation is too slow to fail every allocation, and the code that handles a failure is the same on each CPU. */
+enum { MOST_CALLS = 16, FAILURE_STRIDE = XGR_IS_EMULATED ? 29 : 1 };
 
 static xgr_test_heap* xnnpack;
 
@@ -197,13 +198,13 @@ static bool fail_allocation(const fixture* found, const xgr_option* setting, boo
 }
 
 static void check_failing_allocations(const fixture* found, const xgr_option* setting) {
-  for (size_t n = 1; fail_allocation(found, setting, false, n, false); n++) {
+  for (size_t n = 1; fail_allocation(found, setting, false, n, false); n += FAILURE_STRIDE) {
     assert_true(fail_allocation(found, setting, false, n, true));
   }
 }
 
 static void check_failing_xnnpack(const fixture* found, const xgr_option* setting) {
-  for (size_t n = 1; fail_allocation(found, setting, true, n, false); n++) {
+  for (size_t n = 1; fail_allocation(found, setting, true, n, false); n += FAILURE_STRIDE) {
     assert_true(fail_allocation(found, setting, true, n, true));
   }
 }
