@@ -37,7 +37,8 @@ static xgr_status read_inputs(xgr_convention* convention, xgr_error* error) {
   const size_t count = xgr_method_input_count(convention->decoder);
   const xgr_port_info tokens = input_of(convention->decoder, 0);
   const xgr_port_info positions = input_of(convention->decoder, count - 1);
-  const bool has_positions = count == 2U + (convention->encoder != NULL) && positions.dtype == XGR_INT64 && positions.rank == 1;
+  const bool has_positions =
+      count == 2U + (convention->encoder != NULL) && positions.dtype == XGR_INT64 && positions.rank == 1;
   if (tokens.dtype != XGR_INT64 || tokens.rank != 2 || tokens.min_dims[0] > 1 || tokens.max_dims[1] == 0 ||
       (count != 1 && !has_positions)) {
     return xgr_fail(error, XGR_UNSUPPORTED,
@@ -108,7 +109,9 @@ static xgr_status read_tokens(metadata source, xgr_convention* convention, xgr_e
   return read_either(source, "get_eos_ids", "get_eos_id", ends->items, XGR_MOST_END_TOKENS, &ends->count, error);
 }
 
-static size_t limited(size_t length, size_t limit_or_0) { return limit_or_0 > 0 ? xgr_min_size(length, limit_or_0) : length; }
+static size_t limited(size_t length, size_t limit_or_0) {
+  return limit_or_0 > 0 ? xgr_min_size(length, limit_or_0) : length;
+}
 
 static xgr_status read_lengths(metadata source, const xgr_generator_options* options, xgr_convention* convention,
                                xgr_error* error) {
@@ -122,12 +125,14 @@ static xgr_status read_lengths(metadata source, const xgr_generator_options* opt
   convention->has_cache = caches.count > 0 || convention->positions != XGR_POSITIONS_NONE;
   convention->can_rewind =
       caches.count > 0 && convention->positions != XGR_POSITIONS_NONE && caches.least_capacity >= context;
-  context = limited(convention->has_cache ? context : xgr_min_size(context, convention->chunk_length), options->context_length);
+  context = limited(convention->has_cache ? context : xgr_min_size(context, convention->chunk_length),
+                    options->context_length);
   if (context == SIZE_MAX) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the model does not tell the length of its context, so give one");
   }
   convention->context_length = xgr_min_size(context, LONGEST_CONTEXT);
-  const size_t wanted = limited(options->chunk_length > 0 ? options->chunk_length : DEFAULT_CHUNK_LENGTH, (size_t)xgr_max_int(window, 0));
+  const size_t wanted =
+      limited(options->chunk_length > 0 ? options->chunk_length : DEFAULT_CHUNK_LENGTH, (size_t)xgr_max_int(window, 0));
   convention->chunk_length =
       limited(xgr_min_size(convention->chunk_length, convention->context_length), convention->has_cache ? wanted : 0);
   return XGR_OK;

@@ -168,7 +168,8 @@ static xgr_status next(xgr_generator* generator, int64_t* out_token, xgr_stop* o
   }
   const bool is_first = decoder->token_count == generation->prompt_count;
   XGR_TRY(xgr_decoder_predict(decoder, is_first ? generation->progress : (xgr_progress){0}, generator->logits, error));
-  const xgr_choice choice = {generator->logits, decoder->convention.vocabulary_size, decoder->tokens, decoder->token_count};
+  const xgr_choice choice = {generator->logits, decoder->convention.vocabulary_size, decoder->tokens,
+                             decoder->token_count};
   XGR_TRY(xgr_sample(generation, &choice, generator->candidates, out_token, error));
   XGR_TRY(xgr_decoder_check_cancel(decoder, error));
   decoder->tokens[decoder->token_count++] = *out_token;

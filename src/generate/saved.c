@@ -42,7 +42,8 @@ xgr_status xgr_conversation_save(xgr_decoder* decoder, uint8_t* buffer, size_t c
   memcpy(buffer + sizeof(header), decoder->tokens, count * sizeof(int64_t));
   const uint64_t checksum = xgr_checksum(buffer, checksum_offset(count));
   memcpy(buffer + checksum_offset(count), &checksum, sizeof checksum);
-  return xgr_instance_save_state(decoder->instance, buffer + state_offset(count), capacity - state_offset(count), error);
+  return xgr_instance_save_state(decoder->instance, buffer + state_offset(count), capacity - state_offset(count),
+                                 error);
 }
 
 static bool is_whole(const uint8_t* saved, size_t size, const header* given) {
@@ -74,11 +75,12 @@ xgr_status xgr_conversation_restore(xgr_decoder* decoder, const uint8_t* saved, 
   XGR_TRY(read_header(saved, size, &given, error));
   const size_t count = given.token_count;
   if (count > decoder->convention.context_length + 1 || given.fed_count > decoder->convention.context_length) {
-    return xgr_fail(error, XGR_LIMIT_EXCEEDED, "the saved conversation has %zu tokens, but the context holds %zu", count,
-                    decoder->convention.context_length);
+    return xgr_fail(error, XGR_LIMIT_EXCEEDED, "the saved conversation has %zu tokens, but the context holds %zu",
+                    count, decoder->convention.context_length);
   }
   XGR_TRY(xgr_decoder_check_tokens(decoder, saved + sizeof given, count, error));
-  XGR_TRY(xgr_instance_restore_state(decoder->instance, saved + state_offset(count), size - state_offset(count), error));
+  XGR_TRY(
+      xgr_instance_restore_state(decoder->instance, saved + state_offset(count), size - state_offset(count), error));
   memcpy(decoder->tokens, saved + sizeof given, count * sizeof(int64_t));
   decoder->token_count = count;
   decoder->fed_count = decoder->written_count = given.fed_count;

@@ -28,8 +28,8 @@ struct xgr_program {
   xgr_region region;
   xgr_resource* weights;
   xgr_snapshot_observer snapshots; /* Used only while loading. */
-  xgr_progress progress; /* The same. */
-  size_t packed_size; /* Of the constants that have been packed so far. */
+  xgr_progress progress;           /* The same. */
+  size_t packed_size;              /* Of the constants that have been packed so far. */
   xgr_operator* operators;         /* The user's, in the region. */
   size_t operator_count;
   xgr_method* methods;

@@ -21,7 +21,8 @@ static xgr_status create(const char* fixture, size_t chunk_length, xgr_test_heap
   const xgr_program_options of_program = {.struct_size = sizeof of_program,
                                           .allocator = heap != NULL ? xgr_test_allocator(heap) : (xgr_allocator){0}};
   const xgr_instance_options of_instance = {.struct_size = sizeof of_instance, .thread_count = 1};
-  const xgr_generator_options options = {.struct_size = sizeof options, .instance = &of_instance, .chunk_length = chunk_length};
+  const xgr_generator_options options = {
+      .struct_size = sizeof options, .instance = &of_instance, .chunk_length = chunk_length};
   xgr_program* program = NULL;
   xgr_status status = xgr_fixture_load(fixture, &of_program, &program, &error);
   status = status == XGR_OK ? xgr_generator_create(program, &options, out_generator, &error) : status;
@@ -55,7 +56,11 @@ static xgr_generator_info info_of(const xgr_generator* generator) {
 
 /* It has no end tokens. */
 static xgr_generation generation_of(const int64_t* prompt, size_t count, size_t max_new) {
-  return (xgr_generation){.struct_size = sizeof(xgr_generation), .prompt = prompt, .prompt_count = count, .max_new = max_new, .end_tokens = other_prompt};
+  return (xgr_generation){.struct_size = sizeof(xgr_generation),
+                          .prompt = prompt,
+                          .prompt_count = count,
+                          .max_new = max_new,
+                          .end_tokens = other_prompt};
 }
 
 static bool go_on(void* context, int64_t token) {
@@ -115,7 +120,8 @@ static void it_stops_after_an_end_token_of_the_model(void** state) {
   EXPECT_OK(xgr_generate(model.generator, &generation, go_on, NULL, &stop, &error));
   assert_int_equal(stop, XGR_STOP_END_TOKEN);
   assert_int_equal(info_of(model.generator).token_count, end + 1);
-  EXPECT_REFUSAL(xgr_generator_next(model.generator, &(int64_t){0}, &stop, &error), XGR_INVALID_ARGUMENT, "no generation");
+  EXPECT_REFUSAL(xgr_generator_next(model.generator, &(int64_t){0}, &stop, &error), XGR_INVALID_ARGUMENT,
+                 "no generation");
   unload(&model);
 }
 
@@ -200,7 +206,8 @@ static void each_text_gets_its_own_encoder_states(void** state) {
   EXPECT_REFUSAL(generate(model.generator, generation_of(NULL, 0, 3)), XGR_INVALID_ARGUMENT, "has an encoder");
   for (size_t turn = 0; turn < 3; turn++) {
     const size_t text = turn % 2;
-    EXPECT_OK(xgr_generator_encode(model.generator, xgr_fixture_read_call(fixture, text, &model.region).inputs, 1, &error));
+    EXPECT_OK(
+        xgr_generator_encode(model.generator, xgr_fixture_read_call(fixture, text, &model.region).inputs, 1, &error));
     for (size_t i = 0; i < 4; i++) {
       model.known[i] = token_of_call(fixture, 2 + 4 * text + i, &model.region);
     }

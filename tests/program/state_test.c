@@ -141,7 +141,8 @@ static void spans_that_miss_their_buffers_are_refused_despite_a_right_checksum(v
     damaged[byte] ^= 0x80;
     const uint64_t checksum = xgr_checksum(damaged, saved.size - sizeof checksum);
     memcpy(damaged + saved.size - sizeof checksum, &checksum, sizeof checksum);
-    EXPECT_REFUSAL(xgr_instance_restore_state(model.instance, damaged, saved.size, &error), XGR_INVALID_ARGUMENT, "is damaged");
+    EXPECT_REFUSAL(xgr_instance_restore_state(model.instance, damaged, saved.size, &error), XGR_INVALID_ARGUMENT,
+                   "is damaged");
   }
   expect_state(&model, saved);
   unload(&model);

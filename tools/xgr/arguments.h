@@ -53,7 +53,7 @@ typedef struct arguments {
   const char* trace;             /* May be NULL. */
   const char* graph;             /* The name of the snapshot to print, "all", or NULL. */
   const char* html;              /* May be NULL. */
-  xgr_generation generation; /* It owns its lists of tokens. */
+  xgr_generation generation;     /* It owns its lists of tokens. */
   size_t context_length;
   bool has_seed;
   bool profile;

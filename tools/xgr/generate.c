@@ -25,16 +25,20 @@ static bool print_token(void* context, int64_t token) {
   return fflush(stdout) == 0;
 }
 
-static void print_summary(const token_printer* printer, const xgr_generator_info* info, const char* stop, uint64_t seed) {
+static void print_summary(const token_printer* printer, const xgr_generator_info* info, const char* stop,
+                          uint64_t seed) {
   const double prefill = (double)info->prompt_count / (printer->first_time - printer->start_time);
-  const double decode = printer->count > 1 ? (double)(printer->count - 1) / (printer->last_time - printer->first_time) : 0;
+  const double decode =
+      printer->count > 1 ? (double)(printer->count - 1) / (printer->last_time - printer->first_time) : 0;
   if (printer->json) {
-    printf("], \"stop\": \"%s\", \"seed\": %" PRIu64 ", \"prompt_tokens\": %zu, \"first_token_ms\": %.3f, "
+    printf("], \"stop\": \"%s\", \"seed\": %" PRIu64
+           ", \"prompt_tokens\": %zu, \"first_token_ms\": %.3f, "
            "\"prefill_tokens_per_second\": %.1f, \"decode_tokens_per_second\": %.1f}\n",
            stop, seed, info->prompt_count, 1e3 * (printer->first_time - printer->start_time), prefill, decode);
   } else {
     putchar('\n');
-    report("prefill of %zu tokens at %.1f a second, then %zu new at %.1f", info->prompt_count, prefill, printer->count, decode);
+    report("prefill of %zu tokens at %.1f a second, then %zu new at %.1f", info->prompt_count, prefill, printer->count,
+           decode);
   }
 }
 

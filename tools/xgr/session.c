@@ -14,7 +14,9 @@ double now_in_seconds(void) {
 }
 
 xgr_instance_options instance_options(const arguments* parsed) {
-  return (xgr_instance_options){.struct_size = sizeof(xgr_instance_options), .thread_count = parsed->thread_count, .arena_limit = parsed->arena_limit};
+  return (xgr_instance_options){.struct_size = sizeof(xgr_instance_options),
+                                .thread_count = parsed->thread_count,
+                                .arena_limit = parsed->arena_limit};
 }
 
 bool create_instance(const xgr_program* program, const arguments* parsed, xgr_instance** out_instance) {
@@ -33,13 +35,12 @@ bool session_open(const arguments* parsed, session* out) {
                                                .options = parsed->options,
                                                .option_count = parsed->option_count,
                                                .snapshots = graph_printer_observer(&out->graphs),
-.progress = parsed->graph == NULL ? progress : (xgr_progress){0}};
+                                               .progress = parsed->graph == NULL ? progress : (xgr_progress){0}};
   xgr_error error;
   const double start = now_in_seconds();
   const xgr_status status = xgr_program_load_file(parsed->model, &program_options, &out->program, &error);
   progress_line_erase(&line);
-  const bool ok = succeeded(status, &error) &&
-                  create_instance(out->program, parsed, &out->instance);
+  const bool ok = succeeded(status, &error) && create_instance(out->program, parsed, &out->instance);
   out->load_seconds = now_in_seconds() - start;
   return ok;
 }
