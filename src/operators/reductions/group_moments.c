@@ -111,8 +111,10 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   for (size_t first = 0; channels > 0 && first < images * channels; first += size) {
     const moments* bands = (const moments*)step->scratch + first / channels * BANDS * channels + first % channels;
     moments group = {0};
-    for (size_t i = 0; i < BANDS * size; i++) {
-      join(&group, bands[i / size * channels + i % size]);
+    for (size_t band = 0; band < BANDS; band++) {
+      for (size_t i = 0; i < size; i++) {
+        join(&group, bands[band * channels + i]);
+      }
     }
     for (size_t i = first; i < first + size; i++) {
       ((float*)call->outputs[0]->data)[i] = (float)group.mean;
