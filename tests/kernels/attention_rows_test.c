@@ -16,7 +16,8 @@ static xgr_cache_rows make_rows(xgr_dtype dtype, size_t count, size_t length, fl
       ((float*)data)[i] = exact[i];
     } else if (dtype == XGR_INT8) {
       ((int8_t*)data)[i] = (int8_t)(exact[i] * 127);
-      exact[i] = (float)(((int8_t*)data)[i] - zeros[i / length * 4]) * scales[i / length];
+      const size_t row = i / length;
+      exact[i] = (float)(((int8_t*)data)[i] - zeros[row * 4]) * scales[row];
     } else {
       const uint16_t half = ((uint16_t*)data)[i] =
           dtype == XGR_FLOAT16 ? xgr_to_float16(exact[i]) : xgr_to_bfloat16(exact[i]);

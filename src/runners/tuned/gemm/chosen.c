@@ -2,6 +2,7 @@
  * matrix is read once for all of them. */
 #include "runners/tuned/gemm/chosen.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "kernels/gemm/gemm_narrow.h"
@@ -184,6 +185,7 @@ static void multiply_strips(const void* context, size_t thread, size_t begin, si
 }
 
 static xgr_status execute(xgr_invocation* step, xgr_error* error) {
+  assert(step->scratch != NULL);
   const job j = plan_job(step);
   XGR_TRY(xgr_load_indices(step->call.inputs[XGR_CHOICES], (int64_t)j.table.matrices, false, j.choices, error));
   const size_t blocks = list_blocks(&j);

@@ -129,14 +129,14 @@ static bool pays(xgr_survey* survey, const xgr_node* depthwise) {
 
 void xgr_claim_depth_first(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_kernel* first = node->op == &xgr_op_conv ? xgr_tuned_kernel_for(survey, node, NULL) : NULL;
-  first =
-      first == &xgr_direct_f32_kernel && node->op == &xgr_op_conv && ((const xgr_conv_params*)node->params)->groups <= 1
-          ? &xgr_conv_f32_kernel
-          : first;
+  if (first == &xgr_direct_f32_kernel && ((const xgr_conv_params*)node->params)->groups <= 1) {
+    first = &xgr_conv_f32_kernel;
+  }
   if (first != &xgr_conv_f32_kernel && first != &xgr_stem_f32_kernel) {
     return;
   }
-  xgr_work parts[PROJECT + 1] = {xgr_product_work(survey, node, first, XGR_NO_RESIDUAL, claim)};
+  xgr_work parts[PROJECT + 1];
+  parts[EXPAND] = xgr_product_work(survey, node, first, XGR_NO_RESIDUAL, claim);
   const xgr_node* depthwise = xgr_next_convolution(survey, parts[EXPAND].node.outputs[0], &xgr_depthwise_f32_kernel);
   if (depthwise == NULL || !pays(survey, depthwise)) {
     return;
