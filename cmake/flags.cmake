@@ -26,11 +26,12 @@ set(XGR_FLAGS_avx2 -DXGR_SIMD_AVX2=1 -mavx2 -mfma -mf16c "$<$<C_COMPILER_ID:GNU>
 set(XGR_FLAGS_avx512 -DXGR_SIMD_AVX512=1 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
   $<$<C_COMPILER_ID:GNU>:--param=asan-use-after-return=0>)
 set(XGR_FLAGS_avx512_vnni ${XGR_FLAGS_avx512} -DXGR_SIMD_VNNI=1 -mavx512vnni)
+set(XGR_FLAGS_avx_vnni ${XGR_FLAGS_avx2} -DXGR_SIMD_VNNI=1 -mavxvnni)
 set(XGR_FLAGS_neon -DXGR_SIMD_NEON=1)
 set(XGR_FLAGS_neon_dot -DXGR_SIMD_NEON=1 -march=armv8.2-a+dotprod)
 set(XGR_SETS_x86_64 avx2)
 set(XGR_WIDE_SETS_x86_64 avx512)
-set(XGR_DOT_SETS_x86_64 avx512 avx512_vnni)
+set(XGR_DOT_SETS_x86_64 avx512 avx_vnni avx512_vnni)
 set(XGR_SETS_aarch64 neon neon_dot)
 
 # Adds the sources to TARGET. A file *.simd.c is compiled once for each instruction set, through a file that includes

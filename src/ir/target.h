@@ -24,10 +24,8 @@ static inline bool xgr_target_takes_our_float_products(const xgr_target* target)
   return target->forces_products || xgr_cpu_has(target->cpu, XGR_CPU_AVX2);
 }
 
-/* None of ours uses VNNI with 8 lanes, as XNNPACK's do. */
 static inline bool xgr_target_takes_our_integer_products(const xgr_target* target) {
-  const bool has_only_narrow_vnni = (target->cpu & (XGR_CPU_AVX_VNNI | XGR_CPU_AVX512_VNNI)) == XGR_CPU_AVX_VNNI;
-  return target->forces_products || (xgr_cpu_has(target->cpu, XGR_CPU_AVX2) && !has_only_narrow_vnni);
+  return target->forces_products || xgr_cpu_has(target->cpu, XGR_CPU_AVX2);
 }
 
 #endif

@@ -6,7 +6,7 @@
 
 /* A strip is as many panels as one tile spans. Its block of the depth stays in the first-level cache, with the sums of
  * a group of rows. */
-#if XGR_SIMD_VNNI
+#if XGR_SIMD_VNNI && XGR_SIMD_AVX512
 enum { STRIP_PANELS = 4, BLOCK_QUADS = 64, GROUP_ROWS = 32 };
 #else
 enum { STRIP_PANELS = 1, BLOCK_QUADS = 96, GROUP_ROWS = XGR_GEMM_I8_MAX_ROWS };
@@ -75,21 +75,22 @@ XGR_INLINE xgr_sums first_sums(const prepared_row* row, const xgr_panel_i8* pane
 #else
 
 XGR_INLINE uint32_t prepare_row(const int8_t* levels, size_t depth, size_t readable, int32_t zero_point,
-                                xgr_row_level* to) {
+                                xgr_row_level* restrict to) {
   (void)readable;
-#if XGR_SIMD_VNNI
+#if XGR_SIMD_VNNI && XGR_SIMD_AVX512
   const __m512i sign = _mm512_set1_epi8(INT8_MIN);
   for (; depth > LINE; depth -= LINE, levels += LINE, to += LINE) {
     _mm512_storeu_si512(to, _mm512_loadu_si512(levels) ^ sign);
   }
   _mm512_mask_storeu_epi8(to, UINT64_MAX >> (LINE - xgr_round_up(depth, QUAD)),
                           _mm512_maskz_loadu_epi8(UINT64_MAX >> (LINE - depth), levels) ^ sign);
-  return (uint32_t)(zero_point - INT8_MIN);
 #else
   memset(to + depth / QUAD * QUAD, 0, depth % QUAD != 0 ? QUAD : 0);
-  memcpy(to, levels, depth);
-  return (uint32_t)zero_point;
+  for (size_t k = 0; k < depth; k++) {
+    to[k] = (xgr_row_level)(levels[k] + XGR_ROW_LEVEL_OFFSET);
+  }
 #endif
+  return (uint32_t)(zero_point + XGR_ROW_LEVEL_OFFSET);
 }
 
 XGR_INLINE xgr_sums first_sums(const prepared_row* row, const xgr_panel_i8* panel, size_t column) {
@@ -239,7 +240,7 @@ XGR_INLINE void write_levels(const xgr_gemm_i8* p, const strip* s, size_t first,
   }
 }
 
-#if XGR_SIMD_VNNI
+#if XGR_SIMD_VNNI && XGR_SIMD_AVX512
 /* Four vectors narrow to one in fewer steps than each would take alone. */
 static void write_whole_strip_of_levels(const xgr_output_i8* output, const strip* whole) {
   const xgr_output_i8 out = *output;
@@ -287,7 +288,7 @@ static void multiply_group(const xgr_gemm_i8* product, strip* s, size_t quads, s
     s->quad_count = xgr_min_size(block, quads - s->first_quad);
     multiply_block(s);
   }
-#if XGR_SIMD_VNNI
+#if XGR_SIMD_VNNI && XGR_SIMD_AVX512
   if (product->levels.data != NULL && s->columns == STRIP_COLUMNS) {
     write_whole_strip_of_levels(&product->levels, s);
     return;

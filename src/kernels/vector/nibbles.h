@@ -33,7 +33,7 @@ XGR_INLINE xgr_words xgr_high_nibbles(xgr_words x) { return xgr_low_nibbles(x >>
 
 #if XGR_SIMD_VNNI
 XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
-  return (xgr_words)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)weights, (__m512i)bytes);
+  return xgr_add_byte_products(sums, weights, bytes);
 }
 XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) { return sums; }
 #else

@@ -24,19 +24,24 @@ XGR_INLINE xgr_sums xgr_load_sums(const int32_t* from) {
 #if XGR_SIMD_VNNI
 
 #define XGR_QUADS_ARE_WIDE 0
-typedef uint8_t xgr_row_level; /* Plus 128, for the instruction takes one side unsigned. */
-typedef __m512i xgr_quads;
+#define XGR_ROW_LEVEL_OFFSET 128 /* The instruction takes one side unsigned. */
+typedef uint8_t xgr_row_level;
+typedef xgr_words xgr_quads;
 
-XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) { return _mm512_loadu_si512(from); }
+XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) {
+  xgr_quads quads;
+  memcpy(&quads, from, sizeof quads);
+  return quads;
+}
 
 XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
   int32_t quad;
   memcpy(&quad, from, sizeof quad);
-  return _mm512_set1_epi32(quad);
+  return quad + (xgr_quads){0};
 }
 
 XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
-  return (xgr_sums)_mm512_dpbusd_epi32((__m512i)sums, a, b);
+  return (xgr_sums)xgr_add_byte_products((xgr_words)sums, a, b);
 }
 
 #elif XGR_SIMD_AVX2 || XGR_SIMD_AVX512
@@ -76,6 +81,7 @@ XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads 
 #else
 
 #define XGR_QUADS_ARE_WIDE 0
+#define XGR_ROW_LEVEL_OFFSET 0
 typedef int8_t xgr_row_level;
 
 #if XGR_SIMD_NEON

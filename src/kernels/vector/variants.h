@@ -17,11 +17,12 @@
 #define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
 #endif
 
-/* The same, for a kernel that is also compiled with 16 lanes, and for one that can use their dot product of bytes. */
+/* The same, for a kernel that is also compiled with 16 lanes, and for one that can use a dot product of bytes. */
 #if XGR_HAVE_AVX2
 #define XGR_EACH_WIDE_VARIANT(each, name) each(name, avx512, XGR_CPU_AVX2 | XGR_CPU_AVX512) XGR_EACH_VARIANT(each, name)
-#define XGR_EACH_DOT_VARIANT(each, name) \
-  each(name, avx512_vnni, XGR_CPU_AVX2 | XGR_CPU_AVX512 | XGR_CPU_AVX512_VNNI) XGR_EACH_WIDE_VARIANT(each, name)
+#define XGR_EACH_DOT_VARIANT(each, name)                                       \
+  each(name, avx512_vnni, XGR_CPU_AVX2 | XGR_CPU_AVX512 | XGR_CPU_AVX512_VNNI) \
+      each(name, avx_vnni, XGR_CPU_AVX2 | XGR_CPU_AVX_VNNI) XGR_EACH_WIDE_VARIANT(each, name)
 #else
 #define XGR_EACH_WIDE_VARIANT XGR_EACH_VARIANT
 #define XGR_EACH_DOT_VARIANT XGR_EACH_VARIANT

@@ -21,7 +21,11 @@
 #elif XGR_SIMD_AVX2
 #include <immintrin.h>
 #define XGR_LANES 8
+#if XGR_SIMD_VNNI
+#define XGR_VARIANT(name) name##_avx_vnni
+#else
 #define XGR_VARIANT(name) name##_avx2
+#endif
 #elif XGR_SIMD_NEON
 #include <arm_neon.h>
 #define XGR_LANES 4
@@ -152,6 +156,17 @@ XGR_INLINE xgr_floats xgr_add_product(xgr_floats sums, xgr_floats a, xgr_floats 
   return xgr_fma(a, b, sums);
 #endif
 }
+
+#if XGR_SIMD_VNNI
+/* Adds to each lane the four products of its unsigned bytes and its signed ones. */
+XGR_INLINE xgr_words xgr_add_byte_products(xgr_words sums, xgr_words unsigned_bytes, xgr_words signed_bytes) {
+#if XGR_SIMD_AVX512
+  return (xgr_words)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)unsigned_bytes, (__m512i)signed_bytes);
+#else
+  return (xgr_words)_mm256_dpbusd_epi32((__m256i)sums, (__m256i)unsigned_bytes, (__m256i)signed_bytes);
+#endif
+}
+#endif
 
 /* AVX2's masked store is slow on AMD's cores, so it too goes through memory. */
 XGR_INLINE void xgr_store_first(float* to, size_t count, xgr_floats values) {
