@@ -1,4 +1,4 @@
-# Finds XNNPACK and cpuinfo. Defines the target xgr_dependencies, XGR_BUILD_ID, and these:
+# Finds XNNPACK, cpuinfo and minizip. Defines the target xgr_dependencies, XGR_BUILD_ID, and these:
 #
 #   xgr_prefix            where they are
 #   xgr_dependency_files  their libraries, in the order of linking
@@ -24,16 +24,21 @@ function(xgr_find_dependencies prefix)
   find_library(xgr_xnnpack libXNNPACK.a ${in_lib} REQUIRED)
   find_library(xgr_microkernels NAMES microkernels-prod xnnpack-microkernels-prod ${in_lib} REQUIRED)
   find_library(xgr_cpuinfo NAMES xgr_cpuinfo cpuinfo ${in_lib} REQUIRED)
+  # Beside dependencies of the builder's own, the system's will do.
+  find_library(xgr_minizip NAMES xgr_minizip minizip ${in_lib})
+  find_library(xgr_minizip minizip NO_CACHE REQUIRED)
+  find_path(xgr_minizip_include unzip.h ${in_prefix} PATH_SUFFIXES include include/minizip)
+  find_path(xgr_minizip_include unzip.h PATH_SUFFIXES minizip NO_CACHE REQUIRED)
 
   set(xnnpack_files ${xgr_xnnpack} ${xgr_microkernels})
-  set(files ${xnnpack_files} ${xgr_cpuinfo})
+  set(files ${xnnpack_files} ${xgr_cpuinfo} ${xgr_minizip})
   # The cached XNNPACK is built without exceptions and needs no C++ runtime; another build may.
   set(system_libraries pthread m)
   if(XGR_DEPS_PREFIX)
-    list(APPEND system_libraries stdc++)
+    list(APPEND system_libraries stdc++ z)
   endif()
   add_library(xgr_dependencies INTERFACE)
-  target_include_directories(xgr_dependencies SYSTEM INTERFACE ${xgr_include})
+  target_include_directories(xgr_dependencies SYSTEM INTERFACE ${xgr_include} ${xgr_minizip_include})
   target_link_libraries(xgr_dependencies INTERFACE ${files} ${system_libraries})
   set(xgr_dependency_files ${files} PARENT_SCOPE)
   set(xgr_system_libraries ${system_libraries} PARENT_SCOPE)
@@ -63,7 +68,7 @@ function(xgr_use_header name package)
   if(NOT header)
     message(FATAL_ERROR "${name}.h was not found. Debian has it in ${package}")
   endif()
-  configure_file(${header} ${PROJECT_BINARY_DIR}/xxhash/${name}.h COPYONLY)
+  configure_file(${header} ${PROJECT_BINARY_DIR}/header_libraries/${name}.h COPYONLY)
   file(READ ${header} licence LIMIT 4096)
   string(REGEX REPLACE "\\*/.*" "*/" licence "${licence}")
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/licenses/${name} CONTENT "${licence}\n" @ONLY)
@@ -71,4 +76,4 @@ endfunction()
 
 xgr_use_header(xxhash libxxhash-dev)
 xgr_use_header(jsmn libjsmn-dev)
-target_include_directories(xgr_dependencies SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/xxhash)
+target_include_directories(xgr_dependencies SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/header_libraries)

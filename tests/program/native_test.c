@@ -7,6 +7,7 @@
 #include "flatbuffer/ptn/json.h"
 #include "flatbuffer/ptn/zip.h"
 #include "support/fixture.h"
+#include "support/heap.h"
 #include "xgr/inspect.h"
 
 static xgr_status load_bytes(const void* data, size_t size, xgr_error* error) {
@@ -29,6 +30,7 @@ static void what_is_unknown_or_damaged_is_refused_by_name(void** state) {
       {"native_gguf", "model.ptn", "aten.linear", "aten.lunear", XGR_UNSUPPORTED, "aten.lunear.default): xgr lacks"},
       {"native_gguf", "model.ptn", "NPTG", "NPTH", XGR_INVALID_MODEL, "lacks the identifier NPTG"},
       {"native_gguf", "model.ptn", "PK\5\6", "PK\5\5", XGR_INVALID_MODEL, "without its directory"},
+      {"native_gguf", "model.ptn", "PK\1\2", "PK\1\1", XGR_INVALID_MODEL, "directory of the zip archive is damaged"},
       {"native_gguf", "model.ptn", "\"q4_k\"", "\"q4_j\"", XGR_NOT_FOUND, "'q4_k'"},
       {"native_gguf", "model.ptn", "[0,864]", "[864,0]", XGR_INVALID_MODEL, "data_offsets of 'q4_k'"},
       {"native_gguf", "model.ptn", "{\"dtype\"", "[\"dtype\"", XGR_INVALID_MODEL, "program.safetensors: it is damaged"},
@@ -66,10 +68,27 @@ static void zip64_holds_the_same_members(void** state) {
   const xgr_bytes file = xgr_fixture_file("native_zip64", "model.ptn", &region);
   assert_non_null(memmem(file.data, file.size, "PK\6\6", 4));
   xgr_bytes member;
-  EXPECT_OK(xgr_zip_find(file, "program.safetensors", &member, &error));
+  EXPECT_OK(xgr_zip_find(file, "program.safetensors", region.allocator, &member, &error));
   assert_int_equal(member.data[sizeof(uint64_t)], '{');
-  EXPECT_OK(xgr_zip_find(file, "program", &member, &error));
+  EXPECT_OK(xgr_zip_find(file, "program", region.allocator, &member, &error));
   assert_null(member.data);
+  xgr_region_free(&region);
+}
+
+static void the_zip_library_uses_the_callers_allocator(void** state) {
+  (void)state;
+  xgr_region region = {0};
+  const xgr_bytes file = xgr_fixture_file("native_zip64", "model.ptn", &region);
+  xgr_test_heap heap = {.did_fail = true};
+  size_t failing = 1;
+  for (; heap.did_fail; failing++) {
+    xgr_bytes member;
+    heap = (xgr_test_heap){.fail_at = failing};
+    const xgr_status status = xgr_zip_find(file, "program.ptg", xgr_test_allocator(&heap), &member, NULL);
+    assert_int_equal(status, heap.did_fail ? XGR_OUT_OF_MEMORY : XGR_OK);
+    assert_int_equal(heap.live_blocks, 0);
+  }
+  assert_true(failing > 2);
   xgr_region_free(&region);
 }
 
@@ -136,6 +155,7 @@ int main(void) {
       cmocka_unit_test(what_is_unknown_or_damaged_is_refused_by_name),
       cmocka_unit_test(a_package_that_is_cut_anywhere_is_refused),
       cmocka_unit_test(zip64_holds_the_same_members),
+      cmocka_unit_test(the_zip_library_uses_the_callers_allocator),
       cmocka_unit_test(json_escapes_are_decoded_and_depth_is_bounded),
       cmocka_unit_test(a_payload_gives_the_programs_inputs_their_names_and_minimums),
       cmocka_unit_test(steps_have_the_names_of_their_nodes),

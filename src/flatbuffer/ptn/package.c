@@ -51,13 +51,13 @@ static xgr_status add_aliases(xgr_data_map* data, xgr_bytes member, xgr_error* e
 static xgr_status add_member(xgr_bytes file, const char* name, xgr_status (*add)(xgr_data_map*, xgr_bytes, xgr_error*),
                              xgr_data_map* data, xgr_error* error) {
   xgr_bytes member;
-  XGR_TRY(xgr_zip_find(file, name, &member, error));
+  XGR_TRY(xgr_zip_find(file, name, data->readers.allocator, &member, error));
   XGR_TRY_IN(member.data != NULL ? add(data, member, error) : XGR_OK, error, "%s", name);
   return XGR_OK;
 }
 
 xgr_status xgr_ptn_open(xgr_bytes file, xgr_data_map* data, xgr_bytes* out_graph, xgr_error* error) {
-  XGR_TRY(xgr_zip_find(file, "program.ptg", out_graph, error));
+  XGR_TRY(xgr_zip_find(file, "program.ptg", data->readers.allocator, out_graph, error));
   if (out_graph->data == NULL) {
     return xgr_fail(error, XGR_INVALID_MODEL,
                     "not a .pte or .ptn file: it looks like a zip archive, as torch.save and torch.export.save write; "
