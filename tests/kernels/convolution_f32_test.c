@@ -1,6 +1,8 @@
-/* The kernels of float32 convolutions: depthwise rows, Winograd's transforms, products over taps, and gathering. */
+/* The kernels of float32 convolutions: depthwise rows, Winograd's transforms, products over taps, pools and gathering.
+ */
 #include "kernels/conv/depthwise_f32.h"
 #include "kernels/conv/gather_f32.h"
+#include "kernels/conv/pool_f32.h"
 #include "kernels/conv/taps_f32.h"
 #include "kernels/conv/winograd_f32.h"
 #include "support/floats.h"
@@ -89,7 +91,7 @@ static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, s
     kernels->transform_taps(y, taps, channels, panels + y * (side + 2) * channels * COLUMNS, channels * COLUMNS);
   }
   if (taps == NULL) {
-    kernels->transform_filter(side, filter, outputs, channels, panels, channels * COLUMNS);
+    kernels->transform_filter(side, filter, outputs, 9 * channels, channels, panels, channels * COLUMNS);
   }
   assert_true(kernels->transform_input(side, &patch, rows, channels));
   const xgr_winograd_square square = {multiply_positions(positions, channels, rows, panels),
@@ -100,7 +102,7 @@ static void check_square(const xgr_winograd_f32_kernels* kernels, size_t side, s
                                       xgr_guarded_output(height * width, outputs, (uint32_t)channels % 8),
                                       width};
   if (is_direct) {
-    kernels->convolve_directly(side, &patch, taps != NULL ? taps : panels, taps != NULL ? 0 : channels * COLUMNS,
+    kernels->convolve_directly(side, &patch, 1, taps != NULL ? taps : panels, taps != NULL ? 0 : channels * COLUMNS,
                                &square);
   } else {
     kernels->transform_output(side, &square);
@@ -180,7 +182,58 @@ static void gathering_moves_each_float_to_its_place(void** state) {
       for (size_t i = 0; i < few * count; i++) {
         assert_true(rows[i + i / count] == from[i] && pixels[i % count * few + i / count] == from[i]);
       }
+      const size_t times = 1 + count * 5 % 13;
+      float* repeated = xgr_guarded_floats(count * times);
+      xgr_gather_f32_kernels_for(*cpu)->repeat(from + few - 1, count, few, times, repeated);
+      for (size_t i = 0; i < count * times; i++) {
+        assert_true(repeated[i] == from[i / times * few + few - 1]);
+      }
       xgr_release_floats();
+    }
+  }
+}
+
+/* The image is [planes][rows][count + columns - 1][channels]. */
+static void check_pools(const xgr_pool_f32_kernels* kernels, size_t channels) {
+  xgr_pool_windows w = {.count = 3,
+                        .planes = 1 + channels % 2,
+                        .rows = 1 + channels % 3,
+                        .columns = 1 + channels % 5,
+                        .channels = channels,
+                        .window_step = channels,
+                        .divisor = 3,
+                        .min = -0.9F,
+                        .max = INFINITY};
+  const size_t line = (w.count + w.columns - 1) * channels;
+  const size_t taps = w.planes * w.rows * w.columns;
+  w.steps = (xgr_tap_steps){w.rows * line, line, channels};
+  w.weight_steps = (xgr_tap_steps){w.rows * w.columns * channels, w.columns * channels, channels};
+  w.first = xgr_guarded_floats(w.planes * w.steps.z);
+  w.weights = xgr_guarded_floats(taps * channels);
+  w.bias = xgr_guarded_floats(channels);
+  void (*const pools[])(const xgr_pool_windows*) = {kernels->maxima, kernels->averages, kernels->weighted_sums};
+  for (size_t kind = 0; kind < XGR_COUNT_OF(pools); kind++) {
+    w.out = xgr_guarded_floats(w.count * channels);
+    pools[kind](&w);
+    for (size_t i = 0; i < w.count * channels; i++) {
+      double exact[] = {-INFINITY, 0, w.bias[i % channels]};
+      for (size_t tap = 0; tap < taps; tap++) {
+        const double x = w.first[tap / w.columns * line + tap % w.columns * channels + i];
+        exact[0] = fmax(exact[0], x);
+        exact[1] += x / w.divisor;
+        exact[2] += x * w.weights[tap * channels + i % channels];
+      }
+      xgr_expect_near(w.out[i], fmax(exact[kind], w.min), kind > 0 ? 0x1p-22 * (double)(taps + 1) : 0);
+    }
+  }
+  xgr_release_floats();
+}
+
+static void pools_are_right_and_stay_in_bounds(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t channels = 1; channels < 130; channels++) {
+      check_pools(xgr_pool_f32_kernels_for(*cpu), channels);
     }
   }
 }
@@ -190,6 +243,7 @@ int main(void) {
       cmocka_unit_test(depthwise_rows_are_right_for_every_window_and_stay_in_bounds),
       cmocka_unit_test(winograd_squares_meet_their_bound_and_stay_in_bounds),
       cmocka_unit_test(products_over_taps_are_right_and_stay_in_bounds),
+      cmocka_unit_test(pools_are_right_and_stay_in_bounds),
       cmocka_unit_test(gathering_moves_each_float_to_its_place),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

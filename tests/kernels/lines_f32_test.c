@@ -10,9 +10,25 @@ static int64_t first_extreme(const float* x, size_t length, size_t stride, float
   return (int64_t)best;
 }
 
+static bool is_below(float a, float b) { return a < b || (isnan(b) && !isnan(a)); }
+
+static void check_ranks(const xgr_lines_f32_kernels* kernels, const float* x, size_t length, bool descends) {
+  const size_t wanted = 1 + length * 7 % 67 % xgr_min_size(length, XGR_MOST_RANKED);
+  int64_t* indices = (int64_t*)xgr_guarded_floats(2 * wanted);
+  kernels->rank(x, length, descends, wanted, indices);
+  for (size_t i = 0; i < length; i++) {
+    size_t ahead = 0;
+    for (size_t j = 0; j < length; j++) {
+      const bool ties = !is_below(x[i], x[j]) && !is_below(x[j], x[i]);
+      ahead += ties ? j < i : is_below(x[i], x[j]) == descends;
+    }
+    assert_true(ahead >= wanted || indices[ahead] == (int64_t)i);
+  }
+}
+
 /* Few distinct numbers make ties. */
 static void check_lines(const xgr_lines_f32_kernels* kernels, size_t length, size_t count, uint64_t seed) {
-  static const float numbers[] = {-INFINITY, -0.0F, 0, 1, -2, INFINITY, NAN};
+  static const float numbers[] = {-INFINITY, -0.0F, 0, 1, -2, INFINITY, NAN, -NAN};
   float* x = xgr_guarded_floats(length * count);
   float* sums = xgr_guarded_floats(length * count);
   int64_t* indices = (int64_t*)xgr_guarded_floats(2 * count);
@@ -24,11 +40,13 @@ static void check_lines(const xgr_lines_f32_kernels* kernels, size_t length, siz
       xgr_expect_near(sums[i * count + c], (float)total, 0);
     }
   }
+  check_ranks(kernels, x + length * (count - 1), length, seed % 2 == 0);
   const uint32_t kinds = 1 + (uint32_t)(seed % XGR_COUNT_OF(numbers));
   for (size_t i = 0; i < length * count; i++) {
     x[i] = numbers[xgr_test_random(&seed, kinds)];
   }
   for (int sign = -1; sign <= 1; sign += 2) {
+    check_ranks(kernels, x + length * (count - 1), length, sign > 0);
     kernels->choose(x, length, count, count, (float)sign, indices);
     for (size_t c = 0; c < count; c++) {
       assert_int_equal(indices[c], first_extreme(x + c, length, count, (float)sign));

@@ -135,6 +135,27 @@ static void angles_and_remainders_are_right_over_the_whole_range(void** state) {
   xgr_release_floats();
 }
 
+static void powers_are_right_over_the_whole_range_and_exact_for_integers(void** state) {
+  (void)state;
+  enum { BASES = 2003, EXPONENTS = 101 };
+  float* a = arguments(BASES);
+  float* b = arguments(EXPONENTS);
+  float* y = xgr_guarded_floats((size_t)BASES * EXPONENTS);
+  for (size_t i = 0; i < 40; i++) {
+    a[20 + i] = b[20 + i] = (float)i - 15;
+  }
+  XGR_FOR_EACH_VARIANT(cpu) {
+    map_at(*cpu, AT(pow))(&(xgr_row_arguments){EXPONENTS, BASES, {{a, 0, BASES}, {b, 1, 1}}, {y, BASES, BASES}, 0, 0});
+    for (size_t i = 0; i < (size_t)BASES * EXPONENTS; i++) {
+      const double exact = pow((double)a[i % BASES], (double)b[i / BASES]);
+      const bool is_float = exact == (float)exact || fabs(exact) > FLT_MAX;
+      xgr_expect_near(y[i], is_float ? (float)exact : exact,
+                      is_float ? 0 : (0x1p-24 + 1e-9) * fabs(exact) + FLT_TRUE_MIN);
+    }
+  }
+  xgr_release_floats();
+}
+
 static float of_two(size_t offset, float a, float b) {
 #define CASE(name, result) offset == AT(name) ? (float)(result):
   return CASE(add, a + b) CASE(subtract, a - b) CASE(multiply, a * b) CASE(divide, a / b) CASE(prelu, a > 0 ? a : a * b)
@@ -290,6 +311,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(functions_meet_their_bounds_over_the_whole_range),
       cmocka_unit_test(angles_and_remainders_are_right_over_the_whole_range),
+      cmocka_unit_test(powers_are_right_over_the_whole_range_and_exact_for_integers),
       cmocka_unit_test(functions_of_several_are_exact_and_broadcast),
       cmocka_unit_test(positions_are_added_and_compared_exactly),
       cmocka_unit_test(narrow_floats_convert_as_the_scalar_code_does),

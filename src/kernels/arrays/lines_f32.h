@@ -5,7 +5,7 @@
 
 #include "kernels/vector/variants.h"
 
-enum { XGR_MOST_LINES = 256 };
+enum { XGR_MOST_LINES = 256, XGR_MOST_RANKED = 64 };
 
 typedef struct xgr_lines_f32_kernels {
   /* The index of the first NaN, or else of the first largest of the numbers times `sign`. `length` is 1 to 2^31 - 1. */
@@ -13,6 +13,10 @@ typedef struct xgr_lines_f32_kernels {
 
   /* Each sum is kept in double, and so is rounded once. */
   void (*running_sums)(const float* x, size_t length, size_t stride, size_t count, float* sums);
+
+  /* The first `wanted` indices of a stable sort of one dense line, in which NaN is the largest. They are from 1 to
+   * XGR_MOST_RANKED, and no more than `length`. */
+  void (*rank)(const float* x, size_t length, bool descends, size_t wanted, int64_t* indices);
 } xgr_lines_f32_kernels;
 
 XGR_WIDE_VARIANTS(xgr_lines_f32_kernels)

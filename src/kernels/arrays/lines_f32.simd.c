@@ -64,4 +64,34 @@ static void running_sums(const float* x, size_t length, size_t stride, size_t co
   }
 }
 
-const xgr_lines_f32_kernels XGR_VARIANT(xgr_lines_f32_kernels) = {choose, running_sums};
+/* Integers that compare as the numbers do, or the other way. None is INT32_MIN. */
+XGR_INLINE xgr_words keys_of(xgr_floats x, bool descends) {
+  const xgr_words is_nan = xgr_is_nan(x);
+  const xgr_words negates = (((xgr_words)x >> 31) & ~is_nan) ^ (descends ? 0 : -1);
+  return ((((xgr_words)x | is_nan) & INT32_MAX) ^ negates) - negates;
+}
+
+/* Most vectors hold nothing that beats the last of the best so far. */
+static void rank(const float* x, size_t length, bool descends, size_t wanted, int64_t* indices) {
+  int32_t best[XGR_MOST_RANKED];
+  int32_t least = INT32_MIN;
+  size_t count = 0;
+  for (size_t i = 0; i < length; i += XGR_LANES) {
+    const xgr_words keys = keys_of(xgr_load_part(x + i, length - i), descends);
+    for (size_t lane = 0; lane < XGR_LANES && i + lane < length && xgr_any(keys > least); lane++) {
+      if (keys[lane] <= least) {
+        continue;
+      }
+      size_t place = count < wanted ? count++ : wanted - 1;
+      for (; place > 0 && best[place - 1] < keys[lane]; place--) {
+        best[place] = best[place - 1];
+        indices[place] = indices[place - 1];
+      }
+      best[place] = keys[lane];
+      indices[place] = (int64_t)(i + lane);
+      least = count == wanted ? best[wanted - 1] : least;
+    }
+  }
+}
+
+const xgr_lines_f32_kernels XGR_VARIANT(xgr_lines_f32_kernels) = {choose, running_sums, rank};

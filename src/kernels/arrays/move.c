@@ -66,9 +66,48 @@ static void transpose_by_lines(int64_t size, int64_t rows, int64_t columns, cons
   }
 }
 
+/* These two move between three planes and dense pixels, four pixels at a time, and return how many they have moved. */
+
+static size_t join_three_planes(size_t count, const uint32_t* from, int64_t from_stride, uint32_t* to) {
+  for (size_t i = 0; i + 4 <= count; i += 4) {
+    const quad a = *(const quad*)(from + i);
+    const quad b = *(const quad*)(from + from_stride + i);
+    const quad c = *(const quad*)(from + 2 * from_stride + i);
+    const quad ab = __builtin_shufflevector(a, b, 0, 2, 4, 6);
+    const quad bc = __builtin_shufflevector(b, c, 1, 3, 5, 7);
+    const quad ca = __builtin_shufflevector(c, a, 0, 2, 5, 7);
+    *(quad*)(to + 3 * i) = __builtin_shufflevector(ab, ca, 0, 2, 4, 6);
+    *(quad*)(to + 3 * i + 4) = __builtin_shufflevector(bc, ab, 0, 2, 5, 7);
+    *(quad*)(to + 3 * i + 8) = __builtin_shufflevector(ca, bc, 1, 3, 5, 7);
+  }
+  return count / 4 * 4;
+}
+
+static size_t part_three_planes(size_t count, const uint32_t* from, uint32_t* to, int64_t to_stride) {
+  for (size_t i = 0; i + 4 <= count; i += 4) {
+    const quad first = *(const quad*)(from + 3 * i);
+    const quad second = *(const quad*)(from + 3 * i + 4);
+    const quad third = *(const quad*)(from + 3 * i + 8);
+    const quad late_ab = __builtin_shufflevector(second, third, 2, 3, 5, 6);
+    const quad early_bc = __builtin_shufflevector(first, second, 1, 2, 4, 5);
+    *(quad*)(to + i) = __builtin_shufflevector(first, late_ab, 0, 3, 4, 6);
+    *(quad*)(to + to_stride + i) = __builtin_shufflevector(early_bc, late_ab, 0, 2, 5, 7);
+    *(quad*)(to + 2 * to_stride + i) = __builtin_shufflevector(early_bc, third, 1, 3, 4, 7);
+  }
+  return count / 4 * 4;
+}
+
 void xgr_move_transposed(size_t element_size, size_t rows, size_t columns, const void* from, int64_t from_stride,
                          void* to, int64_t to_stride) {
   const int64_t size = (int64_t)element_size;
+  if (size == 4 && (columns == 3 ? to_stride == 3 : rows == 3 && from_stride == 3)) {
+    const int64_t row = columns == 3 ? (int64_t)join_three_planes(rows, from, from_stride, to) : 0;
+    const int64_t column = columns == 3 ? 0 : (int64_t)part_three_planes(columns, from, to, to_stride);
+    transpose_by_lines(size, (int64_t)rows - row, (int64_t)columns - column,
+                       (const char*)from + (column * from_stride + row) * size, from_stride,
+                       (char*)to + (row * to_stride + column) * size, to_stride);
+    return;
+  }
   const int64_t quad_rows = size == 4 && columns >= 4 ? (int64_t)(rows / 4 * 4) : 0;
   const int64_t quad_columns = (int64_t)(columns / 4 * 4);
   for (int64_t row = 0; row < quad_rows; row += 4) {

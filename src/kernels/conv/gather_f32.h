@@ -10,6 +10,9 @@ typedef struct xgr_gather_f32_kernels {
 
   /* to[i * line_count + j] = lines[j][i * stride], for i below `length`. */
   void (*interleave)(const float* const* lines, size_t line_count, size_t length, int64_t stride, float* to);
+
+  /* to[i * times + j] = from[i * stride], for i below `count`. */
+  void (*repeat)(const float* from, size_t count, size_t stride, size_t times, float* to);
 } xgr_gather_f32_kernels;
 
 XGR_VARIANTS(xgr_gather_f32_kernels)

@@ -49,4 +49,28 @@ static void interleave(const float* const* lines, size_t line_count, size_t leng
   }
 }
 
-const xgr_gather_f32_kernels XGR_VARIANT(xgr_gather_f32_kernels) = {copy_rows, interleave};
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* A quad that is too long is overwritten by the next. */
+XGR_INLINE void repeat_in_quads(size_t quads, const float* from, size_t count, size_t stride, size_t times, float* to) {
+  size_t i = 0;
+  for (; i * times + 4 * quads <= count * times; i++) {
+    const float x = from[i * stride];
+    for (size_t q = 0; q < quads; q++) {
+      *(quad*)(to + i * times + 4 * q) = (quad){x, x, x, x};
+    }
+  }
+  for (size_t at = i * times; at < count * times; at++) {
+    to[at] = from[at / times * stride];
+  }
+}
+
+static void repeat(const float* from, size_t count, size_t stride, size_t times, float* to) {
+  if (times <= 4) {
+    repeat_in_quads(1, from, count, stride, times, to);
+  } else {
+    repeat_in_quads((times + 3) / 4, from, count, stride, times, to);
+  }
+}
+
+const xgr_gather_f32_kernels XGR_VARIANT(xgr_gather_f32_kernels) = {copy_rows, interleave, repeat};

@@ -13,8 +13,23 @@ XGR_INLINE xgr_floats larger(xgr_floats a, xgr_floats b) {
 #endif
 }
 
-/* `vectors` vectors of `lanes` channels from `channel` on, of one window. An average is summed row by row, which keeps
- * its error low. */
+/* One row of a window, for `vectors` vectors of `lanes` channels. An average is summed row by row, which keeps its
+ * error low. */
+XGR_INLINE void fold_row(const xgr_pool_windows* w, fold how, size_t vectors, size_t lanes, size_t pixel, size_t weight,
+                         xgr_floats* totals) {
+  xgr_floats row[BLOCK] = {0};
+  for (size_t x = 0; x < w->columns; x++, pixel += w->steps.x, weight += w->weight_steps.x) {
+    XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
+      const xgr_floats tap = xgr_load_part(w->first + pixel + v * XGR_LANES, lanes);
+      totals[v] = how == MAXIMUM   ? larger(totals[v], tap)
+                  : how == AVERAGE ? totals[v]
+                                   : xgr_fma(tap, xgr_load_part(w->weights + weight + v * XGR_LANES, lanes), totals[v]);
+      row[v] += tap;
+    }
+  }
+  XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { totals[v] = how == AVERAGE ? totals[v] + row[v] : totals[v]; }
+}
+
 XGR_INLINE void pool_block(const xgr_pool_windows* w, fold how, size_t vectors, size_t lanes, size_t window,
                            size_t channel) {
   const xgr_floats start = xgr_splat(how == MAXIMUM ? -INFINITY : 0);
@@ -24,21 +39,11 @@ XGR_INLINE void pool_block(const xgr_pool_windows* w, fold how, size_t vectors, 
       totals[v] = xgr_load_part(w->bias + channel + v * XGR_LANES, lanes);
     }
   }
-  for (size_t y = 0; y < w->rows; y++) {
-    xgr_floats row[BLOCK] = {start, start, start, start};
-    for (size_t x = 0; x < w->columns; x++) {
-      const float* pixel = w->first + window * w->window_step + y * w->row_step + x * w->column_step + channel;
-      const size_t weight = y * w->weight_row_step + x * w->channels + channel;
-      XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
-        const xgr_floats tap = xgr_load_part(pixel + v * XGR_LANES, lanes);
-        totals[v] = how == MAXIMUM ? larger(totals[v], tap)
-                    : how == AVERAGE
-                        ? totals[v]
-                        : xgr_fma(tap, xgr_load_part(w->weights + weight + v * XGR_LANES, lanes), totals[v]);
-        row[v] += tap;
-      }
+  for (size_t z = 0; z < w->planes; z++) {
+    for (size_t y = 0; y < w->rows; y++) {
+      fold_row(w, how, vectors, lanes, window * w->window_step + z * w->steps.z + y * w->steps.y + channel,
+               z * w->weight_steps.z + y * w->weight_steps.y + channel, totals);
     }
-    XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { totals[v] = how == AVERAGE ? totals[v] + row[v] : totals[v]; }
   }
   XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
     const xgr_floats result = how == AVERAGE ? totals[v] / w->divisor : totals[v];
@@ -55,8 +60,13 @@ XGR_INLINE void pool(const xgr_pool_windows* windows, fold how) {
     for (; c + block <= w.channels; c += block) {
       pool_block(&w, how, BLOCK, XGR_LANES, i, c);
     }
-    for (; c + XGR_LANES <= w.channels; c += XGR_LANES) {
+    if (c + block / 2 <= w.channels) {
+      pool_block(&w, how, BLOCK / 2, XGR_LANES, i, c);
+      c += block / 2;
+    }
+    if (c + XGR_LANES <= w.channels) {
       pool_block(&w, how, 1, XGR_LANES, i, c);
+      c += XGR_LANES;
     }
     if (c < w.channels) {
       pool_block(&w, how, 1, w.channels - c, i, c);

@@ -5,6 +5,8 @@
  *
  * Side 2 interpolates at 0, +-1 and infinity, and side 4 at 0, +-sqrt(1/2), +-sqrt(2) and infinity.
  *
+ * A window with several planes of 3x3 taps counts the channels of each plane as further channels.
+ *
  * An output's rounding error depends on its whole square of inputs, not only on its own window. With d the largest
  * magnitude in that square and g the sum of the magnitudes of the output channel's weights, the error is within
  * (channels + 16) * 2^-24 * d * g times 16 for side 2, and times 400 for side 4. Errors seldom add up: on random data
@@ -22,7 +24,7 @@ enum { XGR_WINOGRAD_MOST_POSITIONS = 36, XGR_WINOGRAD_LEAST_CHANNELS = 16, XGR_W
 
 static inline size_t xgr_winograd_positions(size_t side) { return (side + 2) * (side + 2); }
 
-/* The inputs of one square. */
+/* The inputs of one square, in one plane. */
 typedef struct xgr_winograd_patch {
   const float* pixels[XGR_WINOGRAD_MOST_POSITIONS];
   size_t channels;      /* XGR_WINOGRAD_LEAST_CHANNELS or more. */
@@ -39,10 +41,10 @@ typedef struct xgr_winograd_square {
 } xgr_winograd_square;
 
 typedef struct xgr_winograd_f32_kernels {
-  /* From `filter` [outputs][3][3][channels], with at most XGR_GEMM_COLUMNS outputs, writes a panel for each position.
-   */
-  void (*transform_filter)(size_t side, const float* filter, size_t outputs, size_t channels, float* panels,
-                           size_t position_stride);
+  /* From `filter` [outputs][3][3][channels], with at most XGR_GEMM_COLUMNS outputs that are `output_stride` apart,
+   * writes a panel for each position. */
+  void (*transform_filter)(size_t side, const float* filter, size_t outputs, size_t output_stride, size_t channels,
+                           float* panels, size_t position_stride);
 
   /* The same for side 4, from `count` channels of a *panel of taps*, which is [channels][3][3][XGR_GEMM_COLUMNS], and
    * only for the positions of row `y`. */
@@ -54,8 +56,8 @@ typedef struct xgr_winograd_f32_kernels {
 
   /* Makes a square without its `sums`, by the taps that it recovers from the panels of its channels. If
    * `position_stride` is 0 those are panels of taps. */
-  void (*convolve_directly)(size_t side, const xgr_winograd_patch* patch, const float* panels, size_t position_stride,
-                            const xgr_winograd_square* square);
+  void (*convolve_directly)(size_t side, const xgr_winograd_patch* patches, size_t planes, const float* panels,
+                            size_t position_stride, const xgr_winograd_square* square);
 } xgr_winograd_f32_kernels;
 
 XGR_WIDE_VARIANTS(xgr_winograd_f32_kernels)

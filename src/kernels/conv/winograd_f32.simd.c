@@ -92,16 +92,16 @@ XGR_INLINE void filter_vector(size_t side, const float* taps, size_t tap_stride,
 }
 
 /* The panels are often a multiple of the cache's way apart, so a few channels are made at a time and then copied. */
-static void transform_filter(size_t side, const float* filter, size_t outputs, size_t channels, float* panels,
-                             size_t position_stride) {
+static void transform_filter(size_t side, const float* filter, size_t outputs, size_t output_stride, size_t channels,
+                             float* panels, size_t position_stride) {
   enum { BLOCK = 8, FLOATS = BLOCK * COLUMNS };
   float taps[TAPS * TAPS * FLOATS] = {0};
   float made[XGR_WINOGRAD_MOST_POSITIONS * FLOATS];
   for (size_t channel = 0; channel < channels; channel += BLOCK) {
     const size_t count = xgr_min_size(channels - channel, BLOCK);
     for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
-      xgr_move_transposed(sizeof *taps, count, outputs, filter + tap * channels + channel,
-                          (int64_t)channels * TAPS * TAPS, taps + tap * FLOATS, COLUMNS);
+      xgr_move_transposed(sizeof *taps, count, outputs, filter + tap * channels + channel, (int64_t)output_stride,
+                          taps + tap * FLOATS, COLUMNS);
     }
     for (size_t i = 0; i < count * COLUMNS; i += XGR_LANES) {
       if (side == 2) {
@@ -276,20 +276,21 @@ static void add_windows(size_t side, const xgr_winograd_patch* patch, size_t cha
   }
 }
 
-static void convolve_directly(size_t side, const xgr_winograd_patch* patch, const float* panels, size_t position_stride,
-                              const xgr_winograd_square* square) {
+static void convolve_directly(size_t side, const xgr_winograd_patch* patches, size_t planes, const float* panels,
+                              size_t position_stride, const xgr_winograd_square* square) {
+  const size_t depth = planes * patches->channels;
   for (size_t c = 0; c < square->channels; c += XGR_LANES) {
     const size_t channel_floats = position_stride > 0 ? COLUMNS : XGR_WINOGRAD_TAP_FLOATS;
-    const float* weights = panels + c / COLUMNS * channel_floats * patch->channels + c % COLUMNS;
+    const float* weights = panels + c / COLUMNS * channel_floats * depth + c % COLUMNS;
     xgr_floats sums[MOST - 2][MOST - 2] = {0};
-    for (size_t channel = 0; channel < patch->channels; channel++, weights += channel_floats) {
+    for (size_t channel = 0; channel < depth; channel++, weights += channel_floats) {
       xgr_floats taps[TAPS][TAPS];
       if (position_stride > 0) {
         recover_taps(side, weights, position_stride, taps);
       } else {
         EACH(i, (size_t)TAPS * TAPS) { taps[i / TAPS][i % TAPS] = xgr_load(weights + i * COLUMNS); }
       }
-      add_windows(side, patch, channel, taps, sums);
+      add_windows(side, patches + channel / patches->channels, channel % patches->channels, taps, sums);
     }
     for (size_t y = 0; y < square->height; y++) {
       for (size_t x = 0; x < square->width; x++) {

@@ -37,7 +37,32 @@ XGR_INLINE moments sum_deviations(const float* input, size_t length, float origi
   return totals;
 }
 
-XGR_INLINE double sum_of(const float* x, size_t length) { return sum_deviations(x, length, 0).sum; }
+/* A row of up to two vectors stays in registers, and its neighbours' work overlaps with it. */
+enum { SHORT_ROW = 2 * XGR_LANES };
+
+typedef struct short_row {
+  xgr_floats first, second;
+} short_row;
+
+XGR_INLINE short_row load_short_row(const float* x, size_t length, float filler) {
+  return length > XGR_LANES ? (short_row){xgr_load(x), xgr_load_first(x + XGR_LANES, length - XGR_LANES, filler)}
+                            : (short_row){xgr_load_first(x, length, filler), xgr_splat(filler)};
+}
+
+XGR_INLINE void store_short_row(float* out, size_t length, xgr_floats first, xgr_floats second) {
+  xgr_store_part(out, length, first);
+  if (length > XGR_LANES) {
+    xgr_store_part(out + XGR_LANES, length - XGR_LANES, second);
+  }
+}
+
+XGR_INLINE double sum_of(const float* x, size_t length) {
+  if (length > SHORT_ROW) {
+    return sum_deviations(x, length, 0).sum;
+  }
+  const short_row row = load_short_row(x, length, 0);
+  return xgr_sum_lanes(row.first + row.second + 0);
+}
 
 /* The largest of sign * x. */
 XGR_INLINE float extreme_of(const float* x, size_t length, float sign) {
@@ -55,7 +80,7 @@ XGR_INLINE float extreme_of(const float* x, size_t length, float sign) {
     }
   }
   const xgr_floats all = xgr_at_least(xgr_at_least(largest[0], largest[1]), xgr_at_least(largest[2], largest[3]));
-  return xgr_any(has_nan) ? NAN : xgr_largest_lane(all);
+  return xgr_any(has_nan) ? NAN : xgr_max_lanes(all);
 }
 
 #define REDUCTION(name, result)                                   \
@@ -91,9 +116,30 @@ XGR_INLINE double exponentiate(const float* x, size_t length, float largest, flo
   return total;
 }
 
+static bool softmax_of_short_rows(const xgr_row_arguments* given, bool is_logarithm) {
+  const xgr_row_arguments args = *given;
+  for (size_t row = 0; row < args.rows && args.columns > 0; row++) {
+    const short_row x = load_short_row(XGR_ROW_OF(const float, args.in[0], row), args.columns, -INFINITY);
+    const float largest = xgr_max_lanes(xgr_at_least(x.first, x.second));
+    const short_row terms = {xgr_exp_of_negative(x.first - largest), xgr_exp_of_negative(x.second - largest)};
+    const float total = xgr_sum_lanes(terms.first + terms.second);
+    float* out = XGR_ROW_OF(float, args.out, row);
+    if (is_logarithm) {
+      const xgr_floats shift = xgr_log(xgr_splat(total));
+      store_short_row(out, args.columns, x.first - largest - shift, x.second - largest - shift);
+    } else {
+      store_short_row(out, args.columns, terms.first * (1 / total), terms.second * (1 / total));
+    }
+  }
+  return true;
+}
+
 static bool softmax(const xgr_row_arguments* args) {
   const size_t length = args->columns;
-  for (size_t row = 0; row < args->rows && length > 0; row++) {
+  if (length <= SHORT_ROW) {
+    return softmax_of_short_rows(args, false);
+  }
+  for (size_t row = 0; row < args->rows; row++) {
     const float* x = XGR_ROW_OF(const float, args->in[0], row);
     float* out = XGR_ROW_OF(float, args->out, row);
     const float factor = (float)(1 / exponentiate(x, length, extreme_of(x, length, 1), out));
@@ -106,7 +152,10 @@ static bool softmax(const xgr_row_arguments* args) {
 
 static bool log_softmax(const xgr_row_arguments* args) {
   const size_t length = args->columns;
-  for (size_t row = 0; row < args->rows && length > 0; row++) {
+  if (length <= SHORT_ROW) {
+    return softmax_of_short_rows(args, true);
+  }
+  for (size_t row = 0; row < args->rows; row++) {
     const float* x = XGR_ROW_OF(const float, args->in[0], row);
     float* out = XGR_ROW_OF(float, args->out, row);
     const float largest = extreme_of(x, length, 1);

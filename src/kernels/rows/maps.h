@@ -14,7 +14,7 @@
   each(clamp) each(abs) each(negate) each(square) each(floor) each(ceil) each(round) each(sqrt) each(rsqrt)        \
   each(reciprocal) each(exp) each(expm1) each(log) each(log1p) each(sin) each(cos) each(erf) each(tanh)            \
   each(sigmoid) each(silu) each(gelu) each(gelu_tanh) each(hardsigmoid) each(hardswish) each(elu) each(leaky_relu) \
-  each(atan) each(atan2) each(fmod) each(remainder)                                                                \
+  each(atan) each(atan2) each(fmod) each(remainder) each(pow)                                                      \
   each(logical_not) each(add) each(subtract) each(multiply) each(divide) each(minimum) each(maximum) each(prelu)   \
   each(logical_and) each(logical_or) each(logical_xor) each(where) XGR_EACH_COMPARISON(each)
 

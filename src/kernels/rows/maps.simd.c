@@ -1,6 +1,7 @@
 #include "kernels/rows/maps.h"
 
 #include "kernels/vector/math.h"
+#include "kernels/vector/power.h"
 
 /* Goes along an operand's row. One of width 1 is read again and again from a vector that holds its number. */
 typedef struct stream {
@@ -97,6 +98,7 @@ MAP(multiply,      2, a * b)
 MAP(divide,        2, a / b)
 MAP(fmod,          2, xgr_fmod(a, b))
 MAP(remainder,     2, xgr_remainder(a, b))
+MAP(pow,           2, xgr_pow(a, b))
 MAP(atan2,         2, xgr_atan2(a, b))
 MAP(minimum,       2, xgr_minimum(a, b))
 MAP(maximum,       2, xgr_maximum(a, b))

@@ -265,6 +265,21 @@ XGR_INLINE float xgr_largest_lane(xgr_floats x) {
   return largest;
 }
 
+/* The same, faster, where a NaN may be skipped or returned. */
+XGR_INLINE float xgr_max_lanes(xgr_floats x) {
+#if XGR_SIMD_AVX512
+  return _mm512_reduce_max_ps(x);
+#elif XGR_SIMD_AVX2
+  __m128 half = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+  half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+  return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
+#elif XGR_SIMD_NEON
+  return vmaxvq_f32(x);
+#else
+  return x[0];
+#endif
+}
+
 XGR_INLINE xgr_floats xgr_clamp(xgr_floats x, xgr_floats low, xgr_floats high) {
   return xgr_at_most(xgr_at_least(x, low), high);
 }

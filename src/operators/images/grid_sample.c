@@ -1,5 +1,6 @@
 /* grid_sample: reads an image at the places that a grid lists, by PyTorch's rules. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "core/elements.h"
 #include "operators/common/widen.h"
@@ -84,6 +85,28 @@ static taps taps_of(const xgr_grid_params* params, double coordinate, double siz
   return list;
 }
 
+/* Float32 is summed where the result goes, as in PyTorch. Other types are summed in `totals`. */
+static bool is_float32(const xgr_call* call) {
+  return call->inputs[0]->dtype == XGR_FLOAT32 && call->outputs[0]->dtype == XGR_FLOAT32;
+}
+
+static void add_scaled_floats(float* restrict totals, const float* restrict values, float weight, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    totals[i] += weight * values[i];
+  }
+}
+
+static void add_pixel(const xgr_call* call, int64_t sample, int64_t pixel, double weight, double* totals) {
+  const int64_t channels = xgr_shape_back(&call->inputs[0]->shape, 1);
+  if (is_float32(call)) {
+    add_scaled_floats((float*)call->outputs[0]->data + sample * channels,
+                      (const float*)call->inputs[0]->data + pixel * channels, (float)weight, (size_t)channels);
+  } else {
+    xgr_load_doubles(call->inputs[0], pixel * channels, 1, (size_t)channels, totals + channels);
+    xgr_wide_add_scaled(totals, totals + channels, weight, (size_t)channels);
+  }
+}
+
 static void compute_pixels(const void* context, size_t thread, size_t begin, size_t end) {
   const xgr_wide* wide = context;
   const xgr_call* call = wide->call;
@@ -93,26 +116,29 @@ static void compute_pixels(const void* context, size_t thread, size_t begin, siz
   const int64_t sizes[] = {xgr_shape_back(image, 2), xgr_shape_back(image, 3), spatial_dims == 3 ? image->dims[1] : 1};
   const int64_t samples_per_image = xgr_shape_product(&call->outputs[0]->shape, 1, image->rank - 1);
   double* totals = xgr_wide_row(wide, thread);
-  double* values = totals + channels;
   taps along[] = {[Z] = {.count = 1, .weights = {1}}};
   for (int64_t sample = (int64_t)begin; sample < (int64_t)end; sample++) {
     for (int64_t d = 0; d < spatial_dims; d++) {
       along[d] = taps_of(call->params, xgr_load_double(call->inputs[1], spatial_dims * sample + d), (double)sizes[d]);
     }
-    xgr_wide_fill(totals, 0, (size_t)channels);
+    if (is_float32(call)) {
+      memset((float*)call->outputs[0]->data + sample * channels, 0, (size_t)channels * sizeof(float));
+    } else {
+      xgr_wide_fill(totals, 0, (size_t)channels);
+    }
     for (size_t k = 0; k < along[Z].count; k++) {
       const int64_t plane = sample / samples_per_image * sizes[Z] + along[Z].places[k];
       for (size_t i = 0; i < along[Y].count; i++) {
         const int64_t row = plane * sizes[Y] + along[Y].places[i];
         for (size_t j = 0; j < along[X].count; j++) {
-          xgr_load_doubles(call->inputs[0], (row * sizes[X] + along[X].places[j]) * channels, 1, (size_t)channels,
-                           values);
-          xgr_wide_add_scaled(totals, values, along[Z].weights[k] * along[Y].weights[i] * along[X].weights[j],
-                              (size_t)channels);
+          add_pixel(call, sample, row * sizes[X] + along[X].places[j],
+                    along[Z].weights[k] * along[Y].weights[i] * along[X].weights[j], totals);
         }
       }
     }
-    xgr_store_doubles(call->outputs[0], sample * channels, 1, (size_t)channels, totals);
+    if (!is_float32(call)) {
+      xgr_store_doubles(call->outputs[0], sample * channels, 1, (size_t)channels, totals);
+    }
   }
 }
 

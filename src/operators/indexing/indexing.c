@@ -271,7 +271,7 @@ static xgr_status execute_read(xgr_invocation* step, xgr_error* error) {
 
 static void copy_unless_in_place(const xgr_invocation* step) {
   if (step->call.outputs[0]->data != step->call.inputs[X]->data) {
-    xgr_copy(step->context->pool, step->call.inputs[X], step->call.outputs[0]);
+    xgr_copy(step->context, step->call.inputs[X], step->call.outputs[0]);
   }
 }
 
@@ -288,10 +288,29 @@ static inline void add_floats(const pairing* job, int64_t indexed, int64_t plain
   }
 }
 
+/* Each element has its own index. A short loop keeps many of the scattered loads in flight. */
+static void add_scattered_floats(const pairing* job, size_t begin, size_t end) {
+  const xgr_loop* loop = &job->loop;
+  const int64_t stride = xgr_loop_inner_stride(loop, INDEXED);
+  const int64_t plain_stride = xgr_loop_inner_stride(loop, PLAIN);
+  const int64_t axis_stride = job->axis_stride;
+  for (xgr_cursor at = xgr_loop_start(loop, begin, end); at.count > 0; xgr_loop_advance(loop, &at)) {
+    const int64_t* positions = job->positions + at.offsets[POSITIONS];
+    const float* values = (const float*)job->plain->data + at.offsets[PLAIN];
+    float* totals = (float*)job->indexed->data + at.offsets[INDEXED];
+    for (int64_t i = 0, count = (int64_t)at.count; i < count; i++) {
+      totals[i * stride + positions[i] * axis_stride] += values[i * plain_stride];
+    }
+  }
+}
+
 static void accumulate_range(const void* context, size_t thread, size_t begin, size_t end) {
   (void)thread;
   const pairing* job = context;
-  if (job->reduction == XGR_PUT_SUM && job->indexed->dtype == XGR_FLOAT32) {
+  const bool adds_floats = job->reduction == XGR_PUT_SUM && job->indexed->dtype == XGR_FLOAT32;
+  if (adds_floats && xgr_loop_inner_stride(&job->loop, POSITIONS) == 1) {
+    add_scattered_floats(job, begin, end);
+  } else if (adds_floats) {
     for_each_run(job, begin, end, add_floats);
   } else {
     for_each_run(job, begin, end, accumulate_run);
@@ -392,7 +411,7 @@ static xgr_status execute_update_slice(xgr_invocation* step, xgr_error* error) {
   }
   copy_unless_in_place(step);
   const xgr_array part = xgr_array_part(call->outputs[0], axis, start, length);
-  xgr_copy(step->context->pool, call->inputs[UPDATE], &part);
+  xgr_copy(step->context, call->inputs[UPDATE], &part);
   return XGR_OK;
 }
 

@@ -142,6 +142,7 @@ typedef struct reduction {
   const xgr_array* output;
   const fold* steps;
   bool integers;
+  bool tests_bytes; /* Only whether they are zero matters. */
   xgr_loop kept;    /* Over the first input of each output. */
   xgr_loop reduced; /* From there, over all the inputs of that output. */
   xgr_cursor reduced_start;
@@ -176,6 +177,18 @@ static void store(const reduction* job, size_t offset, size_t count, const block
   }
 }
 
+/* Two numbers that `any` and `all` cannot tell from these bytes. */
+static void sum_up_bytes(const uint8_t* bytes, size_t count, block* values) {
+  uint8_t least = UINT8_MAX;
+  uint8_t most = 0;
+  for (size_t i = 0; i < count; i++) {
+    least = bytes[i] < least ? bytes[i] : least;
+    most = bytes[i] > most ? bytes[i] : most;
+  }
+  values->integers[0] = least;
+  values->integers[1] = most;
+}
+
 /* These two fold `count` neighbouring outputs, whose inputs start at `origin`. False: the run is cancelled. */
 
 static bool fold_one_by_one(const reduction* job, int64_t origin, size_t count, block* totals, xgr_pacer* pacer) {
@@ -188,8 +201,14 @@ static bool fold_one_by_one(const reduction* job, int64_t origin, size_t count, 
           return false;
         }
         const size_t length = xgr_min_size(at.count - done, BLOCK);
-        load(job, origin + at.offsets[0] + (int64_t)done * stride, stride, length, &values);
-        job->steps->into_one(totals, index, &values, length);
+        const int64_t offset = origin + at.offsets[0] + (int64_t)done * stride;
+        if (job->tests_bytes && stride == 1) {
+          sum_up_bytes((const uint8_t*)job->input->data + offset, length, &values);
+          job->steps->into_one(totals, index, &values, 2);
+        } else {
+          load(job, offset, stride, length, &values);
+          job->steps->into_one(totals, index, &values, length);
+        }
       }
     }
   }
@@ -249,6 +268,7 @@ static xgr_status execute_reduce(xgr_invocation* step, xgr_error* error) {
                    .output = call->outputs[0],
                    .steps = integers ? &variant->integers : &variant->reals,
                    .integers = integers,
+                   .tests_bytes = integers && variant->tests && call->inputs[0]->dtype == XGR_BOOL,
                    .kept = loop_over(call, false),
                    .reduced = loop_over(call, true)};
   job.reduced_start = xgr_loop_start(&job.reduced, 0, job.reduced.count);

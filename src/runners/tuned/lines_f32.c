@@ -9,11 +9,20 @@
 /* The plain kernel stops for a cancel within a longer line. */
 enum { LONGEST_LINE = 1 << 20, ITEM_FLOATS = 1 << 22 };
 
+static bool sorts(const xgr_call* call) {
+  return call->op == &xgr_op_argsort || call->op == &xgr_op_argsort_descending;
+}
+
+static size_t result_length(const xgr_call* call) { return (size_t)call->outputs[0]->shape.dims[xgr_call_axis(call)]; }
+
 static const char* declines(const xgr_call* call, const xgr_target* target) {
   (void)target;
   if (call->inputs[0]->dtype != XGR_FLOAT32 ||
       (call->op == &xgr_op_running_sum && call->outputs[0]->dtype != XGR_FLOAT32)) {
     return "it is not float32";
+  }
+  if (sorts(call) && xgr_call_axis(call) + 1 < call->inputs[0]->shape.rank) {
+    return "it does not sort along the last dim";
   }
   return call->inputs[0]->shape.dims[xgr_call_axis(call)] > LONGEST_LINE ? "its lines are too long" : NULL;
 }
@@ -32,8 +41,14 @@ static job plan_job(const xgr_invocation* step) {
   return j;
 }
 
+/* What load could not know. */
+static bool is_left_to_plain(const job* j) {
+  return j->length > LONGEST_LINE || (sorts(&j->step->call) && result_length(&j->step->call) > XGR_MOST_RANKED);
+}
+
 static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
-  return plan_job(step).length > LONGEST_LINE ? step->call.op->plain->reshape(step, error) : XGR_OK;
+  const job j = plan_job(step);
+  return is_left_to_plain(&j) ? step->call.op->plain->reshape(step, error) : XGR_OK;
 }
 
 static void compute_items(const void* context, size_t thread, size_t begin, size_t end) {
@@ -48,6 +63,9 @@ static void compute_items(const void* context, size_t thread, size_t begin, size
     const float* x = (const float*)call->inputs[0]->data + offset;
     if (call->op == &xgr_op_running_sum) {
       kernels->running_sums(x, j->length, j->inner, count, (float*)call->outputs[0]->data + offset);
+    } else if (sorts(call)) {
+      kernels->rank(x, j->length, call->op == &xgr_op_argsort_descending, result_length(call),
+                    (int64_t*)call->outputs[0]->data + item * result_length(call));
     } else {
       kernels->choose(x, j->length, j->inner, count, call->op == &xgr_op_argmax ? 1 : -1,
                       (int64_t*)call->outputs[0]->data + item / j->parts * j->inner + first);
@@ -57,7 +75,7 @@ static void compute_items(const void* context, size_t thread, size_t begin, size
 
 static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   const job j = plan_job(step);
-  if (j.length > LONGEST_LINE) {
+  if (is_left_to_plain(&j)) {
     return step->call.op->plain->execute(step, error);
   }
   const size_t outer = (size_t)xgr_array_count(step->call.inputs[0]) / j.length / j.inner;

@@ -10,7 +10,7 @@ static void claim_lone_node(xgr_survey* survey, const xgr_node* node, xgr_claim*
   const xgr_kernel* kernel = xgr_tuned_kernel_for(survey, node, &claim->refusal);
   if (kernel != NULL) {
     (void)xgr_claim_alone(survey, node, kernel, claim);
-  } else if (node->op == &xgr_op_depthwise_conv || node->op == &xgr_op_conv) {
+  } else if (node->op == &xgr_op_depthwise_conv || node->op == &xgr_op_conv || node->op == &xgr_op_conv_transpose) {
     const char* refusal = claim->refusal;
     claim->refusal = xgr_claim_alone(survey, node, &xgr_any_depthwise_f32_kernel, claim) ? NULL : refusal;
   }

@@ -9,7 +9,7 @@
 #include "runners/tuned/gemm/product.h"
 
 extern const xgr_kernel xgr_conv_f32_kernel, xgr_grouped_conv_f32_kernel, xgr_stem_f32_kernel, xgr_winograd_f32_kernel,
-    xgr_direct_f32_kernel, xgr_depthwise_f32_kernel;
+    xgr_direct_f32_kernel, xgr_tiny_groups_f32_kernel, xgr_depthwise_f32_kernel;
 
 /* NULL, or why none of these kernels takes the node. */
 const char* xgr_conv_f32_declines(const xgr_call* call, const xgr_target* target);

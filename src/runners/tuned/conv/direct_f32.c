@@ -8,6 +8,7 @@
 
 #include "kernels/gemm/dots_f32.h"
 #include "runners/tuned/conv/conv_f32.h"
+#include "runners/tuned/conv/pool_f32.h"
 
 enum {
   MOST_TAPS = 512,
@@ -29,6 +30,9 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   const char* reason = xgr_conv_f32_declines(call, target);
   if (reason != NULL) {
     return reason;
+  }
+  if (xgr_group_count(call) > 1 && xgr_is_transposed_depthwise(call)) {
+    return "a group has one channel";
   }
   const xgr_geometry geometry = xgr_conv_geometry(call);
   const xgr_window_axis* y = &geometry.axes[XGR_HEIGHT];

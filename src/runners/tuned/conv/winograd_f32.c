@@ -1,6 +1,7 @@
-/* A 3x3 conv of stride 1 by Winograd's method (kernels/conv/winograd_f32.h). The squares of outputs are the rows of one
- * matrix product for each position. A thread transforms a block of squares, and then multiplies and finishes it for one
- * band of output channels at a time. The weights are [band][position][panel], the order in which they are read.
+/* A conv whose last two dims are 3x3 with stride 1, by Winograd's method (kernels/conv/winograd_f32.h). The squares of
+ * outputs are the rows of one matrix product for each position. A thread transforms a block of squares, and then
+ * multiplies and finishes it for one band of output channels at a time. The weights are [band][position][panel], the
+ * order in which they are read.
  *
  * For side 4, transformed weights are four times as large. Where that would make many, they are kept as panels of taps,
  * and each run transforms them a little at a time in its cache. That costs about what reading them from memory would.
@@ -17,6 +18,7 @@ enum {
   LEAST_CHANNELS = XGR_WINOGRAD_LEAST_CHANNELS, /* With fewer, the transforms cost what the products save. */
   LEAST_ROWS = 10, /* A product with fewer rows takes as long as this, to read its weights. */
   LINE_FLOATS = 16,
+  MOST_PLANES = 7,
   MOST_KEPT_FLOATS = 768 * 1024,
   BLOCK_CHANNELS = 64 /* Of taps that are transformed at once. */
 };
@@ -28,19 +30,24 @@ typedef struct winograd_weights {
 } winograd_weights;
 
 static size_t output_channels(const xgr_call* call) { return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[0]; }
-static size_t input_channels(const xgr_call* call) { return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[3]; }
+static size_t input_channels(const xgr_call* call) {
+  return (size_t)xgr_shape_back(&call->inputs[XGR_WEIGHT]->shape, 1);
+}
+static size_t depth_of(const xgr_call* call) { return xgr_group_weights(call, 0).depth / 9; }
 
 /* A side of 1 stands for the direct form. */
 static size_t cost_of_side(const xgr_shape* output, size_t side) {
-  const size_t squares = xgr_divide_up((size_t)output->dims[1], side) * xgr_divide_up((size_t)output->dims[2], side);
-  const size_t rows = xgr_min_size(squares, 1U << 20) * (size_t)xgr_max_int(output->dims[0], 1);
+  const size_t squares =
+      xgr_divide_up((size_t)xgr_shape_back(output, 3), side) * xgr_divide_up((size_t)xgr_shape_back(output, 2), side);
+  const int64_t planes = xgr_max_int(xgr_shape_product(output, 0, output->rank - 3), 1);
+  const size_t rows = xgr_min_size(squares, 1U << 20) * (size_t)xgr_min_int(planes, LEAST_ROWS);
   return xgr_winograd_positions(side) * xgr_max_size(rows, LEAST_ROWS);
 }
 
 /* Where the image's size is unknown, a layer with very many channels is taken to be a late one, with a small image. */
 static size_t best_side(const xgr_call* call) {
   const xgr_shape* output = &call->outputs[0]->shape;
-  if (output->dims[1] == XGR_UNKNOWN || output->dims[2] == XGR_UNKNOWN) {
+  if (xgr_shape_back(output, 3) == XGR_UNKNOWN || xgr_shape_back(output, 2) == XGR_UNKNOWN) {
     return xgr_min_size(input_channels(call), output_channels(call)) > 384 ? 2 : 4;
   }
   size_t best = 1;
@@ -60,7 +67,7 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
     return reason;
   }
   const xgr_geometry geometry = xgr_conv_geometry(call);
-  if (geometry.first_axis != XGR_HEIGHT || ((const xgr_conv_params*)call->params)->groups > 1 ||
+  if (geometry.axes[XGR_DEPTH].size > MOST_PLANES || ((const xgr_conv_params*)call->params)->groups > 1 ||
       !is_plain_window(&geometry.axes[XGR_HEIGHT]) || !is_plain_window(&geometry.axes[XGR_WIDTH])) {
     return "it is not a plain 3x3 convolution";
   }
@@ -68,29 +75,40 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   return pays ? NULL : "it is too small to repay the transforms";
 }
 
+/* The taps of one plane of the window, from an output channel on. */
+static const float* filter_from(const xgr_call* call, size_t column, size_t first_channel) {
+  return xgr_floats_of(call->inputs[XGR_WEIGHT]) + 9 * (column * depth_of(call) + first_channel);
+}
+
 static void transform_filter(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const size_t side = best_side(call);
-  const size_t depth = input_channels(call);
+  const size_t depth = depth_of(call);
   const size_t outputs = output_channels(call);
   for (size_t column = 0; column < outputs; column += XGR_GEMM_COLUMNS) {
     const size_t band = column / BAND * BAND;
-    xgr_winograd_f32_kernels_for(context->cpu)
-        ->transform_filter(side, xgr_floats_of(call->inputs[XGR_WEIGHT]) + column * 9 * depth,
-                           xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), depth,
-                           (float*)packed + (band * xgr_winograd_positions(side) + column - band) * depth,
-                           xgr_gemm_packed_count(depth, xgr_min_size(outputs - band, BAND)));
+    float* panel = (float*)packed + (band * xgr_winograd_positions(side) + column - band) * depth;
+    for (size_t first = 0; first < depth; first += input_channels(call)) {
+      xgr_winograd_f32_kernels_for(context->cpu)
+          ->transform_filter(side, filter_from(call, column, first), xgr_min_size(outputs - column, XGR_GEMM_COLUMNS),
+                             9 * depth, input_channels(call), panel + first * XGR_GEMM_COLUMNS,
+                             xgr_gemm_packed_count(depth, xgr_min_size(outputs - band, BAND)));
+    }
   }
 }
 
 static void pack_taps(const xgr_call* call, const xgr_load_context* context, void* packed) {
-  const size_t depth = input_channels(call);
+  const size_t channels = input_channels(call);
+  const size_t depth = depth_of(call);
   const size_t outputs = output_channels(call);
   for (size_t column = 0; column < outputs; column += XGR_GEMM_COLUMNS) {
     float* panel = memset((float*)packed + column * 9 * depth, 0, depth * XGR_WINOGRAD_TAP_FLOATS * sizeof(float));
-    for (size_t tap = 0; tap < 9; tap++) {
-      const xgr_matrix_f32 taps = {xgr_floats_of(call->inputs[XGR_WEIGHT]) + (column * 9 + tap) * depth, depth,
-                                   xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), 1, 9 * (int64_t)depth};
-      xgr_row_transfers_for(context->cpu)->copy(&taps, panel + tap * XGR_GEMM_COLUMNS, XGR_WINOGRAD_TAP_FLOATS);
+    for (size_t first = 0; first < depth; first += channels) {
+      for (size_t tap = 0; tap < 9; tap++) {
+        const xgr_matrix_f32 taps = {filter_from(call, column, first) + tap * channels, channels,
+                                     xgr_min_size(outputs - column, XGR_GEMM_COLUMNS), 1, 9 * (int64_t)depth};
+        xgr_row_transfers_for(context->cpu)
+            ->copy(&taps, panel + first * XGR_WINOGRAD_TAP_FLOATS + tap * XGR_GEMM_COLUMNS, XGR_WINOGRAD_TAP_FLOATS);
+      }
     }
   }
 }
@@ -104,7 +122,7 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
   weights->side = best_side(call);
   result->shared = weights;
   result->packed_inputs = 1U << XGR_WEIGHT;
-  const size_t position_count = xgr_gemm_packed_count(input_channels(call), output_channels(call));
+  const size_t position_count = xgr_gemm_packed_count(depth_of(call), output_channels(call));
   const size_t count = xgr_winograd_positions(weights->side) * position_count;
   weights->are_taps = weights->side == 4 && count > MOST_KEPT_FLOATS;
   if (weights->are_taps) {
@@ -121,8 +139,8 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
 typedef struct winograd_job {
   const xgr_invocation* step;
   const xgr_winograd_f32_kernels* kernels;
-  size_t side, depth;
-  xgr_window_axis y, x;
+  size_t side, channels, depth; /* The last is the channels of all the planes of a window. */
+  xgr_window_axis z, y, x;
   size_t squares_down, squares_across;
   xgr_split split;
   size_t weight_stride, row_stride, input_stride, sum_stride, thread_floats; /* The first is 0 unless they are taps. */
@@ -132,7 +150,7 @@ static size_t odd_lines(size_t floats) { return (xgr_divide_up(floats, LINE_FLOA
 
 /* Small weights stay in the caches beside a short block. Large ones come from memory for each block. */
 static size_t best_block_rows(const xgr_call* call) {
-  return (size_t)XGR_GEMM_ROWS * (input_channels(call) * output_channels(call) <= (size_t)96 * 96 ? 3 : 9);
+  return (size_t)XGR_GEMM_ROWS * (depth_of(call) * output_channels(call) <= (size_t)96 * 96 ? 3 : 9);
 }
 
 static winograd_job plan_job(const xgr_invocation* step) {
@@ -141,17 +159,20 @@ static winograd_job plan_job(const xgr_invocation* step) {
   winograd_job job = {.step = step,
                       .kernels = xgr_winograd_f32_kernels_for(step->context->cpu),
                       .side = ((const winograd_weights*)step->shared)->side,
-                      .depth = input_channels(call),
+                      .channels = input_channels(call),
+                      .depth = depth_of(call),
+                      .z = geometry.axes[XGR_DEPTH],
                       .y = geometry.axes[XGR_HEIGHT],
                       .x = geometry.axes[XGR_WIDTH]};
   job.squares_down = xgr_divide_up((size_t)job.y.output, job.side);
   job.squares_across = xgr_divide_up((size_t)job.x.output, job.side);
-  job.split = (xgr_split){.rows = (size_t)call->outputs[0]->shape.dims[0] * job.squares_down * job.squares_across,
-                          .row_unit = XGR_GEMM_ROWS,
-                          .columns = {output_channels(call)},
-                          .column_unit = BAND,
-                          .depth = job.depth,
-                          .cost = job.depth * BAND};
+  job.split = (xgr_split){
+      .rows = (size_t)(call->outputs[0]->shape.dims[0] * job.z.output) * job.squares_down * job.squares_across,
+      .row_unit = XGR_GEMM_ROWS,
+      .columns = {output_channels(call)},
+      .column_unit = BAND,
+      .depth = job.depth,
+      .cost = job.depth * BAND};
   xgr_split_rows(&job.split, best_block_rows(call), step->context->pool);
   job.row_stride = xgr_round_up(job.depth, LINE_FLOATS);
   job.input_stride = odd_lines(job.split.block_rows * job.row_stride);
@@ -163,9 +184,9 @@ static winograd_job plan_job(const xgr_invocation* step) {
   return job;
 }
 
-/* The first output of a square. */
+/* The first output of a square. Planes count through the batch. */
 typedef struct corner {
-  int64_t image, y, x;
+  int64_t plane, y, x;
 } corner;
 
 static corner corner_of(const winograd_job* job, size_t square) {
@@ -193,18 +214,22 @@ static size_t extent_from(const winograd_job* job, const xgr_window_axis* axis, 
   return xgr_min_size((size_t)(axis->output - first), job->side);
 }
 
-static void find_patch(const winograd_job* job, corner at, const float* zeros, xgr_winograd_patch* out_patch) {
+static void find_patch(const winograd_job* job, corner at, int64_t tap, const float* zeros,
+                       xgr_winograd_patch* out_patch) {
   const float* image = job->step->call.inputs[0]->data;
+  const int64_t z = at.plane % job->z.output * job->z.stride + tap * job->z.dilation - job->z.before;
+  const int64_t plane = at.plane / job->z.output * job->z.input + z;
+  const int64_t height = z >= 0 && z < job->z.input ? job->y.input : 0;
   const int64_t top = at.y - job->y.before;
   const int64_t left = at.x - job->x.before;
   const float** pixel = out_patch->pixels;
   for (int64_t y = top; y < top + (int64_t)job->side + 2; y++) {
     for (int64_t x = left; x < left + (int64_t)job->side + 2; x++) {
-      const bool is_inside = y >= 0 && y < job->y.input && x >= 0 && x < job->x.input;
-      *pixel++ = is_inside ? image + (size_t)((at.image * job->y.input + y) * job->x.input + x) * job->depth : zeros;
+      const bool is_inside = y >= 0 && y < height && x >= 0 && x < job->x.input;
+      *pixel++ = is_inside ? image + (size_t)((plane * height + y) * job->x.input + x) * job->channels : zeros;
     }
   }
-  out_patch->channels = job->depth;
+  out_patch->channels = job->channels;
   out_patch->height = extent_from(job, &job->y, at.y);
   out_patch->width = extent_from(job, &job->x, at.x);
 }
@@ -271,7 +296,7 @@ static void finish_band(const winograd_job* job, xgr_piece band, const thread_sc
   const xgr_output_f32 whole = xgr_output_of(job->step);
   for (size_t row = 0; row < band.rows; row++) {
     const corner at = corner_of(job, band.row + row);
-    const size_t pixel = (size_t)((at.image * job->y.output + at.y) * job->x.output + at.x);
+    const size_t pixel = (size_t)((at.plane * job->y.output + at.y) * job->x.output + at.x);
     const xgr_winograd_square square = {.sums = own->sums + row * BAND,
                                         .position_stride = job->sum_stride,
                                         .height = extent_from(job, &job->y, at.y),
@@ -282,9 +307,11 @@ static void finish_band(const winograd_job* job, xgr_piece band, const thread_sc
     if (own->is_even[row]) {
       job->kernels->transform_output(job->side, &square);
     } else {
-      xgr_winograd_patch patch;
-      find_patch(job, at, own->zeros, &patch);
-      job->kernels->convolve_directly(job->side, &patch, panels_of(job, band),
+      xgr_winograd_patch patches[MOST_PLANES];
+      for (int64_t tap = 0; tap < job->z.size; tap++) {
+        find_patch(job, at, tap, own->zeros, &patches[tap]);
+      }
+      job->kernels->convolve_directly(job->side, patches, (size_t)job->z.size, panels_of(job, band),
                                       job->weight_stride > 0 ? 0 : xgr_gemm_packed_count(job->depth, band.columns),
                                       &square);
     }
@@ -299,10 +326,21 @@ static void apply_function(const winograd_job* job, xgr_piece band) {
     const corner at = corner_of(job, square);
     count = xgr_min_size(band.row + band.rows - square, job->squares_across - square % job->squares_across);
     for (int64_t y = at.y; y < at.y + (int64_t)extent_from(job, &job->y, at.y); y++) {
-      xgr_apply_function(&out, (size_t)((at.image * job->y.output + y) * job->x.output + at.x),
+      xgr_apply_function(&out, (size_t)((at.plane * job->y.output + y) * job->x.output + at.x),
                          xgr_min_size(count * job->side, (size_t)(job->x.output - at.x)), band.columns);
     }
   }
+}
+
+/* False if it is uneven in any plane. */
+static bool transform_square(const winograd_job* job, corner at, const float* zeros, float* rows) {
+  bool is_even = true;
+  for (int64_t tap = 0; tap < job->z.size; tap++, rows += job->channels) {
+    xgr_winograd_patch patch;
+    find_patch(job, at, tap, zeros, &patch);
+    is_even &= job->kernels->transform_input(job->side, &patch, rows, job->input_stride);
+  }
+  return is_even;
 }
 
 static void convolve_piece(const void* context, const xgr_piece* piece) {
@@ -310,10 +348,8 @@ static void convolve_piece(const void* context, const xgr_piece* piece) {
   const thread_scratch own = scratch_of(job, piece->thread);
   memset(own.zeros, 0, job->depth * sizeof *own.zeros);
   for (size_t row = 0; piece->has_new_rows && row < piece->rows; row++) {
-    xgr_winograd_patch patch;
-    find_patch(job, corner_of(job, piece->row + row), own.zeros, &patch);
     own.is_even[row] =
-        job->kernels->transform_input(job->side, &patch, own.inputs + row * job->row_stride, job->input_stride);
+        transform_square(job, corner_of(job, piece->row + row), own.zeros, own.inputs + row * job->row_stride);
   }
   for (size_t done = 0; done < piece->columns; done += BAND) {
     xgr_piece band = *piece;
