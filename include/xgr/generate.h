@@ -41,6 +41,9 @@ typedef struct xgr_generator_info {
 
 XGR_API xgr_status xgr_generator_describe(const xgr_generator* generator, xgr_generator_info* info, xgr_error* error);
 
+/* As xgr_instance_memory, for the decoder. */
+XGR_API xgr_status xgr_generator_memory(const xgr_generator* generator, xgr_memory_info* info, xgr_error* error);
+
 /* Runs the model's encoder, and holds its states for the generations that follow. It starts a new conversation. */
 XGR_API xgr_status xgr_generator_encode(xgr_generator* generator, const xgr_tensor* inputs, size_t input_count,
                                         xgr_error* error);
@@ -103,9 +106,9 @@ XGR_API void xgr_generator_cancel(xgr_generator* generator);
 XGR_API xgr_status xgr_generator_cancel_when(xgr_generator* generator, bool (*condition)(void* context), void* context,
                                              xgr_error* error);
 
-/* Copies the conversation and its part of the cache, and gives their size. With no buffer it gives only the size.
- * If the cache also holds some of an earlier, longer conversation, this one is first computed again without that.
- * A model with an encoder is refused. */
+/* Copies the conversation, its part of the cache and any states of an encoder, and gives their size. With no buffer it
+ * gives only the size. If the cache also holds some of an earlier, longer conversation, this one is first computed
+ * again without that. */
 XGR_API xgr_status xgr_generator_save(xgr_generator* generator, void* buffer, size_t capacity, size_t* out_size,
                                       xgr_error* error);
 

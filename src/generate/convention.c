@@ -122,6 +122,10 @@ static xgr_status read_lengths(metadata source, const xgr_generator_options* opt
   XGR_TRY(read_integers(source, "sliding_window", &window, 1, &count, error));
   const xgr_caches caches = xgr_caches_of(convention->decoder);
   size_t context = limited(SIZE_MAX, stated > 0 ? (size_t)stated : caches.most_capacity);
+  if (convention->positions != XGR_POSITIONS_NONE) {
+    const size_t last_input = xgr_method_input_count(convention->decoder) - 1;
+    context = xgr_min_size(context, xgr_positions_in_tables(convention->decoder, last_input));
+  }
   convention->has_cache = caches.count > 0 || convention->positions != XGR_POSITIONS_NONE;
   convention->can_rewind =
       caches.count > 0 && convention->positions != XGR_POSITIONS_NONE && caches.least_capacity >= context;

@@ -5,6 +5,7 @@
 
 #include "core/floats.h"
 #include "core/numbers.h"
+#include "program/program.h"
 
 static bool should_cancel(void* context) {
   xgr_decoder* decoder = context;
@@ -15,12 +16,18 @@ static bool should_cancel(void* context) {
 xgr_status xgr_decoder_init(xgr_decoder* decoder, const xgr_program* program, const xgr_generator_options* options,
                             xgr_region* region, xgr_error* error) {
   atomic_init(&decoder->is_cancelled, false);
+  decoder->allocator = region->allocator;
   XGR_TRY(xgr_instance_create(program, options->instance, &decoder->instance, error));
   XGR_TRY(xgr_instance_cancel_when(decoder->instance, should_cancel, decoder, error));
   XGR_TRY(xgr_convention_find(program, decoder->instance, options, &decoder->convention, error));
   decoder->tokens = xgr_region_allocate(region, decoder->convention.context_length + 1, sizeof *decoder->tokens);
   decoder->positions = xgr_region_allocate(region, decoder->convention.chunk_length, sizeof *decoder->positions);
   return decoder->tokens != NULL && decoder->positions != NULL ? XGR_OK : xgr_out_of_memory(error);
+}
+
+void xgr_decoder_free(xgr_decoder* decoder) {
+  xgr_instance_destroy(decoder->instance);
+  xgr_free(decoder->allocator, decoder->restored_states);
 }
 
 xgr_status xgr_decoder_check_cancel(xgr_decoder* decoder, xgr_error* error) {
@@ -33,21 +40,27 @@ static xgr_status reset(xgr_decoder* decoder, xgr_error* error) {
   return XGR_OK;
 }
 
+xgr_status xgr_decoder_hold(xgr_decoder* decoder, const xgr_tensor* states, xgr_error* error) {
+  const xgr_method* method = decoder->convention.decoder;
+  XGR_TRY(states->dtype != XGR_DTYPE_NONE
+              ? xgr_instance_hold_input(decoder->instance, method, XGR_ENCODER_STATES_INPUT, states, error)
+              : xgr_instance_release_input(decoder->instance, method, XGR_ENCODER_STATES_INPUT, error));
+  decoder->states = *states;
+  return XGR_OK;
+}
+
 xgr_status xgr_decoder_encode(xgr_decoder* decoder, const xgr_tensor* inputs, size_t input_count, xgr_error* error) {
   const xgr_convention* convention = &decoder->convention;
   if (convention->encoder == NULL) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "the model has no encoder");
   }
-  decoder->states = (xgr_tensor){0};
   decoder->token_count = 0;
-  xgr_tensor states;
+  xgr_tensor states = {0};
   XGR_TRY(reset(decoder, error));
-  XGR_TRY(xgr_instance_release_input(decoder->instance, convention->decoder, XGR_ENCODER_STATES_INPUT, error));
+  XGR_TRY(xgr_decoder_hold(decoder, &states, error));
   XGR_TRY(xgr_instance_run(decoder->instance, convention->encoder, inputs, input_count, error));
   XGR_TRY(xgr_instance_output(decoder->instance, convention->encoder, 0, &states, error));
-  XGR_TRY(xgr_instance_hold_input(decoder->instance, convention->decoder, XGR_ENCODER_STATES_INPUT, &states, error));
-  decoder->states = states;
-  return XGR_OK;
+  return xgr_decoder_hold(decoder, &states, error);
 }
 
 xgr_status xgr_decoder_check_tokens(const xgr_decoder* decoder, const void* tokens, size_t count, xgr_error* error) {
@@ -73,20 +86,30 @@ void xgr_decoder_set_tokens(xgr_decoder* decoder, const int64_t* tokens, size_t 
   decoder->fed_count = decoder->convention.can_rewind || shared == decoder->written_count ? shared : 0;
 }
 
-static xgr_status run_chunk(xgr_decoder* decoder, size_t count, xgr_error* error) {
+typedef xgr_status instance_call(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                 size_t input_count, xgr_error* error);
+
+/* With `count` tokens, at the first positions that the cache lacks. */
+static xgr_status call_decoder(xgr_decoder* decoder, instance_call* call, const int64_t* tokens, size_t count,
+                               xgr_error* error) {
   const xgr_convention* convention = &decoder->convention;
   for (size_t i = 0; i < count; i++) {
     decoder->positions[i] = (int64_t)(decoder->fed_count + i);
   }
   const int64_t dims[] = {1, (int64_t)count};
   const size_t size = count * sizeof(int64_t);
-  xgr_tensor inputs[3] = {{XGR_INT64, 2, dims, NULL, decoder->tokens + decoder->fed_count, size}, decoder->states};
+  xgr_tensor inputs[3] = {{XGR_INT64, 2, dims, NULL, tokens, size}, decoder->states};
   size_t input_count = 1U + (convention->encoder != NULL);
   if (convention->positions != XGR_POSITIONS_NONE) {
     const int64_t* length = &dims[convention->positions == XGR_POSITIONS_EACH];
     inputs[input_count++] = (xgr_tensor){XGR_INT64, 1, length, NULL, decoder->positions, size};
   }
-  const xgr_status status = xgr_instance_run(decoder->instance, convention->decoder, inputs, input_count, error);
+  decoder->is_planned_for_a_token = count == 1;
+  return call(decoder->instance, convention->decoder, inputs, input_count, error);
+}
+
+static xgr_status run_chunk(xgr_decoder* decoder, size_t count, xgr_error* error) {
+  const xgr_status status = call_decoder(decoder, xgr_instance_run, decoder->tokens + decoder->fed_count, count, error);
   if (status == XGR_OK) {
     decoder->fed_count += count;
     decoder->written_count = xgr_max_size(decoder->written_count, decoder->fed_count);
@@ -136,6 +159,13 @@ static xgr_status read_logits(const xgr_decoder* decoder, float* out_logits, xgr
 xgr_status xgr_decoder_predict(xgr_decoder* decoder, xgr_progress progress, float* out_logits, xgr_error* error) {
   XGR_TRY(feed_until(decoder, decoder->token_count, progress, error));
   return read_logits(decoder, out_logits, error);
+}
+
+xgr_status xgr_decoder_prepare_for_a_token(xgr_decoder* decoder, xgr_error* error) {
+  const xgr_convention* convention = &decoder->convention;
+  return decoder->is_planned_for_a_token || !convention->has_cache || decoder->fed_count >= convention->context_length
+             ? XGR_OK
+             : call_decoder(decoder, xgr_instance_prepare, decoder->tokens, 1, error);
 }
 
 xgr_status xgr_decoder_purge(xgr_decoder* decoder, xgr_error* error) {

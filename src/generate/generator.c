@@ -51,7 +51,7 @@ xgr_status xgr_generator_create(const xgr_program* program, const xgr_generator_
 void xgr_generator_destroy(xgr_generator* generator) {
   if (generator != NULL) {
     const xgr_allocator allocator = generator->region.allocator;
-    xgr_instance_destroy(generator->decoder.instance);
+    xgr_decoder_free(&generator->decoder);
     xgr_region_free(&generator->region);
     xgr_free(allocator, generator);
   }
@@ -83,6 +83,12 @@ xgr_status xgr_generator_describe(const xgr_generator* generator, xgr_generator_
                                    .prompt_count = generator->generation.prompt_count,
                                    .reused_count = generator->reused_count};
   return give_back(generator, xgr_write_sized(info, &ours, sizeof ours, "xgr_generator_info", error));
+}
+
+xgr_status xgr_generator_memory(const xgr_generator* generator, xgr_memory_info* info, xgr_error* error) {
+  XGR_TRY(take(generator, error));
+  const xgr_decoder* decoder = &generator->decoder;
+  return give_back(generator, xgr_instance_memory(decoder->instance, decoder->convention.decoder, info, error));
 }
 
 static void forget_generation(xgr_generator* generator) {
@@ -168,6 +174,7 @@ static xgr_status next(xgr_generator* generator, int64_t* out_token, xgr_stop* o
   }
   const bool is_first = decoder->token_count == generation->prompt_count;
   XGR_TRY(xgr_decoder_predict(decoder, is_first ? generation->progress : (xgr_progress){0}, generator->logits, error));
+  XGR_TRY(generation->max_new != 1 ? xgr_decoder_prepare_for_a_token(decoder, error) : XGR_OK);
   const xgr_choice choice = {generator->logits, decoder->convention.vocabulary_size, decoder->tokens,
                              decoder->token_count};
   XGR_TRY(xgr_sample(generation, &choice, generator->candidates, out_token, error));

@@ -198,6 +198,15 @@ xgr_status xgr_instance_measure(xgr_instance* instance, const xgr_method* method
   return leave(instance, method, status, error);
 }
 
+xgr_status xgr_instance_prepare(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                size_t input_count, xgr_error* error) {
+  xgr_memory_info info = {.struct_size = sizeof info};
+  XGR_TRY(xgr_instance_measure(instance, method, inputs, input_count, &info, error));
+  XGR_TRY(take(instance, error));
+  return leave(instance, method, xgr_arena_reserve(xgr_workspace_arena(instance->workspace), info.arena_size, error),
+               error);
+}
+
 xgr_status xgr_instance_trim(xgr_instance* instance, xgr_error* error) {
   XGR_TRY(take(instance, error));
   const xgr_status status = xgr_workspace_trim(instance->workspace, error);

@@ -50,6 +50,10 @@ struct xgr_program {
 xgr_status xgr_program_common_settings(const xgr_program_options* options, xgr_settings* out_settings,
                                        xgr_error* error);
 
+/* Plans a run as xgr_instance_measure does, and takes its arena, so that the run itself allocates nothing. */
+xgr_status xgr_instance_prepare(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
+                                size_t input_count, xgr_error* error);
+
 /* Adds a reference, which xgr_program_destroy drops. */
 xgr_program* xgr_program_retain(const xgr_program* program);
 

@@ -10,7 +10,7 @@ expect 0 bench $fixture/model.pte --prefill 9 --decode 2 --depth 1 --seconds 0 -
 printed out '"prefill_tokens_per_second": '
 printed out '"decode_tokens_per_second": '
 expect 1 bench $fixture/model.pte --prefill 9 --decode 4 --seconds 0
-printed err "at position 12"
+printed err "the context holds 12"
 expect 1 bench tests/fixtures/programs/all_ones/model.pte --decode 1
 printed err "no language model"
 expect 2 bench $fixture/model.pte --depth 1

@@ -1,5 +1,6 @@
 /* The generator against the tokens that PyTorch picked, which are the inputs of the fixtures' later calls. */
 #include <math.h>
+#include <string.h>
 
 #include "core/numbers.h"
 #include "support/fixture.h"
@@ -171,6 +172,15 @@ static xgr_bytes saved_conversation(loaded* model) {
   return (xgr_bytes){data, size};
 }
 
+static void expect_damage_to_be_refused(loaded* model, xgr_bytes saved) {
+  for (size_t at = 0; at < saved.size; at++) {
+    uint8_t* damaged = xgr_region_copy(&model->region, saved.data, saved.size);
+    damaged[at] ^= 0x40;
+    EXPECT_REFUSAL(xgr_generator_restore(model->generator, damaged, saved.size, &error), XGR_INVALID_ARGUMENT, "saved");
+    EXPECT_REFUSAL(xgr_generator_restore(model->generator, saved.data, at, &error), XGR_INVALID_ARGUMENT, "saved");
+  }
+}
+
 static void a_saved_conversation_goes_on_and_holds_nothing_of_another(void** state) {
   (void)state;
   for (size_t i = 0; i < XGR_COUNT_OF(fixtures); i++) {
@@ -185,12 +195,7 @@ static void a_saved_conversation_goes_on_and_holds_nothing_of_another(void** sta
     assert_memory_equal(after_another.data, saved.data, saved.size);
 
     EXPECT_OK(generate(used.generator, generation_of(other_prompt, 9, 2)));
-    for (size_t at = 0; at < saved.size; at++) {
-      uint8_t* damaged = xgr_region_copy(&used.region, saved.data, saved.size);
-      damaged[at] ^= 0x40;
-      EXPECT_REFUSAL(xgr_generator_restore(used.generator, damaged, saved.size, &error), XGR_INVALID_ARGUMENT, "saved");
-      EXPECT_REFUSAL(xgr_generator_restore(used.generator, saved.data, at, &error), XGR_INVALID_ARGUMENT, "saved");
-    }
+    expect_damage_to_be_refused(&used, saved);
     EXPECT_OK(xgr_generator_restore(used.generator, saved.data, saved.size, &error));
     assert_int_equal(expect_known(&used, 5, 8), 4);
     unload(&fresh);
@@ -198,24 +203,67 @@ static void a_saved_conversation_goes_on_and_holds_nothing_of_another(void** sta
   }
 }
 
+/* Also sets the four tokens that are known for it. */
+static void encode_text(loaded* model, size_t text) {
+  static const char fixture[] = "language_with_encoder";
+  EXPECT_OK(
+      xgr_generator_encode(model->generator, xgr_fixture_read_call(fixture, text, &model->region).inputs, 1, &error));
+  for (size_t i = 0; i < 4; i++) {
+    model->known[i] = token_of_call(fixture, 2 + 4 * text + i, &model->region);
+  }
+}
+
 static void each_text_gets_its_own_encoder_states(void** state) {
   (void)state;
-  static const char fixture[] = "language_with_encoder";
   loaded model = {0};
-  EXPECT_OK(create(fixture, 0, NULL, &model.generator));
+  EXPECT_OK(create("language_with_encoder", 0, NULL, &model.generator));
   EXPECT_REFUSAL(generate(model.generator, generation_of(NULL, 0, 3)), XGR_INVALID_ARGUMENT, "has an encoder");
   for (size_t turn = 0; turn < 3; turn++) {
-    const size_t text = turn % 2;
-    EXPECT_OK(
-        xgr_generator_encode(model.generator, xgr_fixture_read_call(fixture, text, &model.region).inputs, 1, &error));
-    for (size_t i = 0; i < 4; i++) {
-      model.known[i] = token_of_call(fixture, 2 + 4 * text + i, &model.region);
-    }
+    encode_text(&model, turn % 2);
     assert_int_equal(expect_known(&model, 2, 4), 0);
     EXPECT_OK(generate(model.generator, generation_of(NULL, 0, 3)));
     assert_memory_equal(info_of(model.generator).tokens, model.known, 4 * sizeof(int64_t));
   }
   unload(&model);
+}
+
+static void a_table_of_positions_limits_the_context(void** state) {
+  (void)state;
+  loaded model = {0};
+  EXPECT_OK(create("language_with_encoder", 0, NULL, &model.generator));
+  assert_int_equal(info_of(model.generator).context_length, 7);
+  encode_text(&model, 0);
+  EXPECT_REFUSAL(generate(model.generator, generation_of(NULL, 0, 0)), XGR_LIMIT_EXCEEDED, "context is full");
+  assert_int_equal(info_of(model.generator).token_count, 8);
+  assert_memory_equal(info_of(model.generator).tokens, model.known, 4 * sizeof(int64_t));
+  unload(&model);
+}
+
+static void a_saved_conversation_has_its_encoder_states(void** state) {
+  (void)state;
+  loaded first = {0};
+  loaded second = {0};
+  EXPECT_OK(create("language_with_encoder", 0, NULL, &first.generator));
+  EXPECT_OK(create("language_with_encoder", 0, NULL, &second.generator));
+  const xgr_bytes empty = saved_conversation(&first);
+  encode_text(&first, 0);
+  expect_known(&first, 1, 2);
+  const xgr_bytes saved = saved_conversation(&first);
+  encode_text(&second, 1);
+  assert_memory_not_equal(first.known, second.known, sizeof first.known);
+  expect_damage_to_be_refused(&second, saved);
+  expect_known(&second, 1, 4);
+
+  uint8_t* passing = xgr_region_copy(&second.region, saved.data, saved.size);
+  EXPECT_OK(xgr_generator_restore(second.generator, passing, saved.size, &error));
+  memset(passing, 0, saved.size);
+  memcpy(second.known, first.known, sizeof first.known);
+  assert_int_equal(expect_known(&second, 2, 4), 1);
+  expect_known(&second, 1, 4);
+  EXPECT_OK(xgr_generator_restore(second.generator, empty.data, empty.size, &error));
+  EXPECT_REFUSAL(generate(second.generator, generation_of(NULL, 0, 3)), XGR_INVALID_ARGUMENT, "has an encoder");
+  unload(&first);
+  unload(&second);
 }
 
 static void a_token_allocates_nothing(void** state) {
@@ -229,7 +277,7 @@ static void a_token_allocates_nothing(void** state) {
   for (size_t i = 0; i < 10; i++) {
     const size_t before = heap.allocations;
     EXPECT_OK(xgr_generator_next(model.generator, &(int64_t){0}, &(xgr_stop){0}, &error));
-    assert_true(i < 2 || heap.allocations == before); /* The first two plan their shapes. */
+    assert_true(i == 0 || heap.allocations == before); /* The first is the prefill. */
   }
   unload(&model);
 }
@@ -279,6 +327,8 @@ int main(void) {
       cmocka_unit_test(a_cancelled_prefill_goes_on_where_it_was),
       cmocka_unit_test(a_saved_conversation_goes_on_and_holds_nothing_of_another),
       cmocka_unit_test(each_text_gets_its_own_encoder_states),
+      cmocka_unit_test(a_table_of_positions_limits_the_context),
+      cmocka_unit_test(a_saved_conversation_has_its_encoder_states),
       cmocka_unit_test(a_token_allocates_nothing),
       cmocka_unit_test(any_allocation_may_fail),
       cmocka_unit_test(the_progress_of_a_load_rises_to_one),

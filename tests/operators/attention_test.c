@@ -129,6 +129,27 @@ static void a_huge_mask_swallows_the_scores(void** state) {
                    {"[1,1,1,1] {3}"}});
 }
 
+/* The first row's scores are all minus infinity. PyTorch multiplies its weights of 0 with the values all the same. */
+static void an_infinite_value_without_weight_gives_nan(void** state) {
+  (void)state;
+  XGR_CHECK_NODES(NULL,
+                  {IN_TREE,
+                   "attention",
+                   {"f32 [1,1,2,1] {inf,1}", "f32 [1,1,2,1] {-1,-1}", "f32 [1,1,2,2] {inf,1,2,3}"},
+                   "zero_masked_rows=1",
+                   {"[1,2,1,2] {nan,0,inf,2}"}},
+                  {IN_TREE,
+                   "attention",
+                   {"f64 [1,1,2,1] {1,1}", "f64 [1,1,2,1] {1,1}", "f64 [1,1,2,2] {inf,1,2,3}", "bool [2,2] {0,0,0,1}"},
+                   "zero_masked_rows=1",
+                   {"[1,2,1,2] {nan,0,nan,3}"}},
+                  {IN_TREE,
+                   "attention",
+                   {"f32 [1,1,2,1] {1,1}", "f32 [1,1,2,1] {1,1}", "f32 [1,1,2,2] {inf,1,2,3}", "bool [2,2] {0,0,0,1}"},
+                   "zero_masked_rows=1",
+                   {"[1,2,1,2] {nan,0,nan,3}"}});
+}
+
 static void mismatched_operands_are_refused(void** state) {
   (void)state;
   XGR_CHECK_REFUSALS({"[1,1,3,4]", "attention", {"f32 [1,1,2,5]", "f32 [1,1,3,4]", "f32 [1,1,3,5]"}},
@@ -139,9 +160,13 @@ static void mismatched_operands_are_refused(void** state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(blocks_of_rows_match_the_reference), cmocka_unit_test(constants_with_no_heads_give_nothing),
-      cmocka_unit_test(a_few_rows_match_the_reference),     cmocka_unit_test(other_formats_take_masks_too),
-      cmocka_unit_test(a_huge_mask_swallows_the_scores),    cmocka_unit_test(mismatched_operands_are_refused),
+      cmocka_unit_test(blocks_of_rows_match_the_reference),
+      cmocka_unit_test(constants_with_no_heads_give_nothing),
+      cmocka_unit_test(a_few_rows_match_the_reference),
+      cmocka_unit_test(other_formats_take_masks_too),
+      cmocka_unit_test(a_huge_mask_swallows_the_scores),
+      cmocka_unit_test(mismatched_operands_are_refused),
+      cmocka_unit_test(an_infinite_value_without_weight_gives_nan),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -92,7 +92,13 @@ static bool print_results(const session* opened, const arguments* parsed, caller
       {"held_inputs", "held inputs", "", 0,
        parsed->held_inputs != 0 ? (double)__builtin_popcountll(parsed->held_inputs) : NAN},
   };
-  return print_figures(opened, callers->method, figures, sizeof figures / sizeof figures[0], parsed->json);
+  xgr_memory_info memory = {.struct_size = sizeof memory};
+  xgr_error error;
+  if (!succeeded(xgr_instance_memory(opened->instance, callers->method, &memory, &error), &error)) {
+    return false;
+  }
+  print_figures(opened, &memory, figures, sizeof figures / sizeof figures[0], parsed->json);
+  return true;
 }
 
 bool bench_command(const session* opened, const arguments* parsed) {

@@ -1,90 +1,104 @@
-/* xgr bench --prefill and --decode: times a language model with a cache, under either exporter's convention. */
+/* xgr bench --prefill and --decode: times a generator, which picks the likeliest tokens and never ends. */
 #include <stdlib.h>
 
 #include "figures.h"
 #include "report.h"
 
-enum { MOST_TOKENS = 128 }; /* In one call. More would take more memory, and no less time. */
+typedef struct token_bench {
+  const arguments* parsed;
+  xgr_generator* generator;
+  int64_t* prompt;
+  size_t prompt_count;
+  timings prefills, decodes; /* Of one token each. */
+} token_bench;
 
-typedef struct language_model {
-  xgr_instance* instance;
-  const xgr_method* method;
-  size_t most_tokens;
-  bool takes_each_position; /* Else only the first. */
-} language_model;
-
-static bool recognize(const xgr_method* method, language_model* model) {
-  const bool has_two = xgr_method_input_count(method) == 2;
-  const xgr_port_info tokens = has_two ? input_info(method, 0) : (xgr_port_info){0};
-  const xgr_port_info positions = has_two ? input_info(method, 1) : (xgr_port_info){0};
-  if (tokens.dtype != XGR_INT64 || tokens.rank != 2 || positions.dtype != XGR_INT64 || positions.rank != 1) {
-    return FAIL("method %s is no language model: its inputs must be int64 tokens [1,S] and positions [1] or [S]",
-                xgr_method_name(method));
+static bool take_tokens(const token_bench* bench, size_t count) {
+  xgr_error error;
+  for (size_t i = 0; i < count; i++) {
+    if (!succeeded(xgr_generator_next(bench->generator, &(int64_t){0}, &(xgr_stop){0}, &error), &error)) {
+      return false;
+    }
   }
-  model->method = method;
-  model->most_tokens =
-      tokens.max_dims[1] > 0 && tokens.max_dims[1] < MOST_TOKENS ? (size_t)tokens.max_dims[1] : MOST_TOKENS;
-  model->takes_each_position = positions.max_dims[0] != 1;
+  return true;
+}
+
+/* A turn's prompt leaves the last one's at the depth, so the generator keeps what is before that, if it can. */
+static bool take_turn(token_bench* bench) {
+  const arguments* parsed = bench->parsed;
+  if (parsed->prefill > 0) {
+    bench->prompt[parsed->depth] ^= 1;
+  }
+  const xgr_generation generation = {.struct_size = sizeof generation,
+                                     .prompt = bench->prompt,
+                                     .prompt_count = bench->prompt_count,
+                                     .max_new = parsed->decode + 1,
+                                     .end_tokens = bench->prompt};
+  xgr_generator_info info = {.struct_size = sizeof info};
+  xgr_error error;
+  const double start = now_in_seconds();
+  if (!succeeded(xgr_generator_start(bench->generator, &generation, &error), &error) ||
+      !take_tokens(bench, parsed->depth + parsed->prefill > 0)) {
+    return false;
+  }
+  const double prefilled = now_in_seconds();
+  if (!take_tokens(bench, parsed->decode)) {
+    return false;
+  }
+  timings_add(&bench->decodes, (now_in_seconds() - prefilled) / fmax((double)parsed->decode, 1));
+  (void)xgr_generator_describe(bench->generator, &info, NULL);
+  timings_add(&bench->prefills, (prefilled - start) / (double)(info.prompt_count - info.reused_count));
   return true;
 }
 
 /* The ids are small enough for any vocabulary. */
-static bool call_once(const language_model* model, size_t position, size_t count) {
-  int64_t tokens[MOST_TOKENS];
-  int64_t positions[MOST_TOKENS];
-  for (size_t i = 0; i < count; i++) {
-    positions[i] = (int64_t)(position + i);
-    tokens[i] = positions[i] * 7 % 16;
+static bool make_prompt(token_bench* bench) {
+  const size_t wanted = bench->parsed->depth + bench->parsed->prefill;
+  xgr_generator_info info = {.struct_size = sizeof info};
+  (void)xgr_generator_describe(bench->generator, &info, NULL);
+  if (wanted + bench->parsed->decode > info.context_length) {
+    return FAIL("%zu tokens are asked for, but the context holds %zu", wanted + bench->parsed->decode,
+                info.context_length);
   }
-  const int64_t dims[] = {1, (int64_t)count};
-  const xgr_tensor inputs[] = {{XGR_INT64, 2, dims, NULL, tokens, sizeof tokens},
-                               {XGR_INT64, 1, dims + model->takes_each_position, NULL, positions, sizeof positions}};
-  xgr_error error;
-  return xgr_instance_run(model->instance, model->method, inputs, 2, &error) == XGR_OK ||
-         FAIL("at position %zu: %s", position, error.message);
+  bench->prompt_count = wanted > 0 ? wanted : 1;
+  bench->prompt = calloc(bench->prompt_count, sizeof *bench->prompt);
+  for (size_t i = 0; bench->prompt != NULL && i < bench->prompt_count; i++) {
+    bench->prompt[i] = (int64_t)(i * 7 % 16);
+  }
+  return bench->prompt != NULL || OUT_OF_MEMORY();
 }
 
-/* Feeds `count` tokens from `position` on, at most `step` in a call. `times` may be NULL. */
-static bool feed(const language_model* model, size_t position, size_t count, size_t step, timings* times) {
-  const double start = now_in_seconds();
-  for (size_t done = 0; done < count; done += step) {
-    if (!call_once(model, position + done, count - done < step ? count - done : step)) {
-      return false;
-    }
-  }
-  if (times != NULL) {
-    timings_add(times, now_in_seconds() - start);
-  }
-  return true;
-}
+static double rate(size_t tokens, timings* times) { return tokens > 0 ? 1 / timings_median(times) : NAN; }
 
-/* Each turn writes the same positions of the cache again. The first is not timed. */
-static bool time_turns(const language_model* model, const arguments* parsed, timings* prefills, timings* decodes) {
-  bool ok = feed(model, 0, parsed->depth + parsed->prefill, model->most_tokens, NULL) &&
-            feed(model, parsed->depth + parsed->prefill, parsed->decode > 0, 1, NULL);
+/* The first turn fills the depth, and is not counted. */
+static bool time_turns(const session* opened, token_bench* bench) {
+  const arguments* parsed = bench->parsed;
+  bool ok = take_turn(bench);
+  const double first = bench->prefills.best * (double)bench->prompt_count;
+  bench->prefills = bench->decodes = NO_TIMINGS;
   for (const double end = now_in_seconds() + parsed->seconds;
-       ok && (decodes->runs < FEWEST_RUNS || now_in_seconds() < end);) {
-    ok = feed(model, parsed->depth, parsed->prefill, model->most_tokens, prefills) &&
-         feed(model, parsed->depth + parsed->prefill, parsed->decode, 1, decodes);
+       ok && (bench->decodes.runs < FEWEST_RUNS || now_in_seconds() < end);) {
+    ok = take_turn(bench);
   }
-  return ok;
-}
-
-static double rate(size_t tokens, timings* times) { return tokens > 0 ? (double)tokens / timings_median(times) : NAN; }
-
-bool bench_tokens_command(const session* opened, const arguments* parsed) {
-  language_model model = {.instance = opened->instance};
-  const xgr_method* method = NULL;
-  timings prefills = NO_TIMINGS;
-  timings decodes = NO_TIMINGS;
-  if (!session_find_method(opened, parsed->calls[0].method, &method) || !recognize(method, &model) ||
-      !time_turns(&model, parsed, &prefills, &decodes)) {
+  xgr_memory_info memory = {.struct_size = sizeof memory};
+  xgr_error error;
+  if (!ok || !succeeded(xgr_generator_memory(bench->generator, &memory, &error), &error)) {
     return false;
   }
   const figure figures[] = {
-      {"prefill_tokens_per_second", "prefill", " tokens/s", 1, rate(parsed->prefill, &prefills)},
-      {"decode_tokens_per_second", "decode", " tokens/s", 1, rate(parsed->decode, &decodes)},
-      {"runs", "timed runs", "", 0, (double)decodes.runs},
+      {"first_token_ms", "first token", " ms", 1, parsed->depth + parsed->prefill > 0 ? first * 1e3 : NAN},
+      {"prefill_tokens_per_second", "prefill", " tokens/s", 1, rate(parsed->prefill, &bench->prefills)},
+      {"decode_tokens_per_second", "decode", " tokens/s", 1, rate(parsed->decode, &bench->decodes)},
+      {"runs", "timed runs", "", 0, (double)bench->decodes.runs},
   };
-  return print_figures(opened, method, figures, sizeof figures / sizeof figures[0], parsed->json);
+  print_figures(opened, &memory, figures, sizeof figures / sizeof figures[0], parsed->json);
+  return true;
+}
+
+bool bench_tokens_command(const session* opened, const arguments* parsed) {
+  token_bench bench = {.parsed = parsed, .prefills = NO_TIMINGS, .decodes = NO_TIMINGS};
+  const bool ok =
+      create_generator(opened->program, parsed, &bench.generator) && make_prompt(&bench) && time_turns(opened, &bench);
+  xgr_generator_destroy(bench.generator);
+  free(bench.prompt);
+  return ok;
 }

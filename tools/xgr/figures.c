@@ -2,11 +2,10 @@
 
 #include "figures.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-
-#include "report.h"
 
 void timings_add(timings* times, double seconds) {
   times->best = fmin(times->best, seconds);
@@ -61,22 +60,17 @@ static void print_figure(figure row, const char* separator, bool json) {
   }
 }
 
-bool print_figures(const session* opened, const xgr_method* method, const figure* figures, size_t count, bool json) {
-  xgr_memory_info memory = {.struct_size = sizeof memory};
-  xgr_error error;
-  if (!succeeded(xgr_instance_memory(opened->instance, method, &memory, &error), &error)) {
-    return false;
-  }
+void print_figures(const session* opened, const xgr_memory_info* memory, const figure* figures, size_t count,
+                   bool json) {
   const figure last[] = {
       {"peak_rss_mb", "peak resident memory", " MiB", 1, peak_rss_mib()},
-      {"predicted_mb", "predicted memory", " MiB", 1, (double)memory.total_size / (1 << 20)},
-      {"arena_bytes", "arena", " bytes", 0, (double)memory.arena_size},
-      {"arena_lower_bound_bytes", "arena's lower bound", " bytes", 0, (double)memory.arena_lower_bound},
+      {"predicted_mb", "predicted memory", " MiB", 1, (double)memory->total_size / (1 << 20)},
+      {"arena_bytes", "arena", " bytes", 0, (double)memory->arena_size},
+      {"arena_lower_bound_bytes", "arena's lower bound", " bytes", 0, (double)memory->arena_lower_bound},
   };
   print_figure((figure){"load_ms", "load", " ms", 3, opened->load_seconds * 1e3}, "{", json);
   for (size_t i = 0; i < count + sizeof last / sizeof last[0]; i++) {
     print_figure(i < count ? figures[i] : last[i - count], ", ", json);
   }
   fputs(json ? "}\n" : "", stdout);
-  return true;
 }

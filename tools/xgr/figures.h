@@ -28,7 +28,8 @@ typedef struct figure {
   double value; /* NaN: it is left out. */
 } figure;
 
-/* Prints the load time, these, and then the memory of the method's last run. */
-bool print_figures(const session* opened, const xgr_method* method, const figure* figures, size_t count, bool json);
+/* Prints the load time, these, and then the memory. */
+void print_figures(const session* opened, const xgr_memory_info* memory, const figure* figures, size_t count,
+                   bool json);
 
 #endif

@@ -93,15 +93,8 @@ static bool generate(xgr_generator* generator, const arguments* parsed) {
 }
 
 bool generate_command(const session* opened, const arguments* parsed) {
-  const xgr_instance_options of_instance = instance_options(parsed);
-  const xgr_generator_options options = {.struct_size = sizeof options,
-                                         .instance = &of_instance,
-                                         .method = parsed->calls[0].method,
-                                         .context_length = parsed->context_length};
   xgr_generator* generator = NULL;
-  xgr_error error;
-  const bool ok = succeeded(xgr_generator_create(opened->program, &options, &generator, &error), &error) &&
-                  generate(generator, parsed);
+  const bool ok = create_generator(opened->program, parsed, &generator) && generate(generator, parsed);
   xgr_generator_destroy(generator);
   return ok;
 }

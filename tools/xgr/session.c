@@ -13,7 +13,7 @@ double now_in_seconds(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-xgr_instance_options instance_options(const arguments* parsed) {
+static xgr_instance_options instance_options(const arguments* parsed) {
   return (xgr_instance_options){.struct_size = sizeof(xgr_instance_options),
                                 .thread_count = parsed->thread_count,
                                 .arena_limit = parsed->arena_limit};
@@ -23,6 +23,16 @@ bool create_instance(const xgr_program* program, const arguments* parsed, xgr_in
   const xgr_instance_options options = instance_options(parsed);
   xgr_error error;
   return succeeded(xgr_instance_create(program, &options, out_instance, &error), &error);
+}
+
+bool create_generator(const xgr_program* program, const arguments* parsed, xgr_generator** out_generator) {
+  const xgr_instance_options of_instance = instance_options(parsed);
+  const xgr_generator_options options = {.struct_size = sizeof options,
+                                         .instance = &of_instance,
+                                         .method = parsed->calls[0].method,
+                                         .context_length = parsed->context_length};
+  xgr_error error;
+  return succeeded(xgr_generator_create(program, &options, out_generator, &error), &error);
 }
 
 bool session_open(const arguments* parsed, session* out) {

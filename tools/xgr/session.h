@@ -15,8 +15,8 @@ typedef struct session {
 bool session_open(const arguments* parsed, session* out);
 void session_close(session* opened);
 
-xgr_instance_options instance_options(const arguments* parsed);
 bool create_instance(const xgr_program* program, const arguments* parsed, xgr_instance** out_instance);
+bool create_generator(const xgr_program* program, const arguments* parsed, xgr_generator** out_generator);
 
 /* A `name` of NULL means the program's only method, or else "forward". */
 bool session_find_method(const session* opened, const char* name, const xgr_method** out_method);

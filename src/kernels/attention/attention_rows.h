@@ -45,7 +45,8 @@ typedef struct xgr_attention_rows_kernels {
   /* Makes the partial results from the scores, which it spoils. They must be -infinity past `key_count`. */
   void (*weigh)(const xgr_attention_span* span);
 
-  /* Writes one row from `count` partial results, `stride` floats apart. A row that sees no key is all `if_masked`. */
+  /* Writes one row from `count` partial results, `stride` floats apart. A row that sees no key is multiplied by
+   * `if_masked`. */
   void (*merge)(const float* partials, size_t count, size_t stride, size_t width, float if_masked, float* output);
 } xgr_attention_rows_kernels;
 

@@ -258,8 +258,7 @@ static void merge(const float* partials, size_t count, size_t stride, size_t wid
     }
   }
   for (size_t k = 0; k < width; k += XGR_LANES) {
-    xgr_store_part(output + k, width - k,
-                   sum != 0 ? xgr_load_part(output + k, width - k) * (1 / sum) : xgr_splat(if_masked));
+    xgr_store_part(output + k, width - k, xgr_load_part(output + k, width - k) * (sum != 0 ? 1 / sum : if_masked));
   }
 }
 

@@ -196,23 +196,18 @@ static double add_products(const xgr_attention* attention, const attending_row* 
   return highest;
 }
 
+/* As in PyTorch, a value whose weight is 0 still counts: if it is not finite, the result is NaN. */
 static void attend(const xgr_attention* attention, const attending_row* at) {
   const size_t width = (size_t)attention->width;
   load_mask(attention, at);
   const double highest = add_products(attention, at);
-  if (highest == -INFINITY) {
-    xgr_wide_fill(at->totals, attention->zero_masked_rows ? 0 : NAN, width);
-    return;
-  }
-  double sum = 0;
+  double sum = highest == -INFINITY && attention->zero_masked_rows ? 1 : 0;
   xgr_wide_fill(at->totals, 0, width);
   for (size_t j = 0; j < at->key_count; j++) {
-    if (at->scores[j] != -INFINITY) {
-      const double weight = exp(at->scores[j] - highest);
-      load_cached(attention, XGR_ATTENTION_VALUE, at, j, at->value);
-      xgr_wide_add_scaled(at->totals, at->value, weight, width);
-      sum += weight;
-    }
+    const double weight = at->scores[j] != -INFINITY ? exp(at->scores[j] - highest) : 0;
+    load_cached(attention, XGR_ATTENTION_VALUE, at, j, at->value);
+    xgr_wide_add_scaled(at->totals, at->value, weight, width);
+    sum += weight;
   }
   xgr_wide_divide(at->totals, sum, width);
 }
