@@ -13,7 +13,7 @@
 #include "core/array.h"
 #include "kernels/gemm/gemm_f32.h"
 
-enum { XGR_INT4_CHUNK = 32, XGR_INT4_TILE_ROWS = 4, XGR_INT4_WIDE_PANELS = 2, XGR_INT4_ZERO_POINT = 8 };
+enum { XGR_INT4_CHUNK = 32, XGR_INT4_TILE_ROWS = 4, XGR_INT4_WIDE_PANELS = 3, XGR_INT4_ZERO_POINT = 8 };
 
 typedef struct xgr_int4_format {
   size_t depth;        /* Even, and not 0. */

@@ -9,16 +9,21 @@ enum {
   COLUMNS = XGR_GEMM_COLUMNS,
   VECTORS = COLUMNS / XGR_LANES,
   CHUNK = XGR_INT4_CHUNK,
-  WORDS = CHUNK / 8,    /* Of one column in one chunk. */
-  LINE = 4 * COLUMNS,   /* The bytes of one word from each column. */
-  FETCH_DISTANCE = 2048 /* One row does so little with each weight that it waits for memory otherwise. */
+  WORDS = CHUNK / 8,  /* Of one column in one chunk. */
+  LINE = 4 * COLUMNS, /* The bytes of one word from each column. */
+  FETCH_DISTANCE = 2048
 };
+
+/* One row does so little with each weight that it waits for memory, of which a core gets a third more by reading in
+ * several places at once. */
+enum { STREAMS = 6, STREAM_FETCH_DISTANCE = 768 };
 
 /* A tile of one vector's width would wait for its rows to load. */
 enum {
   PANELS = VECTORS == 1 ? XGR_INT4_WIDE_PANELS : 1,
   TILE_VECTORS = PANELS * VECTORS,
-  TILE_COLUMNS = PANELS * COLUMNS
+  TILE_COLUMNS = PANELS * COLUMNS,
+  HAS_ROOM_FOR_SUMS = VECTORS == 1
 };
 
 #define EACH_VECTOR_OF_TILE XGR_UNROLLED for (size_t v = 0; v < panels * VECTORS; v++)
@@ -62,20 +67,20 @@ XGR_INLINE const uint8_t* advance(const xgr_int4_format* format, cursor* at) {
   return at->next - (size_t)WORDS * LINE;
 }
 
-XGR_INLINE void add_products(size_t rows, size_t panels, const xgr_int4_chunk* chunk, size_t stride, size_t quad,
+XGR_INLINE void add_products(size_t rows, size_t panels, const xgr_int4_chunk* const* chunks, size_t quad,
                              const xgr_words* weights, xgr_words (*products)[TILE_VECTORS]) {
   EACH_ROW {
-    const xgr_words bytes = xgr_repeat_four_bytes(chunk[r * stride].levels + 4 * quad);
+    const xgr_words bytes = xgr_repeat_four_bytes(chunks[r]->levels + 4 * quad);
     EACH_VECTOR_OF_TILE { products[r][v] = xgr_add_nibble_products(products[r][v], weights[v], bytes); }
   }
 }
 
 /* `levels` are a panel's words for one row, and the spread levels for several. `at` has a cursor for each panel. */
-XGR_INLINE void add_chunk(size_t rows, size_t panels, const xgr_int4_chunk* chunk, size_t stride, const uint8_t* levels,
+XGR_INLINE void add_chunk(size_t rows, size_t panels, const xgr_int4_chunk* const* chunks, const uint8_t* levels,
                           const cursor* at, float* sums) {
   xgr_words products[ROWS][TILE_VECTORS];
   EACH_ROW {
-    EACH_VECTOR_OF_TILE { products[r][v] = xgr_repeat_four_bytes(&chunk[r * stride].offset); }
+    EACH_VECTOR_OF_TILE { products[r][v] = xgr_repeat_four_bytes(&chunks[r]->offset); }
   }
 #if XGR_LANES > 1
   XGR_UNROLLED
@@ -86,7 +91,7 @@ XGR_INLINE void add_chunk(size_t rows, size_t panels, const xgr_int4_chunk* chun
       const xgr_words given = xgr_load_lanes(levels + (rows > 1 ? quad * PANELS : quad / 2) * LINE + v * sizeof given);
       weights[v] = rows > 1 ? given : quad % 2 == 0 ? xgr_low_nibbles(given) : xgr_high_nibbles(given);
     }
-    add_products(rows, panels, chunk, stride, quad, weights, products);
+    add_products(rows, panels, chunks, quad, weights, products);
   }
   EACH_ROW {
     EACH_VECTOR_OF_TILE {
@@ -103,32 +108,50 @@ XGR_INLINE void fetch(const uint8_t* from, size_t distance, size_t lines) {
   }
 }
 
-/* These two sum the rows' levels times the weights. */
-static void sum_row(const xgr_int4_format* given, const xgr_int4_chunk* chunk, const uint8_t* panel, float* out_sums) {
+/* These two sum the rows' levels times the weights. This one takes `count` panels, `stride` bytes apart, in turns. */
+static void sum_row(const xgr_int4_format* given, const xgr_int4_chunk* chunk, const uint8_t* panel, size_t stride,
+                    size_t count, float (*sums)[COLUMNS]) {
   const xgr_int4_format format = *given;
-  float sums[COLUMNS] = {0};
-  cursor at = {.next = panel};
-  for (size_t left = xgr_int4_chunk_count(&format); left > 0; left--, chunk++) {
-    const uint8_t* words = advance(&format, &at);
-    fetch(words, FETCH_DISTANCE, WORDS + 1);
-    add_chunk(1, 1, chunk, 0, words, &at, sums);
+  cursor at[STREAMS];
+  for (size_t s = 0; s < count; s++) {
+    at[s] = (cursor){.next = panel + s * stride};
+    EACH_VECTOR { xgr_store(sums[s] + v * XGR_LANES, xgr_splat(0)); }
   }
-  memcpy(out_sums, sums, sizeof sums);
+  for (size_t left = xgr_int4_chunk_count(&format); left > 0; left--, chunk++) {
+    for (size_t s = 0; s < count; s++) {
+      const uint8_t* words = advance(&format, &at[s]);
+      fetch(words, STREAM_FETCH_DISTANCE, WORDS + 1);
+      add_chunk(1, 1, &chunk, words, &at[s], sums[s]);
+    }
+  }
 }
 
 static __attribute__((noinline)) void sum_tile(const xgr_int4_format* given, const xgr_int4_chunk* chunk,
-                                               const uint8_t* const* panels, const uint8_t* spread, float* sums) {
+                                               const uint8_t* const* panels, const uint8_t* spread, float* out_sums) {
   const xgr_int4_format format = *given;
   const size_t count = xgr_int4_chunk_count(&format);
   cursor at[PANELS];
+  const xgr_int4_chunk* chunks[ROWS];
+  float in_registers[ROWS * TILE_COLUMNS];
+  float* sums = HAS_ROOM_FOR_SUMS ? in_registers : out_sums;
   XGR_UNROLLED for (size_t p = 0; p < PANELS; p++) { at[p] = (cursor){.next = panels[p]}; }
+  XGR_UNROLLED for (size_t r = 0; r < ROWS; r++) { chunks[r] = chunk + r * count; }
   XGR_UNROLLED for (size_t i = 0; i < (size_t)ROWS * TILE_VECTORS; i++) {
     xgr_store(sums + i * XGR_LANES, xgr_splat(0));
   }
-  for (size_t left = count; left > 0; left--, chunk++, spread += (size_t)CHUNK * TILE_COLUMNS) {
+  for (size_t left = count; left > 0; left--, spread += (size_t)CHUNK * TILE_COLUMNS) {
     XGR_UNROLLED for (size_t p = 0; p < PANELS; p++) { (void)advance(&format, &at[p]); }
-    add_chunk(ROWS, PANELS, chunk, count, spread, at, sums);
-    __asm__("" ::: "memory"); /* Or the compiler keeps a second copy of the sums on the stack. */
+    add_chunk(ROWS, PANELS, chunks, spread, at, sums);
+    XGR_UNROLLED for (size_t r = 0; r < ROWS; r++) {
+      chunks[r]++;
+      __asm__("" : "+r"(chunks[r])); /* Or the compiler shares one pointer, and indexed loads are slower. */
+    }
+    if (!HAS_ROOM_FOR_SUMS) {
+      __asm__("" ::: "memory"); /* Or the compiler keeps a second copy of the sums on the stack. */
+    }
+  }
+  XGR_UNROLLED for (size_t i = 0; HAS_ROOM_FOR_SUMS && i < (size_t)ROWS * TILE_VECTORS; i++) {
+    xgr_store(out_sums + i * XGR_LANES, xgr_load(sums + i * XGR_LANES));
   }
 }
 
@@ -184,23 +207,32 @@ static void multiply_tiles(const xgr_gemm_int4* product, const uint8_t* first, s
   }
 }
 
-/* The rows that make no whole tile. */
-static void multiply_last_rows(const xgr_gemm_int4* product, const uint8_t* panel, size_t size, size_t column) {
+/* The rows that make no whole tile, by `count` panels from `first` on, which are `step` panels apart. */
+static void multiply_last_rows(const xgr_gemm_int4* product, size_t size, size_t first, size_t step, size_t count) {
   for (size_t row = product->rows / ROWS * ROWS; row < product->rows; row++) {
-    _Alignas(LINE) float sums[COLUMNS];
-    sum_row(&product->format, product->chunks + row * xgr_int4_chunk_count(&product->format), panel, sums);
-    finish_row(&product->out, row, column, product->columns, product->quantizations[row], panel + size - LINE, sums);
+    _Alignas(LINE) float sums[STREAMS][COLUMNS];
+    sum_row(&product->format, product->chunks + row * xgr_int4_chunk_count(&product->format),
+            product->panels + first * size, step * size, count, sums);
+    for (size_t s = 0, panel = first; s < count; s++, panel += step) {
+      finish_row(&product->out, row, panel * COLUMNS, product->columns, product->quantizations[row],
+                 product->panels + (panel + 1) * size - LINE, sums[s]);
+    }
   }
 }
 
 static void multiply(const xgr_gemm_int4* product) {
   const size_t size = xgr_int4_panel_size(&product->format);
-  const uint8_t* panel = product->panels;
-  for (size_t column = 0; column < product->columns; column += COLUMNS, panel += size) {
-    if (product->rows >= ROWS && column % TILE_COLUMNS == 0) {
-      multiply_tiles(product, panel, size, column);
+  const size_t count = xgr_divide_up(product->columns, COLUMNS);
+  if (product->rows < ROWS) {
+    const size_t step = xgr_divide_up(count, STREAMS);
+    for (size_t first = 0; first < step; first++) {
+      multiply_last_rows(product, size, first, step, xgr_divide_up(count - first, step));
     }
-    multiply_last_rows(product, panel, size, column);
+  } else {
+    for (size_t first = 0; first < count; first += PANELS) {
+      multiply_tiles(product, product->panels + first * size, size, first * COLUMNS);
+      multiply_last_rows(product, size, first, 1, xgr_min_size(count - first, PANELS));
+    }
   }
   xgr_apply_function(&product->out, 0, product->rows, product->columns);
 }
@@ -265,7 +297,7 @@ static void pack_totals(const xgr_int4_format* format, const uint8_t* panel, uin
   cursor at = {.next = panel};
   for (size_t left = xgr_int4_chunk_count(format); left > 0; left--) {
     const uint8_t* words = advance(format, &at);
-    add_chunk(1, 1, &ones, 0, words, &at, totals);
+    add_chunk(1, 1, (const xgr_int4_chunk*[]){&ones}, words, &at, totals);
   }
   memcpy(to, totals, sizeof totals);
 }

@@ -14,7 +14,7 @@ XGR_INLINE xgr_words xgr_load_lanes(const void* from) {
 XGR_INLINE xgr_words xgr_repeat_four_bytes(const void* from) {
 #if XGR_SIMD_AVX2 || XGR_SIMD_AVX512
   xgr_words words;
-  __asm__ volatile("vpbroadcastd %1, %0" : "=x"(words) : "m"(*(const char(*)[4])from));
+  __asm__ volatile("vpbroadcastd %1, %0" : "=v"(words) : "m"(*(const char(*)[4])from));
   return words;
 #else
   int32_t word = 0;
@@ -33,15 +33,20 @@ XGR_INLINE xgr_words xgr_high_nibbles(xgr_words x) { return xgr_low_nibbles(x >>
 
 #if XGR_SIMD_VNNI
 XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
+#if XGR_SIMD_AVX512
+  __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(bytes));
+  return sums;
+#else
   return xgr_add_byte_products(sums, weights, bytes);
+#endif
 }
 XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) { return sums; }
 #else
 XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
   xgr_words products;
   __asm__ volatile("vpmaddubsw %2, %3, %1\n vpaddw %1, %0, %0"
-                   : "+x"(sums), "=&x"(products)
-                   : "x"(bytes), "x"(weights));
+                   : "+v"(sums), "=&v"(products)
+                   : "v"(bytes), "v"(weights));
   return sums;
 }
 

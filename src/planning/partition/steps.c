@@ -90,12 +90,15 @@ static uint32_t packed_inputs_of(const xgr_work* work) {
 }
 
 xgr_status xgr_step_from_claim(xgr_plan* plan, const xgr_claim* claim, xgr_step* out_step, xgr_error* error) {
-  const xgr_work* work = xgr_region_copy(&plan->region, &claim->work, sizeof claim->work);
+  xgr_work* work = xgr_region_copy(&plan->region, &claim->work, sizeof claim->work);
   const xgr_node** members = xgr_region_allocate(&plan->region, claim->member_count, sizeof(const xgr_node*));
   if (work == NULL || members == NULL) {
     return xgr_out_of_memory(error);
   }
   sort_members(claim, members);
+  if (work->node.provenance.exported == NULL) {
+    work->node.provenance = members[claim->member_count - 1]->provenance;
+  }
   bool may_flush = true;
   for (uint32_t i = 0; i < claim->member_count; i++) {
     may_flush &= members[i]->provenance.may_flush;
