@@ -60,7 +60,7 @@ static xgr_status place_input(xgr_executor* executor, xgr_value_id value, const 
     return XGR_OK;
   }
   XGR_TRY(xgr_keep_value(executor, value, error));
-  xgr_copy(&executor->context, given, array);
+  xgr_copy(executor->context.pool, given, array);
   return XGR_OK;
 }
 
@@ -201,7 +201,7 @@ void xgr_deliver_outputs(xgr_executor* executor) {
     const xgr_value_id value = graph->outputs.items[i].value;
     const xgr_array* final = &executor->outputs[i].delivered;
     if (value != XGR_NO_VALUE && executor->arrays[value].data != final->data) {
-      xgr_copy(&executor->context, &executor->arrays[value], final);
+      xgr_copy(executor->context.pool, &executor->arrays[value], final);
     }
   }
 }

@@ -39,7 +39,7 @@ xgr_status xgr_store_states(xgr_executor* executor, xgr_error* error) {
     const xgr_array* update = pending_update(executor, i);
     if (update != NULL && xgr_spans_overlap(state_spans(executor), update->data, 1)) {
       XGR_TRY(xgr_keep_value(executor, graph->states.items[i].value, error));
-      xgr_copy(&executor->context, update, &executor->arrays[graph->states.items[i].value]);
+      xgr_copy(executor->context.pool, update, &executor->arrays[graph->states.items[i].value]);
     }
   }
   for (size_t i = 0; i < graph->states.count; i++) {
@@ -47,7 +47,7 @@ xgr_status xgr_store_states(xgr_executor* executor, xgr_error* error) {
     const xgr_array* aside = &executor->arrays[graph->states.items[i].value];
     if (update != NULL) {
       const xgr_array target = xgr_array_make(aside->dtype, &aside->shape, executor->states[i]->data);
-      xgr_copy(&executor->context, aside->data != target.data ? aside : update, &target);
+      xgr_copy(executor->context.pool, aside->data != target.data ? aside : update, &target);
     }
   }
   executor->states_stored_at = executor->clock;

@@ -26,6 +26,24 @@ static void check_ranks(const xgr_lines_f32_kernels* kernels, const float* x, si
   }
 }
 
+static void check_softmax(const xgr_lines_f32_kernels* kernels, const float* x, size_t length, size_t count) {
+  float* shares = xgr_guarded_floats(length * count);
+  float* logarithms = xgr_guarded_floats(length * count);
+  kernels->softmax(x, length, count, count, false, shares);
+  kernels->softmax(x, length, count, count, true, logarithms);
+  for (size_t c = 0; c < count; c++) {
+    double total = 0;
+    for (size_t i = c; i < length * count; i += count) {
+      total += x[i] == INFINITY ? NAN : exp((double)x[i]);
+    }
+    for (size_t i = c; i < length * count; i += count) {
+      const double share = exp((double)x[i]) / total;
+      xgr_expect_near(shares[i], share, 1e-6 * share);
+      xgr_expect_near(logarithms[i], log(share), 2e-6);
+    }
+  }
+}
+
 /* Few distinct numbers make ties. */
 static void check_lines(const xgr_lines_f32_kernels* kernels, size_t length, size_t count, uint64_t seed) {
   static const float numbers[] = {-INFINITY, -0.0F, 0, 1, -2, INFINITY, NAN, -NAN};
@@ -41,10 +59,12 @@ static void check_lines(const xgr_lines_f32_kernels* kernels, size_t length, siz
     }
   }
   check_ranks(kernels, x + length * (count - 1), length, seed % 2 == 0);
+  check_softmax(kernels, x, length, count);
   const uint32_t kinds = 1 + (uint32_t)(seed % XGR_COUNT_OF(numbers));
   for (size_t i = 0; i < length * count; i++) {
     x[i] = numbers[xgr_test_random(&seed, kinds)];
   }
+  check_softmax(kernels, x, length, count);
   for (int sign = -1; sign <= 1; sign += 2) {
     check_ranks(kernels, x + length * (count - 1), length, sign > 0);
     kernels->choose(x, length, count, count, (float)sign, indices);

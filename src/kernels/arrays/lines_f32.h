@@ -14,6 +14,10 @@ typedef struct xgr_lines_f32_kernels {
   /* Each sum is kept in double, and so is rounded once. */
   void (*running_sums)(const float* x, size_t length, size_t stride, size_t count, float* sums);
 
+  /* Softmax or its logarithm, with the errors of those along rows. A line that holds NaN or plus infinity, or only
+   * minus infinity, becomes NaN. */
+  void (*softmax)(const float* x, size_t length, size_t stride, size_t count, bool is_logarithm, float* out);
+
   /* The first `wanted` indices of a stable sort of one dense line, in which NaN is the largest. They are from 1 to
    * XGR_MOST_RANKED, and no more than `length`. */
   void (*rank)(const float* x, size_t length, bool descends, size_t wanted, int64_t* indices);

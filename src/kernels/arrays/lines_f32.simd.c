@@ -1,6 +1,7 @@
 #include "kernels/arrays/lines_f32.h"
 
-#include "kernels/vector/vector.h"
+#include "core/numbers.h"
+#include "kernels/vector/math.h"
 
 typedef struct choice {
   xgr_floats best;
@@ -64,6 +65,50 @@ static void running_sums(const float* x, size_t length, size_t stride, size_t co
   }
 }
 
+enum { MOST_VECTORS = XGR_MOST_LINES / XGR_LANES, SUMMED_AS_FLOATS = 16 };
+
+#define EACH_VECTOR for (size_t c = 0, v = 0; c < count; c += XGR_LANES, v++)
+
+/* Each line's sum of e^(x - largest), whose terms go to `out` unless that is NULL. */
+XGR_INLINE void exponentiate(const float* x, size_t length, size_t stride, size_t count, const xgr_floats* largest,
+                             float* out, xgr_floats* sums) {
+  double totals[XGR_MOST_LINES] = {0};
+  for (size_t i = 0; i < length;) {
+    EACH_VECTOR { sums[v] = xgr_splat(0); }
+    for (const size_t end = xgr_min_size(i + SUMMED_AS_FLOATS, length); i < end; i++) {
+      EACH_VECTOR {
+        const xgr_floats terms = xgr_exp_of_negative(xgr_load_part(x + i * stride + c, count - c) - largest[v]);
+        sums[v] += terms;
+        if (out != NULL) {
+          xgr_store_part(out + i * stride + c, count - c, terms);
+        }
+      }
+    }
+    EACH_VECTOR {
+      for (size_t lane = 0; lane < XGR_LANES; lane++) {
+        sums[v][lane] = (float)(totals[c + lane] += sums[v][lane]);
+      }
+    }
+  }
+}
+
+static void softmax(const float* x, size_t length, size_t stride, size_t count, bool is_logarithm, float* out) {
+  xgr_floats largest[MOST_VECTORS];
+  xgr_floats sums[MOST_VECTORS];
+  EACH_VECTOR { largest[v] = sums[v] = xgr_splat(-INFINITY); }
+  for (size_t i = 0; i < length; i++) {
+    EACH_VECTOR { largest[v] = xgr_maximum(largest[v], xgr_load_part(x + i * stride + c, count - c)); }
+  }
+  exponentiate(x, length, stride, count, largest, is_logarithm ? NULL : out, sums);
+  EACH_VECTOR { sums[v] = is_logarithm ? xgr_log(sums[v]) : 1 / sums[v]; }
+  for (size_t i = 0; i < length; i++) {
+    EACH_VECTOR {
+      const xgr_floats values = xgr_load_part((is_logarithm ? x : out) + i * stride + c, count - c);
+      xgr_store_part(out + i * stride + c, count - c, is_logarithm ? values - largest[v] - sums[v] : values * sums[v]);
+    }
+  }
+}
+
 /* Integers that compare as the numbers do, or the other way. None is INT32_MIN. */
 XGR_INLINE xgr_words keys_of(xgr_floats x, bool descends) {
   const xgr_words is_nan = xgr_is_nan(x);
@@ -94,4 +139,4 @@ static void rank(const float* x, size_t length, bool descends, size_t wanted, in
   }
 }
 
-const xgr_lines_f32_kernels XGR_VARIANT(xgr_lines_f32_kernels) = {choose, running_sums, rank};
+const xgr_lines_f32_kernels XGR_VARIANT(xgr_lines_f32_kernels) = {choose, running_sums, softmax, rank};

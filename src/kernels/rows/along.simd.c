@@ -116,19 +116,30 @@ XGR_INLINE double exponentiate(const float* x, size_t length, float largest, flo
   return total;
 }
 
+XGR_INLINE void store_short_softmax(short_row x, size_t length, bool is_logarithm, float* out) {
+  const float largest = xgr_max_lanes(xgr_at_least(x.first, x.second));
+  const short_row terms = {xgr_exp_of_negative(x.first - largest), xgr_exp_of_negative(x.second - largest)};
+  const float total = xgr_sum_lanes(terms.first + terms.second);
+  if (is_logarithm) {
+    const xgr_floats shift = xgr_log(xgr_splat(total));
+    store_short_row(out, length, x.first - largest - shift, x.second - largest - shift);
+  } else {
+    store_short_row(out, length, terms.first * (1 / total), terms.second * (1 / total));
+  }
+}
+
+/* In place, a load would wait for the masked store of the row before, so several rows are loaded first. */
 static bool softmax_of_short_rows(const xgr_row_arguments* given, bool is_logarithm) {
+  enum { BATCH = 16 };
   const xgr_row_arguments args = *given;
-  for (size_t row = 0; row < args.rows && args.columns > 0; row++) {
-    const short_row x = load_short_row(XGR_ROW_OF(const float, args.in[0], row), args.columns, -INFINITY);
-    const float largest = xgr_max_lanes(xgr_at_least(x.first, x.second));
-    const short_row terms = {xgr_exp_of_negative(x.first - largest), xgr_exp_of_negative(x.second - largest)};
-    const float total = xgr_sum_lanes(terms.first + terms.second);
-    float* out = XGR_ROW_OF(float, args.out, row);
-    if (is_logarithm) {
-      const xgr_floats shift = xgr_log(xgr_splat(total));
-      store_short_row(out, args.columns, x.first - largest - shift, x.second - largest - shift);
-    } else {
-      store_short_row(out, args.columns, terms.first * (1 / total), terms.second * (1 / total));
+  short_row rows[BATCH];
+  for (size_t first = 0; first < args.rows && args.columns > 0; first += BATCH) {
+    const size_t count = xgr_min_size(args.rows - first, BATCH);
+    for (size_t i = 0; i < count; i++) {
+      rows[i] = load_short_row(XGR_ROW_OF(const float, args.in[0], first + i), args.columns, -INFINITY);
+    }
+    for (size_t i = 0; i < count; i++) {
+      store_short_softmax(rows[i], args.columns, is_logarithm, XGR_ROW_OF(float, args.out, first + i));
     }
   }
   return true;

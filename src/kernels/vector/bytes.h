@@ -99,7 +99,7 @@ XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second
 #endif
 #endif
 
-/* memcpy of at most 16 bytes, without the call. */
+/* memcpy of under 32 bytes, without the call. */
 XGR_INLINE void xgr_copy_few_bytes(int8_t* to, const int8_t* from, size_t count) {
   XGR_UNROLLED for (size_t piece = 16; piece > 0; piece /= 2) {
     if ((count & piece) != 0) {

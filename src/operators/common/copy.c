@@ -3,12 +3,11 @@
 #include "core/loop.h"
 #include "core/numbers.h"
 #include "kernels/arrays/move.h"
-#include "kernels/rows/transfers.h"
 
 enum { FROM, TO };
 
 /* A tile of this many elements, and its image, stay in the first-level cache. */
-enum { TILE_SIDE = 32, TILE_AREA = TILE_SIDE * TILE_SIDE, WIDEST_VECTOR = 16 };
+enum { TILE_SIDE = 32, TILE_AREA = TILE_SIDE * TILE_SIDE };
 
 typedef struct copy_job {
   xgr_loop loop;
@@ -33,16 +32,7 @@ typedef struct transpose_job {
   size_t rows, columns;
   size_t tile_rows, tile_columns;
   int64_t from_stride, to_stride;
-  const xgr_row_transfers* vectors; /* NULL unless whole vectors of floats can move it. */
 } transpose_job;
-
-static void copy_tile(const transpose_job* job, size_t rows, size_t columns, const void* from, void* to) {
-  if (job->vectors != NULL && rows >= WIDEST_VECTOR && columns >= WIDEST_VECTOR) {
-    job->vectors->copy(&(xgr_matrix_f32){from, rows, columns, 1, job->from_stride}, to, (size_t)job->to_stride);
-  } else {
-    xgr_move_transposed((size_t)job->planes.element_size, rows, columns, from, job->from_stride, to, job->to_stride);
-  }
-}
 
 static void copy_tiles(const void* context, size_t thread, size_t begin, size_t end) {
   (void)thread;
@@ -54,30 +44,28 @@ static void copy_tiles(const void* context, size_t thread, size_t begin, size_t 
     const xgr_cursor plane = xgr_loop_start(&job->planes.loop, tile / per_plane, tile / per_plane + 1);
     const size_t row = tile % per_plane / across * job->tile_rows;
     const size_t column = tile % across * job->tile_columns;
-    copy_tile(job, xgr_min_size(job->tile_rows, job->rows - row),
-              xgr_min_size(job->tile_columns, job->columns - column),
-              job->planes.from + (plane.offsets[FROM] + (int64_t)column * job->from_stride + (int64_t)row) * size,
-              job->planes.to + (plane.offsets[TO] + (int64_t)row * job->to_stride + (int64_t)column) * size);
+    xgr_move_transposed(
+        (size_t)size, xgr_min_size(job->tile_rows, job->rows - row),
+        xgr_min_size(job->tile_columns, job->columns - column),
+        job->planes.from + (plane.offsets[FROM] + (int64_t)column * job->from_stride + (int64_t)row) * size,
+        job->from_stride, job->planes.to + (plane.offsets[TO] + (int64_t)row * job->to_stride + (int64_t)column) * size,
+        job->to_stride);
   }
 }
 
-static void copy_transposed(const xgr_run_context* context, const copy_job* copy, uint32_t row_dim,
-                            uint32_t column_dim) {
+static void copy_transposed(pthreadpool_t pool, const copy_job* copy, uint32_t row_dim, uint32_t column_dim) {
   const xgr_loop* loop = &copy->loop;
   transpose_job job = {.planes = *copy,
                        .rows = (size_t)loop->dims[row_dim],
                        .columns = (size_t)loop->dims[column_dim],
                        .from_stride = loop->strides[FROM][column_dim],
                        .to_stride = loop->strides[TO][row_dim]};
-  if (context->cpu != 0 && copy->element_size == sizeof(float) && job.from_stride > 1 && job.to_stride > 0) {
-    job.vectors = xgr_row_transfers_for(context->cpu);
-  }
   job.planes.loop.dims[row_dim] = job.planes.loop.dims[column_dim] = 1;
   job.tile_rows = TILE_AREA / xgr_min_size(job.columns, TILE_SIDE);
   job.tile_columns = TILE_AREA / xgr_min_size(job.rows, TILE_SIDE);
   const size_t planes = loop->count / job.rows / job.columns;
   const size_t tiles = planes * xgr_divide_up(job.rows, job.tile_rows) * xgr_divide_up(job.columns, job.tile_columns);
-  xgr_parallel_for(context->pool, tiles, TILE_AREA, copy_tiles, &job);
+  xgr_parallel_for(pool, tiles, TILE_AREA, copy_tiles, &job);
 }
 
 /* The loop's rank if there is none. */
@@ -112,7 +100,7 @@ static void join_short_runs(copy_job* job) {
   }
 }
 
-void xgr_copy(const xgr_run_context* context, const xgr_array* from, const xgr_array* to) {
+void xgr_copy(pthreadpool_t pool, const xgr_array* from, const xgr_array* to) {
   copy_job job = {.from = from->data, .to = to->data, .element_size = (int64_t)xgr_dtype_size(to->dtype)};
   xgr_loop_init(&job.loop, &to->shape, (const xgr_array*[]){from, to}, 2);
   join_short_runs(&job);
@@ -120,9 +108,9 @@ void xgr_copy(const xgr_run_context* context, const xgr_array* from, const xgr_a
   const uint32_t column_dim = contiguous_dim(&job.loop, TO);
   if (row_dim < job.loop.rank && column_dim < job.loop.rank && row_dim != column_dim &&
       job.loop.strides[FROM][column_dim] != 0) {
-    copy_transposed(context, &job, row_dim, column_dim);
+    copy_transposed(pool, &job, row_dim, column_dim);
   } else {
-    xgr_parallel_for(context->pool, job.loop.count, 1, copy_runs, &job);
+    xgr_parallel_for(pool, job.loop.count, 1, copy_runs, &job);
   }
 }
 

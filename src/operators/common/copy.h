@@ -2,10 +2,11 @@
 #ifndef XGR_OPERATORS_COMMON_COPY_H
 #define XGR_OPERATORS_COMMON_COPY_H
 
-#include "ir/kernel.h"
+#include "core/parallel/parallel.h"
+#include "ir/op.h"
 
 /* `from` broadcasts to the shape of `to`, has the same element size, and does not overlap it. */
-void xgr_copy(const xgr_run_context* context, const xgr_array* from, const xgr_array* to);
+void xgr_copy(pthreadpool_t pool, const xgr_array* from, const xgr_array* to);
 
 /* The part of `array` that is `length` long from `start` along `axis`. */
 xgr_array xgr_array_part(const xgr_array* array, uint32_t axis, int64_t start, int64_t length);

@@ -24,7 +24,7 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   if (xgr_array_count(condition) > 0 && memchr(condition->data, 0, xgr_array_size(condition)) != NULL) {
     return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s", ((const requirement*)step->call.params)->message);
   }
-  xgr_copy(step->context, step->call.inputs[X], step->call.outputs[0]);
+  xgr_copy(step->context->pool, step->call.inputs[X], step->call.outputs[0]);
   return XGR_OK;
 }
 

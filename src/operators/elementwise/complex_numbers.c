@@ -52,7 +52,7 @@ static xgr_status copy_bytes(xgr_invocation* step, xgr_error* error) {
   (void)error;
   const xgr_array* input = step->call.inputs[0];
   const xgr_array to = xgr_array_make(input->dtype, &input->shape, step->call.outputs[0]->data);
-  xgr_copy(step->context, input, &to);
+  xgr_copy(step->context->pool, input, &to);
   return XGR_OK;
 }
 

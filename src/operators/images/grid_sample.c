@@ -91,13 +91,18 @@ static bool is_float32(const xgr_call* call) {
 }
 
 static void add_scaled_floats(float* restrict totals, const float* restrict values, float weight, size_t count) {
-  for (size_t i = 0; i < count; i++) {
+  enum { BLOCK = 16 };
+  size_t i = 0;
+  for (; i + BLOCK <= count; i += BLOCK) {
+    _Pragma("GCC unroll 16") for (size_t j = 0; j < BLOCK; j++) { totals[i + j] += weight * values[i + j]; }
+  }
+  for (; i < count; i++) {
     totals[i] += weight * values[i];
   }
 }
 
-static void add_pixel(const xgr_call* call, int64_t sample, int64_t pixel, double weight, double* totals) {
-  const int64_t channels = xgr_shape_back(&call->inputs[0]->shape, 1);
+static void add_pixel(const xgr_call* call, int64_t channels, int64_t sample, int64_t pixel, double weight,
+                      double* totals) {
   if (is_float32(call)) {
     add_scaled_floats((float*)call->outputs[0]->data + sample * channels,
                       (const float*)call->inputs[0]->data + pixel * channels, (float)weight, (size_t)channels);
@@ -131,7 +136,7 @@ static void compute_pixels(const void* context, size_t thread, size_t begin, siz
       for (size_t i = 0; i < along[Y].count; i++) {
         const int64_t row = plane * sizes[Y] + along[Y].places[i];
         for (size_t j = 0; j < along[X].count; j++) {
-          add_pixel(call, sample, row * sizes[X] + along[X].places[j],
+          add_pixel(call, channels, sample, row * sizes[X] + along[X].places[j],
                     along[Z].weights[k] * along[Y].weights[i] * along[X].weights[j], totals);
         }
       }

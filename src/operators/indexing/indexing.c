@@ -134,15 +134,33 @@ static void line_up(const xgr_call* call, uint32_t axis, xgr_array* indexed, xgr
   }
 }
 
+/* Whether the indices can be read where they are. */
+static bool are_plain_indices(const xgr_array* indices, int64_t dim) {
+  const size_t count = (size_t)xgr_array_count(indices);
+  if (indices->dtype != XGR_INT64) {
+    return false;
+  }
+  const uint64_t* values = indices->data;
+  uint64_t signs = 0;
+  XGR_FOR_UNTIL_CANCELLED (i, 0, count) {
+    signs |= values[i] | ((uint64_t)dim - 1 - values[i]);
+  }
+  return signs <= INT64_MAX && (count <= XGR_SPAN || !xgr_is_cancelled());
+}
+
 static xgr_status pair_up(const xgr_invocation* step, const xgr_array* indexed, const xgr_array* plain,
                           pairing* out_job, xgr_error* error) {
   const xgr_call* call = &step->call;
   const uint32_t axis = xgr_call_axis(call);
-  XGR_TRY(xgr_load_indices(call->inputs[INDICES], indexed->shape.dims[axis], variant_of(call)->wraps, step->scratch,
-                           error));
+  const xgr_array* indices = call->inputs[INDICES];
+  const bool are_plain =
+      indices->data != call->outputs[0]->data && are_plain_indices(indices, indexed->shape.dims[axis]);
+  if (!are_plain) {
+    XGR_TRY(xgr_load_indices(indices, indexed->shape.dims[axis], variant_of(call)->wraps, step->scratch, error));
+  }
   *out_job = (pairing){.indexed = indexed,
                        .plain = plain,
-                       .positions = step->scratch,
+                       .positions = are_plain ? indices->data : step->scratch,
                        .axis_stride = indexed->strides[axis],
                        .element_size = (int64_t)xgr_dtype_size(indexed->dtype)};
   xgr_array lined_up = *indexed;
@@ -271,7 +289,7 @@ static xgr_status execute_read(xgr_invocation* step, xgr_error* error) {
 
 static void copy_unless_in_place(const xgr_invocation* step) {
   if (step->call.outputs[0]->data != step->call.inputs[X]->data) {
-    xgr_copy(step->context, step->call.inputs[X], step->call.outputs[0]);
+    xgr_copy(step->context->pool, step->call.inputs[X], step->call.outputs[0]);
   }
 }
 
@@ -411,7 +429,7 @@ static xgr_status execute_update_slice(xgr_invocation* step, xgr_error* error) {
   }
   copy_unless_in_place(step);
   const xgr_array part = xgr_array_part(call->outputs[0], axis, start, length);
-  xgr_copy(step->context, call->inputs[UPDATE], &part);
+  xgr_copy(step->context->pool, call->inputs[UPDATE], &part);
   return XGR_OK;
 }
 

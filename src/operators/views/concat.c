@@ -49,7 +49,7 @@ static xgr_status execute_concat(xgr_invocation* step, xgr_error* error) {
   for (uint32_t i = 0; i < call->input_count; i++) {
     const xgr_array part = xgr_array_part(call->outputs[0], axis, start, call->inputs[i]->shape.dims[axis]);
     if (call->inputs[i]->data != part.data) { /* Else its maker has written it in place. */
-      xgr_copy(step->context, call->inputs[i], &part);
+      xgr_copy(step->context->pool, call->inputs[i], &part);
     }
     start += part.shape.dims[axis];
   }
@@ -93,7 +93,7 @@ static xgr_status execute_chunk(xgr_invocation* step, xgr_error* error) {
   int64_t start = 0;
   for (uint32_t i = 0; i < call->output_count; i++) {
     const xgr_array part = xgr_array_part(call->inputs[0], axis, start, call->outputs[i]->shape.dims[axis]);
-    xgr_copy(step->context, &part, call->outputs[i]);
+    xgr_copy(step->context->pool, &part, call->outputs[i]);
     start += part.shape.dims[axis];
   }
   return XGR_OK;

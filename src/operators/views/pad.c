@@ -50,7 +50,7 @@ static xgr_status infer_pad(const xgr_call* call, xgr_error* error) {
 
 static void copy_unless_empty(const xgr_invocation* step, const xgr_array* from, xgr_array to) {
   if (xgr_array_count(&to) > 0) {
-    xgr_copy(step->context, from, &to);
+    xgr_copy(step->context->pool, from, &to);
   }
 }
 

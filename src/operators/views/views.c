@@ -14,7 +14,7 @@ static xgr_status copy_view(xgr_invocation* step, xgr_error* error) {
   xgr_layout layout = {0};
   if (!step->call.op->view(&step->call, &layout)) {
     const xgr_array same_shape = xgr_array_make(output->dtype, &input->shape, output->data);
-    xgr_copy(step->context, input, &same_shape);
+    xgr_copy(step->context->pool, input, &same_shape);
     return XGR_OK;
   }
   xgr_array view = *output;
@@ -22,7 +22,7 @@ static xgr_status copy_view(xgr_invocation* step, xgr_error* error) {
   for (uint32_t i = 0; i < view.shape.rank; i++) {
     view.strides[i] = layout.strides[i];
   }
-  xgr_copy(step->context, &view, output);
+  xgr_copy(step->context->pool, &view, output);
   return XGR_OK;
 }
 

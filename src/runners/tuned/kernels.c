@@ -29,6 +29,7 @@ static const struct {
     {&xgr_op_conv, &xgr_direct_f32_kernel},
     {&xgr_op_conv, &xgr_conv_f32_kernel},
     {&xgr_op_conv_transpose, &xgr_direct_f32_kernel},
+    {&xgr_op_depthwise_conv, &xgr_depthwise_quads_kernel},
     {&xgr_op_depthwise_conv, &xgr_depthwise_i8_kernel},
     {&xgr_op_depthwise_conv, &xgr_depthwise_f32_kernel},
     {&xgr_op_depthwise_conv, &xgr_tiny_groups_f32_kernel},

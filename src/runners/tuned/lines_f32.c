@@ -63,6 +63,9 @@ static void compute_items(const void* context, size_t thread, size_t begin, size
     const float* x = (const float*)call->inputs[0]->data + offset;
     if (call->op == &xgr_op_running_sum) {
       kernels->running_sums(x, j->length, j->inner, count, (float*)call->outputs[0]->data + offset);
+    } else if (call->op == &xgr_op_softmax || call->op == &xgr_op_log_softmax) {
+      kernels->softmax(x, j->length, j->inner, count, call->op == &xgr_op_log_softmax,
+                       (float*)call->outputs[0]->data + offset);
     } else if (sorts(call)) {
       kernels->rank(x, j->length, call->op == &xgr_op_argsort_descending, result_length(call),
                     (int64_t*)call->outputs[0]->data + item * result_length(call));

@@ -19,8 +19,8 @@ static void claim_lone_node(xgr_survey* survey, const xgr_node* node, xgr_claim*
 /* Each kind of group that starts at a node, the largest first. One that fails may leave members behind. */
 static void claim_tuned(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   static void (*const claimers[])(xgr_survey*, const xgr_node*, xgr_claim*) = {
-      xgr_claim_attention, xgr_claim_squeeze_excite, xgr_claim_depth_first, xgr_claim_projections,
-      xgr_claim_product,   xgr_claim_bags,           claim_lone_node};
+      xgr_claim_attention, xgr_claim_squeeze_excite, xgr_claim_depth_first,   xgr_claim_projections,
+      xgr_claim_product,   xgr_claim_bags,           xgr_claim_inner_softmax, claim_lone_node};
   for (size_t i = 0; i < XGR_COUNT_OF(claimers) && claim->work.kernel == NULL; i++) {
     claim->member_count = 0;
     claimers[i](survey, node, claim);

@@ -8,7 +8,7 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   const xgr_call* call = &step->call;
   const xgr_user_params* params = call->params;
   for (uint32_t i = params->out_count; i < call->output_count; i++) {
-    xgr_copy(step->context, call->inputs[params->changed_inputs[i - params->out_count]], call->outputs[i]);
+    xgr_copy(step->context->pool, call->inputs[params->changed_inputs[i - params->out_count]], call->outputs[i]);
   }
   return xgr_call_user_kernel(call, error);
 }

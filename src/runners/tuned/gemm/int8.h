@@ -8,7 +8,7 @@
 
 extern const xgr_kernel xgr_linear_i8_kernel;
 extern const xgr_kernel xgr_conv_i8_kernel;
-extern const xgr_kernel xgr_depthwise_i8_kernel;
+extern const xgr_kernel xgr_depthwise_i8_kernel, xgr_depthwise_quads_kernel;
 
 static inline bool xgr_is_static_int8(const xgr_array* array) {
   return array->dtype == XGR_INT8 && xgr_array_is_quantized(array, XGR_QUANTIZED_PER_TENSOR);

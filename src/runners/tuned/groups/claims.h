@@ -20,6 +20,9 @@ void xgr_claim_squeeze_excite(xgr_survey* survey, const xgr_node* node, xgr_clai
 /* A take of rows, and their sum or mean. */
 void xgr_claim_bags(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
 
+/* A softmax between a transpose and its inverse. */
+void xgr_claim_inner_softmax(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
+
 /* What those are made with. */
 
 typedef enum xgr_residuals {
