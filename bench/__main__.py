@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, chart, quality, report, sharing, sweep, tokens, top_five
+from bench import cache, chart, emulated, quality, report, sharing, sweep, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -41,7 +41,7 @@ def _thread_counts(text: str) -> list[int]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     for flag, table in (("--models", MODELS), ("--contenders", CONTENDERS)):
-        choices = f"of {', '.join(table)} (default: all, or a few with --sharing)"
+        choices = f"of {', '.join(table)} (default: all, or a few with --sharing or --emulated)"
         parser.add_argument(flag, type=_entries_of(table), metavar="A,B", help=choices)
     parser.add_argument("--threads", type=_thread_counts, default="1,2", metavar="N,M", help="(default: 1,2)")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="turns each; 0 only checks (default: 3)")
@@ -50,6 +50,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw xgr against the fastest peer, as SVG")
     parser.add_argument("--sharing", action="store_true", help="instead, time all threads against one, on busy cores")
     parser.add_argument("--sweep", action="store_true", help="instead, time single operators against their limits")
+    parser.add_argument(
+        "--emulated",
+        type=_entries_of(emulated.CPUS),
+        nargs="?",
+        const=list(emulated.CPUS.values()),
+        metavar="A,B",
+        help=f"instead, count aarch64 instructions under QEMU, on {' and '.join(emulated.CPUS)} or those named",
+    )
     parser.add_argument("--tokens", action="store_true", help="instead, time SmolLM2's prefill and decode")
     parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")
     parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: SmolLM2, all in Q4_0")
@@ -62,7 +70,8 @@ def _parser() -> argparse.ArgumentParser:
 def _parse_arguments() -> argparse.Namespace:
     parser = _parser()
     args = parser.parse_args()
-    args.models = args.models or [MODELS[name] for name in (sharing.MODELS if args.sharing else MODELS)]
+    usual = emulated.MODELS if args.emulated else sharing.MODELS if args.sharing else MODELS
+    args.models = args.models or [MODELS[name] for name in usual]
     args.contenders = args.contenders or [CONTENDERS[n] for n in (sharing.CONTENDERS if args.sharing else CONTENDERS)]
     if args.rounds < 0 or not 0 < args.seconds < math.inf:
         parser.error("--rounds must not be negative, and --seconds must be positive")
@@ -70,7 +79,8 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error("--llama-bench and --gguf go together, and with --tokens")
     if args.json and not args.json.parent.is_dir():
         parser.error(f"--json: there is no folder {args.json.parent}")
-    if not args.export_only and any(contender.ours for contender in args.contenders) and not args.xgr.is_file():
+    runs_xgr = not args.export_only and not args.emulated and any(contender.ours for contender in args.contenders)
+    if runs_xgr and not args.xgr.is_file():
         parser.error(f"there is no {args.xgr}: run scripts/build, or name the program with --xgr")
     return args
 
@@ -97,6 +107,8 @@ def main() -> int:
     args = _parse_arguments()
     if args.sharing:
         return _share_cores(args)
+    if args.emulated:
+        return emulated.main(args.models, args.emulated) if all(map(cache.ensure_exported, args.models)) else 1
     if args.sweep:
         return sweep.main(args.xgr.resolve(), args.seconds)
     if args.tokens:

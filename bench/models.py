@@ -62,7 +62,8 @@ _FAMILIES = {
     "unet": "U-Net",
 }
 _ROUTED = {"cnn": "Small CNN", "prefill": "Two blocks, 64 tokens", "token": "Two blocks, one token"}
-_ROUTES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8 weights", "int4": "4-bit weights"}
+_FLOAT_ROUTES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+_ROUTES = {**_FLOAT_ROUTES, "int8": "int8 weights", "int4": "4-bit weights", "8da4w": "dynamic int8 by 4 bits"}
 
 _TABLE = (
     Model("mobilenet_v2", "MobileNetV2", "vision.mobilenet_v2", (*_COMMON, NCNN)),
@@ -104,7 +105,7 @@ _TABLE = (
         Model(f"{name}_{route}", f"{title}, {words}", "routes.routed")
         for name, title in _ROUTED.items()
         for route, words in _ROUTES.items()
-        if name != "cnn" or not route.startswith("int")
+        if name != "cnn" or route in _FLOAT_ROUTES
     ),
 )
 MODELS = {model.name: model for model in _TABLE}

@@ -83,3 +83,8 @@ set(xgr_stock_backend ${xgr_sdk_lib}/libexecutorch_backend_xnnpack.so)
 if(EXISTS ${xgr_stock_backend})
   xgr_add_executorch_program(executorch_runner ${xgr_stock_backend} ${xgr_runner_dir}/main.cpp)
 endif()
+
+# The other peer of `scripts/bench --emulated`.
+add_executable(onnxruntime_runner EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/onnxruntime_runner/main.c)
+xgr_set_flags(onnxruntime_runner)
+target_link_libraries(onnxruntime_runner PRIVATE xgr_executorch_host xgr_shared ${CMAKE_DL_LIBS})

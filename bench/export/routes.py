@@ -5,8 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn, randn
 from torch.nn import functional
+from torchao.quantization import Int8DynamicActivationIntxWeightConfig, PerGroup, quantize_
 
-from bench.export import formats
+from bench.export import formats, reference
 from bench.export.families import Residual
 from bench.models import Model
 
@@ -75,6 +76,11 @@ def _with_levels(module: nn.Module, bits: int) -> nn.Module:
     return module
 
 
+def _with_dynamic_levels(module: nn.Module) -> nn.Module:
+    quantize_(module, Int8DynamicActivationIntxWeightConfig(torch.int4, PerGroup(_GROUP)))
+    return module
+
+
 _BODIES: dict[str, Callable[[], tuple[nn.Module, Tensor]]] = {
     "cnn": _cnn,
     "prefill": lambda: _transformer(64),
@@ -86,6 +92,7 @@ _ROUTES: dict[str, Callable[[nn.Module], nn.Module]] = {
     "bf16": lambda module: _InHalves(module, torch.bfloat16),
     "int8": lambda module: _with_levels(module, 8),
     "int4": lambda module: _with_levels(module, 4),
+    "8da4w": _with_dynamic_levels,
 }
 
 
@@ -99,4 +106,6 @@ def routed(model: Model) -> None:
         wide = module.inner.float()(x.to(module.dtype).float())
         module.inner.to(module.dtype)
         noise = float((module(x) - wide).abs().max())
+    elif route == "8da4w":
+        noise = reference.rounding_noise(module, lambda: module(x))
     formats.write_fp32(model, module, (x,), noise=noise)

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # common.sh sets cache, and python.sh sets python_bin.
-# The C++ libraries in ExecuTorch's and MLX's wheels. Needs common.sh and python.sh.
+# The C++ libraries in ExecuTorch's and MLX's wheels, for $arch or else this machine. Needs common.sh and python.sh.
 
 # fetch_wheel FOLDER NAME VERSION SHA256 PLATFORM PART...: the folder gets those parts of it, whole or not at all.
 fetch_wheel() {
   local work=$1.partial
-  [[ $(uname -m) == x86_64 ]] || die "the pinned $2 wheel is for x86-64: name your own copy"
+  [[ $5 == *_"${arch:-$(uname -m)}" ]] || die "the pinned $2 wheel is for $5: name your own copy"
   prepare_python
   note "Downloading the $2 $3 wheel"
   rm -rf "$work"
@@ -15,7 +15,7 @@ fetch_wheel() {
   "$python_bin/pip" download --quiet --disable-pip-version-check --no-deps --only-binary :all: --python-version 3.11 \
     --platform "$5" --require-hashes --requirement "$work/requirements.txt" --dest "$work"
   "$python_bin/python" -m zipfile --extract "$work"/*.whl "$work/wheel"
-  (cd "$work/wheel" && mv "${@:6}" ./*.dist-info/licenses ../parts)
+  (cd "$work/wheel" && shopt -s nullglob && mv "${@:6}" ./*.dist-info/licenses ../parts)
   mv "$work/parts" "$1"
   rm -rf "$work"
 }
@@ -32,8 +32,11 @@ prepare_wheel() {
 
 # prepare_executorch PART...
 prepare_executorch() {
-  prepare_wheel executorch 1.6.0 b63361e9d0b4702f4ff9a4e01471595f3913aa40e05160ae164ad7594dccc72f \
-    manylinux_2_28_x86_64 "$@"
+  local sha256=b63361e9d0b4702f4ff9a4e01471595f3913aa40e05160ae164ad7594dccc72f platform=manylinux_2_28_x86_64
+  if [[ ${arch:-$(uname -m)} == aarch64 ]]; then
+    sha256=74ab544352a6c8034fac51f16855c9b07d50c48ea3c2fb9953e49c4991d4a11f platform=manylinux_2_28_aarch64
+  fi
+  prepare_wheel executorch 1.6.0 "$sha256" "$platform" "$@"
 }
 
 prepare_executorch_sdk() {

@@ -1,0 +1,153 @@
+"""Counts the aarch64 instructions of one call under QEMU, beside the wheels of ExecuTorch and ONNX Runtime.
+
+Each contender makes the call twice on one thread, and the second is counted and checked against PyTorch. A peer's counts
+do not change, so they are kept in the model's folder. Nothing here is a time.
+"""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench import accuracy, blocks, markdown
+from bench.blocks import Block
+from bench.models import ONNX, PTE, Model
+from bench.paths import ROOT
+from bench.process import Failure, output_of
+
+MODELS = (
+    *("mobilenet_v2", "resnet18", "cnn_fp32", "minilm", "cnn_fp16", "prefill_fp16"),
+    *("mobilenet_v2_int8", "minilm_int8", "prefill_8da4w", "token_8da4w"),
+)
+
+_BUILD = ROOT / "build" / "aarch64"
+_COUNTER = _BUILD / "instruction_counter.so"
+_HOT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Cpu:
+    name: str
+    qemu: str
+    cores: tuple[str, str]  # llvm-mca's models: one in order, one out of order
+
+
+# LLVM models the Cortex-A76 as an A57, and has its twin as the Neoverse N1. The N2 is the Cortex-A710's.
+CPUS = {
+    cpu.name: cpu
+    for cpu in (
+        Cpu("cortex-a76", "cortex-a76", ("cortex-a55", "neoverse-n1")),
+        Cpu("i8mm", "max,sve=off,sme=off,pauth-impdef=on", ("cortex-a510", "neoverse-n2")),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Program:
+    title: str
+    words: tuple[str, ...]
+    file: str = PTE
+    version: str | None = None  # of a peer
+
+
+def _prepare() -> list[Program]:
+    """Builds the programs. The first is xgr."""
+    folders = subprocess.run([ROOT / "scripts" / "emulated-peers"], stdout=subprocess.PIPE, text=True, check=True)
+    executorch, onnxruntime = map(Path, folders.stdout.splitlines())
+    library = next(onnxruntime.glob("libonnxruntime.so.*"))
+    return [
+        Program("xgr", (str(_BUILD / "xgr"),)),
+        Program("ExecuTorch", (str(_BUILD / "executorch_runner"),), PTE, f"executorch-{executorch.name}"),
+        Program("ONNX Runtime", (str(_BUILD / "onnxruntime_runner"), str(library)), ONNX, library.name),
+    ]
+
+
+def _count(program: Program, model: Model, cpu: Cpu) -> list[Block]:
+    kept = model.folder / f"{program.version or 'xgr'}.{cpu.name}.blocks"
+    if program.version and kept.exists():
+        return blocks.read(kept)
+    with tempfile.TemporaryDirectory() as folder:
+        counts = Path(folder, "counts")
+        call = ["--method", model.method, *(word for path in model.arrays("input") for word in ("--input", str(path)))]
+        command = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu.qemu]
+        command += ["-plugin", f"{_COUNTER},out={counts}", *program.words, "run", str(model.folder / program.file)]
+        command += ["--threads", "1", *call, "--output-dir", f"{folder}/1", "--then", *call]
+        output_of([*command, "--output-dir", f"{folder}/2"], {"ORT_DISABLE_TELEMETRY": "1"})
+        accuracy.check(model, [np.load(path) for path in sorted(Path(folder, "2").iterdir())])
+        shutil.move(counts, kept)
+    return blocks.read(kept)
+
+
+def _compete(programs: Sequence[Program], model: Model, cpu: Cpu) -> dict[str, list[Block] | Failure]:
+    results: dict[str, list[Block] | Failure] = {}
+    for program in programs:
+        if program.file in model.files and not (program.version and (model.whole_graph or model.llm_kernels)):
+            print(f"  {model.name}, {program.title}, {cpu.name}", file=sys.stderr)
+            try:
+                results[program.title] = _count(program, model, cpu)
+            except Failure as failure:
+                print(f"    {failure.status}: {failure}", file=sys.stderr)
+                results[program.title] = failure
+    return results
+
+
+def _cell(result: list[Block] | Failure | None) -> str:
+    if isinstance(result, list):
+        return f"{blocks.instructions(result) / 1e6:.1f}"
+    return result.status if result else ""
+
+
+def _ratios(ours: list[Block], theirs: list[Block], cpu: Cpu) -> list[float]:
+    cycles = [blocks.total_cycles(theirs, core) / blocks.total_cycles(ours, core) for core in cpu.cores]
+    return [blocks.instructions(theirs) / blocks.instructions(ours), *cycles]
+
+
+def _hot_loops(counted: Sequence[list[Block]], cpu: Cpu) -> str:
+    """The peak is the pace of a loop's multiplications with nothing between them."""
+    hot = {b.words: b for each in counted for b in each if b.instructions >= _HOT_SHARE * blocks.instructions(each)}
+    pairs = zip(hot.values(), blocks.disassemble(list(hot.values())), strict=True)
+    rows = []
+    for block, listing in pairs:
+        if products := blocks.products(listing):
+            row = [block.function, str(len(listing)), str(len(products)), str(blocks.spills(listing))]
+            for core in cpu.cores:
+                whole, peak = blocks.cycles([listing, products], core)
+                row.append(f"{whole:.0f} ({peak / whole:.0%})")
+            rows.append(row)
+    headings = ["xgr's hot loop in", "Instructions", "That multiply", "Spills"]
+    return markdown.table([*headings, *(f"Cycles (of peak), {core}" for core in cpu.cores)], rows)
+
+
+def _report(programs: Sequence[Program], models: Sequence[Model], cpu: Cpu) -> bool:
+    """Returns whether xgr gave every answer, and gave it right."""
+    rows, all_ratios, counted = [], [], []
+    for model in models:
+        results = _compete(programs, model, cpu)
+        ours, theirs = results["xgr"], results.get("ExecuTorch")
+        ratios = ["", "", ""]
+        if isinstance(ours, list):
+            counted.append(ours)
+            if isinstance(theirs, list):
+                all_ratios.append(_ratios(ours, theirs, cpu))
+                ratios = [f"{ratio:.2f}" for ratio in all_ratios[-1]]
+        rows.append([model.title, *(_cell(results.get(program.title)) for program in programs), *ratios])
+    if all_ratios:
+        means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*all_ratios, strict=True)]
+        rows.append(["Geometric mean", *("" for _ in programs), *means])
+    headings = ["Model", *(program.title for program in programs), "ExecuTorch over xgr"]
+    print(f"### Millions of instructions on an emulated CPU, {cpu.name}: counts, not times\n")
+    print(markdown.table([*headings, *(f"The same in modelled cycles, {core}" for core in cpu.cores)], rows), end="\n\n")
+    print(_hot_loops(counted, cpu), end="\n\n")
+    return len(counted) == len(models)
+
+
+def main(models: Sequence[Model], cpus: Sequence[Cpu]) -> int:
+    programs = _prepare()
+    passed = [_report(programs, models, cpu) for cpu in cpus]
+    return 0 if all(passed) else 1
