@@ -21,11 +21,11 @@ static inline bool xgr_target_favours_vectors(const xgr_target* target) {
 }
 
 static inline bool xgr_target_takes_our_float_products(const xgr_target* target) {
-  return target->forces_products || xgr_cpu_has(target->cpu, XGR_CPU_AVX2);
+  return target->forces_products || (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0;
 }
 
 static inline bool xgr_target_takes_our_integer_products(const xgr_target* target) {
-  return target->forces_products || xgr_cpu_has(target->cpu, XGR_CPU_AVX2);
+  return target->forces_products || (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON_DOT)) != 0;
 }
 
 #endif

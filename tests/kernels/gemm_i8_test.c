@@ -31,7 +31,7 @@ static float column_scale(const trial* t, size_t column) {
 }
 static float column_bias(size_t column) { return (float)column - 7.5F; }
 
-static xgr_guarded pack(const trial* t, const int8_t* weights) {
+static xgr_guarded pack(const xgr_gemm_i8_kernels* kernels, const trial* t, const int8_t* weights) {
   const size_t size = xgr_panel_i8_size(t->depth);
   const xgr_guarded panels = xgr_guarded_create(xgr_divide_up(t->columns, XGR_GEMM_I8_COLUMNS) * size, XGR_GUARD_END);
   for (size_t n = 0; n < t->columns; n++) {
@@ -40,6 +40,9 @@ static xgr_guarded pack(const trial* t, const int8_t* weights) {
     panel->scales[n % XGR_GEMM_I8_COLUMNS] = column_scale(t, n);
     panel->biases[n % XGR_GEMM_I8_COLUMNS] = column_bias(n);
   }
+  for (size_t n = 0; kernels->arrange != NULL && n < t->columns; n += XGR_GEMM_I8_COLUMNS) {
+    kernels->arrange((xgr_panel_i8*)((char*)panels.data + n / XGR_GEMM_I8_COLUMNS * size), t->depth);
+  }
   return panels;
 }
 
@@ -47,9 +50,10 @@ static void check_results(const trial* t, const xgr_rows_i8* a, const int8_t* we
   for (size_t i = 0; i < t->rows * t->columns; i++) {
     const size_t r = i / t->columns;
     const size_t n = i % t->columns;
+    const xgr_row_quantization quantization = a->quantizations[r * a->quantization_step];
     int64_t sum = 0;
     for (size_t k = 0; k < t->depth; k++) {
-      sum += (int64_t)(a->levels[r * t->depth + k] - a->quantizations[r].zero_point) * weights[n * t->depth + k];
+      sum += (int64_t)(a->levels[r * t->depth + k] - quantization.zero_point) * weights[n * t->depth + k];
     }
     if (t->makes_levels) {
       const float level =
@@ -57,7 +61,7 @@ static void check_results(const trial* t, const xgr_rows_i8* a, const int8_t* we
       assert_int_equal(product->levels.data[i],
                        (int)fminf(fmaxf(level, (float)product->levels.range.min), (float)product->levels.range.max));
     } else {
-      const float value = (float)sum * a->quantizations[r].scale * column_scale(t, n) + column_bias(n) + (float)i;
+      const float value = (float)sum * quantization.scale * column_scale(t, n) + column_bias(n) + (float)i;
       assert_true(product->floats.data[i] == fmaxf(value, product->floats.min));
     }
   }
@@ -67,7 +71,7 @@ static void check_trial(const xgr_gemm_i8_kernels* kernels, const trial* t) {
   uint32_t seed = (uint32_t)(t->rows + t->depth);
   const xgr_guarded levels = random_levels(t, t->rows * t->depth, &seed);
   const xgr_guarded weights = random_levels(t, t->columns * t->depth, &seed);
-  const xgr_guarded panels = pack(t, weights.data);
+  const xgr_guarded panels = pack(kernels, t, weights.data);
   const xgr_guarded prepared = xgr_guarded_create(t->rows * xgr_prepared_row_size(t->depth), XGR_GUARD_END);
   const xgr_guarded c = xgr_guarded_create(t->rows * t->columns * (t->makes_levels ? 1 : sizeof(float)), XGR_GUARD_END);
   xgr_row_quantization quantizations[XGR_GEMM_I8_MAX_ROWS];
@@ -77,10 +81,11 @@ static void check_trial(const xgr_gemm_i8_kernels* kernels, const trial* t) {
   for (size_t i = 0; !t->makes_levels && i < t->rows * t->columns; i++) {
     ((float*)c.data)[i] = (float)i;
   }
-  const xgr_rows_i8 a = {t->rows, t->depth, levels.data, quantizations, 1};
+  const xgr_rows_i8 a = {t->rows, t->depth, levels.data, quantizations, t->rows % 3 != 1};
   xgr_gemm_i8 product = {t->rows, t->columns, t->depth, prepared.data, panels.data};
   if (t->makes_levels) {
     product.levels = (xgr_output_i8){.data = c.data, .stride = t->columns, .range = {-9, -100, 120}};
+    product.levels.range = t->rows % 2 == 0 ? product.levels.range : (xgr_levels){127, INT8_MIN, INT8_MAX};
   } else {
     product.floats = (xgr_output_f32){c.data, t->columns, NULL, c.data, t->columns, true, -1e5F, INFINITY};
   }
@@ -104,7 +109,7 @@ static void sums_are_exact_at_odd_sizes(void** state) {
   static const size_t columns[] = {1, 8, 9, 16, 23, 47, 64, 83};
   for (size_t i = 0; i < 4 * XGR_COUNT_OF(depths) * XGR_COUNT_OF(columns); i++) {
     const size_t shape = i / 4;
-    check_variants((trial){1 + i % 11, columns[shape % XGR_COUNT_OF(columns)], depths[shape / XGR_COUNT_OF(columns)],
+    check_variants((trial){1 + i % 13, columns[shape % XGR_COUNT_OF(columns)], depths[shape / XGR_COUNT_OF(columns)],
                            i % 2 == 1, i % 4 >= 2});
   }
 }

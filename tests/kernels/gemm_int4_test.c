@@ -40,12 +40,12 @@ static void check_trial(const xgr_gemm_int4_kernels* kernels, trial t) {
       random_bytes(t.columns * depth / 2, t.is_extreme ? 0 : 0xFF, t.is_extreme && t.rows % 2 == 0 ? 0xFF : 0, &seed);
   uint8_t* panels = (uint8_t*)xgr_guarded_floats(xgr_gemm_panel_count(t.columns) * xgr_int4_panel_size(&t.format) / 4);
   xgr_int4_chunk* ready = (xgr_int4_chunk*)xgr_guarded_floats(t.rows * chunks * sizeof *ready / 4);
-  xgr_row_quantization rows[16];
+  xgr_row_quantization rows[64];
   kernels->pack(&t.format, t.columns, w, make_scales(&t.format, t.columns * blocks), panels);
   for (size_t r = 0; r < t.rows; r++) {
-    rows[r] = (xgr_row_quantization){(int32_t)(r * 23) - 128, 1.0F / (float)(r + 1)};
-    kernels->prepare_row(&t.format, x + r * depth, ready + r * chunks);
+    rows[r] = (xgr_row_quantization){(int32_t)(r * 23 % 256) - 128, 1.0F / (float)(r + 1)};
   }
+  kernels->prepare(&t.format, t.rows, x, ready);
   const xgr_gemm_int4 p = {t.format,
                            ready,
                            rows,
@@ -78,6 +78,9 @@ static void every_format_is_exact_at_odd_sizes_and_extreme_levels(void** state) 
     for (uint32_t i = 0; i < 154; i++) {
       check_trial(xgr_gemm_int4_kernels_for(*cpu),
                   (trial){1 + i % 11, widths[i % 4], formats[i % 7], i % 3 == 0, i / 4});
+    }
+    for (uint32_t i = 0; i < 28; i++) {
+      check_trial(xgr_gemm_int4_kernels_for(*cpu), (trial){14 + i, widths[i % 4], formats[i % 7], i % 3 == 0, i});
     }
   }
 }

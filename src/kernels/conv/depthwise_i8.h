@@ -13,6 +13,7 @@ typedef float xgr_slab_pixel[XGR_SLAB];
 /* Zero past the last channel. */
 typedef struct xgr_slab_filter {
   xgr_slab_pixel scales, biases;
+  int32_t starts[XGR_SLAB]; /* Of the sums, once it is arranged. Zeros before. */
   xgr_slab_pixel taps[];
 } xgr_slab_filter;
 
@@ -26,13 +27,27 @@ typedef struct xgr_depthwise_i8_row {
   xgr_levels levels;
 } xgr_depthwise_i8_row;
 
+/* One row of the input, whose pixels are as far apart as the output's, with `left` pixels of padding before it. */
+typedef struct xgr_slab_line {
+  const int8_t* levels;
+  size_t left, count;
+  int32_t zero_point;
+} xgr_slab_line;
+
 typedef struct xgr_depthwise_i8_kernels {
-  /* to[i][c] = levels[i * pixel_stride + c] - zero_point for c below `channels`, and some finite number above. */
-  void (*centre)(const int8_t* levels, size_t count, size_t channels, size_t pixel_stride, int32_t zero_point,
-                 xgr_slab_pixel* to);
+  /* Brings a line into the form that `convolve` reads. `to` starts with the padding, which must be blank already. */
+  void (*centre)(const xgr_depthwise_i8_row* row, const xgr_slab_line* line, xgr_slab_pixel* to);
   void (*convolve)(const xgr_depthwise_i8_row* row);
+
+  /* For a variant that keeps levels in place of floats, and else NULL: turns a filled filter into its own form. */
+  void (*arrange)(xgr_slab_filter* filter, size_t height, size_t width, int32_t zero_point);
 } xgr_depthwise_i8_kernels;
 
-XGR_WIDE_VARIANTS(xgr_depthwise_i8_kernels)
+XGR_BYTE_VARIANTS(xgr_depthwise_i8_kernels)
+
+/* Each byte of a pixel of padding. */
+static inline int xgr_blank_byte(const xgr_depthwise_i8_kernels* kernels, int32_t zero_point) {
+  return kernels->arrange != NULL ? zero_point : 0;
+}
 
 #endif

@@ -10,7 +10,8 @@ XGR_INLINE void centre_pixel(const int8_t* levels, int32_t zero_point, float* to
   }
 }
 
-static void centre(const int8_t* levels, size_t count, size_t channels, size_t pixel_stride, int32_t zero_point,
+/* to[i][c] = levels[i * pixel_stride + c] - zero_point for c below `channels`, and some finite number above. */
+XGR_INLINE void centre_pixels(const int8_t* levels, size_t count, size_t channels, size_t pixel_stride, int32_t zero_point,
                    xgr_slab_pixel* to) {
   const size_t size = count > 0 ? (count - 1) * pixel_stride + channels : 0;
   size_t i = 0;
@@ -22,6 +23,10 @@ static void centre(const int8_t* levels, size_t count, size_t channels, size_t p
     xgr_copy_few_bytes(copy, levels + i * pixel_stride, channels);
     centre_pixel(copy, zero_point, to[i]);
   }
+}
+
+static void centre(const xgr_depthwise_i8_row* row, const xgr_slab_line* line, xgr_slab_pixel* to) {
+  centre_pixels(line->levels, line->count, row->channels, row->pixel_stride, line->zero_point, to + line->left);
 }
 
 #define EACH_SUM(statement)                                          \
@@ -78,4 +83,4 @@ static void convolve(const xgr_depthwise_i8_row* row) {
   }
 }
 
-const xgr_depthwise_i8_kernels XGR_VARIANT(xgr_depthwise_i8_kernels) = {centre, convolve};
+const xgr_depthwise_i8_kernels XGR_VARIANT(xgr_depthwise_i8_kernels) = {centre, convolve, NULL};

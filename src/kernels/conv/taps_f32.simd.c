@@ -2,6 +2,9 @@
 
 #include "core/numbers.h"
 #include "kernels/gemm/vector_output.h"
+#if XGR_SIMD_NEON
+#include "kernels/gemm/neon_tile_f32.h"
+#endif
 
 /* A panel of one vector needs more rows, for no sum to wait on itself. */
 enum { COLUMNS = XGR_GEMM_COLUMNS, VECTORS = COLUMNS / XGR_LANES, ROWS = VECTORS == 1 ? 8 : XGR_GEMM_ROWS, UNROLL = 4 };
@@ -18,6 +21,9 @@ XGR_INLINE void add_products(const float* const* a, size_t k, const float* b, ti
 }
 
 XGR_INLINE void add_tap(const float* const* a, size_t channels, const float* b, tile sums) {
+#if XGR_SIMD_NEON
+  xgr_add_to_neon_tile(ROWS, VECTORS, a, 0, b, channels, NULL, sums);
+#else
   size_t k = 0;
   for (; k + UNROLL <= channels; k += UNROLL) {
     XGR_UNROLLED for (size_t u = 0; u < UNROLL; u++) { add_products(a, k + u, b + (k + u) * COLUMNS, sums); }
@@ -25,6 +31,7 @@ XGR_INLINE void add_tap(const float* const* a, size_t channels, const float* b, 
   for (; k < channels; k++) {
     add_products(a, k, b + k * COLUMNS, sums);
   }
+#endif
 }
 
 /* A tile that reaches past the last row repeats that one. */

@@ -3,6 +3,9 @@
 #include "core/numbers.h"
 #include "kernels/gemm/vector_output.h"
 #include "kernels/rows/transfers.h"
+#if XGR_SIMD_NEON
+#include "kernels/gemm/neon_tile_f32.h"
+#endif
 
 enum { ROWS = XGR_GEMM_ROWS, COLUMNS = XGR_GEMM_COLUMNS, PANEL_VECTORS = COLUMNS / XGR_LANES, UNROLL = 4, LINE = 64 };
 
@@ -52,6 +55,18 @@ XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const fl
     XGR_UNROLLED for (size_t v = 0; v < vectors; v++) { statement; } \
   }
 
+#if XGR_SIMD_NEON
+
+XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* panel,
+                         size_t column, tile sums) {
+  xgr_fetches fetches = {s->upcoming + column / COLUMNS * s->upcoming_stride, s->fetch_step};
+  for (const xgr_gemm_run* run = s->runs; run < s->runs_end; run++) {
+    xgr_add_to_neon_tile(rows, vectors, a, run->a, panel + run->b * COLUMNS, s->run_depth, &fetches, sums);
+  }
+}
+
+#else
+
 /* Half a tile would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
 XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* panel,
                          size_t column, tile sums) {
@@ -83,6 +98,8 @@ XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const floa
     EACH_SUM(sums[r][v] += sums[r][spare + v])
   }
 }
+
+#endif
 
 XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
                               size_t row, size_t column) {

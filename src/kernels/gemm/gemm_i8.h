@@ -3,7 +3,7 @@
  *   float32   out = sum * row's scale * column's scale + bias
  *   int8      out = the level of (sum * column's scale + bias)
  *
- * in float32 arithmetic. The packed weights are the same for every instruction set. */
+ * in float32 arithmetic. The factors of an int8 output must not be NaN. */
 #ifndef XGR_KERNELS_GEMM_GEMM_I8_H
 #define XGR_KERNELS_GEMM_GEMM_I8_H
 
@@ -14,7 +14,7 @@
 #include "kernels/vector/variants.h"
 
 enum {
-  XGR_GEMM_I8_ROWS = 4, /* The tile that stays in registers. */
+  XGR_GEMM_I8_ROW_GROUP = 24, /* Whole tiles, for every variant. */
   XGR_GEMM_I8_COLUMNS = 16,
   XGR_GEMM_I8_QUAD = 4, /* The step of the depth. */
   XGR_GEMM_I8_MAX_ROWS = 128,
@@ -30,7 +30,11 @@ typedef struct xgr_panel_i8 {
   int8_t quads[][XGR_GEMM_I8_COLUMNS][XGR_GEMM_I8_QUAD];
 } xgr_panel_i8;
 
+/* Arm's variants take two quads at a time. */
 static inline size_t xgr_panel_i8_size(size_t depth) {
+#if XGR_HAVE_NEON
+  depth = xgr_round_up(depth, (size_t)2 * XGR_GEMM_I8_QUAD);
+#endif
   return sizeof(xgr_panel_i8) + xgr_round_up(depth, XGR_GEMM_I8_QUAD) * XGR_GEMM_I8_COLUMNS;
 }
 
@@ -57,9 +61,14 @@ typedef struct xgr_gemm_i8 {
 } xgr_gemm_i8;
 
 typedef struct xgr_gemm_i8_kernels {
-  /* Writes xgr_prepared_row_size bytes for each row. `prepared` is aligned as a float. */
+  /* Writes xgr_prepared_row_size bytes for each row. `prepared` is aligned as a float. The rows of a product may come
+   * in several calls, if all but the last bring whole tiles. */
   void (*prepare)(const xgr_rows_i8* rows, void* prepared);
   void (*multiply)(const xgr_gemm_i8* product);
+  size_t tile_rows;
+
+  /* Optional: brings a filled panel's quads into an order of the variant's own. */
+  void (*arrange)(xgr_panel_i8* panel, size_t depth);
 } xgr_gemm_i8_kernels;
 
 XGR_DOT_VARIANTS(xgr_gemm_i8_kernels)

@@ -13,7 +13,7 @@ enum { STRIP_PANELS = 1, BLOCK_QUADS = 96, GROUP_ROWS = XGR_GEMM_I8_MAX_ROWS };
 #endif
 
 enum {
-  ROWS = XGR_GEMM_I8_ROWS,
+  ROWS = 4,
   COLUMNS = XGR_GEMM_I8_COLUMNS,
   QUAD = XGR_GEMM_I8_QUAD,
   VECTORS = COLUMNS / XGR_LANES, /* Of one panel. */
@@ -325,4 +325,4 @@ static void multiply(const xgr_gemm_i8* product) {
   }
 }
 
-const xgr_gemm_i8_kernels XGR_VARIANT(xgr_gemm_i8_kernels) = {prepare, multiply};
+const xgr_gemm_i8_kernels XGR_VARIANT(xgr_gemm_i8_kernels) = {prepare, multiply, ROWS, NULL};

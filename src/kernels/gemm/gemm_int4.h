@@ -57,7 +57,8 @@ typedef struct xgr_gemm_int4_kernels {
   /* `levels` is [columns][depth], with the first of two in a byte's low half. `scales` is [columns][blocks]. */
   void (*pack)(const xgr_int4_format* format, size_t columns, const uint8_t* levels, const void* scales,
                uint8_t* panels);
-  void (*prepare_row)(const xgr_int4_format* format, const int8_t* levels, xgr_int4_chunk* chunks);
+  /* From all the dense rows of one product. A variant may use the room of their chunks in a way of its own. */
+  void (*prepare)(const xgr_int4_format* format, size_t rows, const int8_t* levels, xgr_int4_chunk* chunks);
   void (*multiply)(const xgr_gemm_int4* product);
 } xgr_gemm_int4_kernels;
 

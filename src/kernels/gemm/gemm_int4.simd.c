@@ -249,6 +249,12 @@ static void prepare_row(const xgr_int4_format* format, const int8_t* levels, xgr
   }
 }
 
+static void prepare(const xgr_int4_format* format, size_t rows, const int8_t* levels, xgr_int4_chunk* chunks) {
+  for (size_t r = 0; r < rows; r++) {
+    prepare_row(format, levels + r * format->depth, chunks + r * xgr_int4_chunk_count(format));
+  }
+}
+
 /* `from` has the first column's scale for the block, and the next column's is `stride` bytes on. */
 static uint8_t* pack_scales(const xgr_int4_format* format, size_t columns, const uint8_t* from, size_t stride,
                             uint8_t* to) {
@@ -323,4 +329,4 @@ static void pack(const xgr_int4_format* format, size_t columns, const uint8_t* l
   }
 }
 
-const xgr_gemm_int4_kernels XGR_VARIANT(xgr_gemm_int4_kernels) = {pack, prepare_row, multiply};
+const xgr_gemm_int4_kernels XGR_VARIANT(xgr_gemm_int4_kernels) = {pack, prepare, multiply};

@@ -12,7 +12,7 @@ xgr_cpu_features xgr_cpu_detect(void) {
   const bool wide_vnni = avx512 && cpuinfo_has_x86_avx512vnni();
   return (avx2 ? XGR_CPU_AVX2 : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) | (wide_vnni ? XGR_CPU_AVX512_VNNI : 0U) |
          (cpuinfo_has_x86_avxvnni() ? XGR_CPU_AVX_VNNI : 0U) | (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) |
-         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U);
+         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) | (cpuinfo_has_arm_i8mm() ? XGR_CPU_NEON_I8MM : 0U);
 }
 
 void xgr_cpu_describe(xgr_digest* digest) {

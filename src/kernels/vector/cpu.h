@@ -12,7 +12,8 @@ enum {
   XGR_CPU_AVX512_VNNI = 1U << 2,
   XGR_CPU_NEON = 1U << 3,
   XGR_CPU_NEON_DOT = 1U << 4,
-  XGR_CPU_AVX_VNNI = 1U << 5
+  XGR_CPU_AVX_VNNI = 1U << 5,
+  XGR_CPU_NEON_I8MM = 1U << 6
 };
 
 xgr_cpu_features xgr_cpu_detect(void);

@@ -64,19 +64,12 @@ XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) {
 XGR_INLINE xgr_words xgr_low_nibbles(xgr_words x) { return x & 0x0F0F0F0F; }
 XGR_INLINE xgr_words xgr_high_nibbles(xgr_words x) { return (xgr_words)vshrq_n_u8((uint8x16_t)x, 4); }
 
-#if defined(__ARM_FEATURE_DOTPROD)
-XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
-  return vdotq_s32(sums, (int8x16_t)weights, (int8x16_t)bytes);
-}
-XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) { return sums; }
-#else
 XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
   const int16x8_t low = vmull_s8(vget_low_s8((int8x16_t)weights), vget_low_s8((int8x16_t)bytes));
   const int16x8_t high = vmull_high_s8((int8x16_t)weights, (int8x16_t)bytes);
   return (xgr_words)vaddq_s16((int16x8_t)sums, vpaddq_s16(low, high));
 }
 XGR_INLINE xgr_words xgr_nibble_totals(xgr_words sums) { return vpaddlq_s16((int16x8_t)sums); }
-#endif
 
 #else
 
@@ -159,12 +152,8 @@ XGR_INLINE int32_t xgr_split_32_bytes(const int8_t* from, int8_t* to) {
   vst1q_s8(to, halves[0]);
   vst1q_s8(to + 16, halves[1]);
   const int16x8_t pairs = vmulq_n_s16(vpadalq_s8(vpaddlq_s8(halves[0]), halves[1]), -8);
-#if defined(__ARM_FEATURE_DOTPROD)
-  return vaddlvq_s16(pairs);
-#else
   return (int32_t)((uint16_t)vaddvq_s16(vuzp1q_s16(pairs, vdupq_n_s16(0))) |
                    (uint32_t)(uint16_t)vaddvq_s16(vuzp2q_s16(pairs, vdupq_n_s16(0))) << 16);
-#endif
 #else
   int32_t sum = 0;
   for (size_t i = 0; i < 32; i++) {

@@ -97,12 +97,8 @@ XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
 }
 
 XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
-#if defined(__ARM_FEATURE_DOTPROD)
-  return (xgr_sums)vdotq_s32((int32x4_t)sums, a, b);
-#else
   return sums +
          (xgr_sums)vpaddq_s32(vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b))), vpaddlq_s16(vmull_high_s8(a, b)));
-#endif
 }
 
 #else

@@ -11,20 +11,27 @@
 #if XGR_HAVE_AVX2
 #define XGR_EACH_VARIANT(each, name) each(name, avx2, XGR_CPU_AVX2) each(name, scalar, 0)
 #elif XGR_HAVE_NEON
-#define XGR_EACH_VARIANT(each, name) \
-  each(name, neon_dot, XGR_CPU_NEON_DOT) each(name, neon, XGR_CPU_NEON) each(name, scalar, 0)
+#define XGR_EACH_VARIANT(each, name) each(name, neon, XGR_CPU_NEON) each(name, scalar, 0)
 #else
 #define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
 #endif
 
-/* The same, for a kernel that is also compiled with 16 lanes, and for one that can use a dot product of bytes. */
+/* The same for a WIDE kernel, which is also compiled with 16 lanes; a BYTE kernel, which uses Arm's dot product as well;
+ * and a DOT kernel, which uses every product of bytes. For Arm's, a file *.dot.c may stand in for the *.simd.c. */
 #if XGR_HAVE_AVX2
 #define XGR_EACH_WIDE_VARIANT(each, name) each(name, avx512, XGR_CPU_AVX2 | XGR_CPU_AVX512) XGR_EACH_VARIANT(each, name)
 #define XGR_EACH_DOT_VARIANT(each, name)                                       \
   each(name, avx512_vnni, XGR_CPU_AVX2 | XGR_CPU_AVX512 | XGR_CPU_AVX512_VNNI) \
       each(name, avx_vnni, XGR_CPU_AVX2 | XGR_CPU_AVX_VNNI) XGR_EACH_WIDE_VARIANT(each, name)
+#define XGR_EACH_BYTE_VARIANT XGR_EACH_WIDE_VARIANT
+#elif XGR_HAVE_NEON
+#define XGR_EACH_WIDE_VARIANT XGR_EACH_VARIANT
+#define XGR_EACH_BYTE_VARIANT(each, name) each(name, neon_dot, XGR_CPU_NEON | XGR_CPU_NEON_DOT) XGR_EACH_VARIANT(each, name)
+#define XGR_EACH_DOT_VARIANT(each, name) \
+  each(name, neon_i8mm, XGR_CPU_NEON | XGR_CPU_NEON_DOT | XGR_CPU_NEON_I8MM) XGR_EACH_BYTE_VARIANT(each, name)
 #else
 #define XGR_EACH_WIDE_VARIANT XGR_EACH_VARIANT
+#define XGR_EACH_BYTE_VARIANT XGR_EACH_VARIANT
 #define XGR_EACH_DOT_VARIANT XGR_EACH_VARIANT
 #endif
 
@@ -40,6 +47,7 @@
  * The build looks for the later forms in the header of each *.simd.c. */
 #define XGR_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_VARIANT, name)
 #define XGR_WIDE_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_WIDE_VARIANT, name)
+#define XGR_BYTE_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_BYTE_VARIANT, name)
 #define XGR_DOT_VARIANTS(name) XGR_VARIANTS_FROM(XGR_EACH_DOT_VARIANT, name)
 
 #endif

@@ -29,7 +29,9 @@
 #elif XGR_SIMD_NEON
 #include <arm_neon.h>
 #define XGR_LANES 4
-#if defined(__ARM_FEATURE_DOTPROD)
+#if XGR_SIMD_I8MM
+#define XGR_VARIANT(name) name##_neon_i8mm
+#elif XGR_SIMD_DOT
 #define XGR_VARIANT(name) name##_neon_dot
 #else
 #define XGR_VARIANT(name) name##_neon

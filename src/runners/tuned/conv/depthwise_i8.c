@@ -41,7 +41,8 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
 }
 
 static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
-  (void)context;
+  const xgr_depthwise_i8_kernels* kernels = xgr_depthwise_i8_kernels_for(context->cpu);
+  const size_t width = (size_t)xgr_shape_back(&call->inputs[XGR_WEIGHT]->shape, 2);
   const int8_t* weights = call->inputs[XGR_WEIGHT]->data;
   const size_t channels = channel_count(call);
   for (size_t first = 0; first < channels; first += XGR_SLAB) {
@@ -54,12 +55,16 @@ static void pack(const xgr_call* call, const xgr_load_context* context, void* pa
         filter->taps[tap][i] = weights[tap * channels + first + i];
       }
     }
+    if (kernels->arrange != NULL) {
+      kernels->arrange(filter, tap_count(call) / width, width, call->inputs[0]->quantization->zero_point);
+    }
   }
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
                          xgr_error* error) {
-  return xgr_pack_int8_weights(call, context, xgr_layout_name("slabs of 16 int8 as floats", 0),
+  const bool is_arranged = xgr_depthwise_i8_kernels_for(context->cpu)->arrange != NULL;
+  return xgr_pack_int8_weights(call, context, xgr_layout_name("slabs of 16 int8, with starts", is_arranged),
                                xgr_divide_up(channel_count(call), XGR_SLAB) * filter_size(call), pack, result, error);
 }
 
@@ -68,7 +73,7 @@ typedef struct depthwise_job {
   const xgr_depthwise_i8_kernels* kernels;
   xgr_window_axis y, x;
   size_t channels, slabs, bands, filter_size;
-  size_t ring_rows, ring_width; /* A row of zeros follows the ring. */
+  size_t ring_rows, ring_width; /* A blank row follows the ring. */
   size_t left, inside;          /* The pixels of a ring's row that are padding, and then those of the input. */
   xgr_levels levels;
 } depthwise_job;
@@ -119,8 +124,9 @@ static void convolve_band(const depthwise_job* job, size_t item, xgr_slab_pixel*
       rows[i] = ring + place * job->ring_width;
       if (is_inside && held[place] != y) {
         const size_t pixel = (image * (size_t)job->y.input + (size_t)y) * (size_t)job->x.input;
-        job->kernels->centre((const int8_t*)input->data + pixel * job->channels + slab * XGR_SLAB, job->inside,
-                             row.channels, job->channels, input->quantization->zero_point, rows[i] + job->left);
+        const xgr_slab_line line = {(const int8_t*)input->data + pixel * job->channels + slab * XGR_SLAB, job->left,
+                                    job->inside, input->quantization->zero_point};
+        job->kernels->centre(&row, &line, rows[i]);
         held[place] = y;
       }
     }
@@ -133,7 +139,7 @@ static void convolve_band(const depthwise_job* job, size_t item, xgr_slab_pixel*
 static void convolve_items(const void* context, size_t thread, size_t begin, size_t end) {
   const depthwise_job* job = context;
   xgr_slab_pixel* ring = (xgr_slab_pixel*)job->step->scratch + thread * thread_pixels(job);
-  memset(ring, 0, thread_pixels(job) * sizeof *ring);
+  memset(ring, xgr_blank_byte(job->kernels, job->step->call.inputs[0]->quantization->zero_point), thread_pixels(job) * sizeof *ring);
   for (size_t item = begin; item < end; item++) {
     convolve_band(job, item, ring);
   }

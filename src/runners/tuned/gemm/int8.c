@@ -29,8 +29,9 @@ const char* xgr_declines_int8_convolution(const xgr_call* call, uint32_t channel
                                          : xgr_declines_int8_weights(call, channel_axis, target);
 }
 
+/* NaN becomes the lowest, as it does when it is quantised. */
 static float nearest_finite(double value) {
-  return value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : (float)value;
+  return value > FLT_MAX ? FLT_MAX : value >= -FLT_MAX ? (float)value : -FLT_MAX;
 }
 
 void xgr_int8_channel_factors(const xgr_call* call, size_t first, size_t count, float* scales, float* biases) {

@@ -97,9 +97,8 @@ static void multiply_piece(const void* context, const xgr_piece* piece) {
   const xgr_output_f32 whole = xgr_output_of(step);
   char* scratch = (char*)j->steps->scratch + piece->thread * j->thread_size;
   xgr_int4_chunk* chunks = (xgr_int4_chunk*)(scratch + j->spread_size);
-  for (size_t r = 0; piece->has_new_rows && r < piece->rows; r++) {
-    kernels->prepare_row(&format, (const int8_t*)input->data + (piece->row + r) * format.depth,
-                         chunks + r * xgr_int4_chunk_count(&format));
+  if (piece->has_new_rows) {
+    kernels->prepare(&format, piece->rows, (const int8_t*)input->data + piece->row * format.depth, chunks);
   }
   kernels->multiply(
       &(xgr_gemm_int4){format, chunks, xgr_array_row_quantizations(input) + piece->row,

@@ -7,7 +7,7 @@
 enum {
   COLUMNS = XGR_GEMM_I8_COLUMNS,
   BLOCK_SIZE = 256 * 1024, /* Of prepared rows, which stay in the second-level cache. */
-  GATHERED_ROWS = 16,
+  GATHERED_ROWS = XGR_GEMM_I8_ROW_GROUP,
   SHORT_LINE = 32
 };
 
@@ -54,7 +54,7 @@ static size_t packed_size(const xgr_call* call) {
 }
 
 static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
-  (void)context;
+  const xgr_gemm_i8_kernels* kernels = xgr_gemm_i8_kernels_for(context->cpu);
   const int8_t* weights = call->inputs[XGR_WEIGHT]->data;
   const size_t columns = column_count(call);
   const size_t depth = depth_of(call);
@@ -68,12 +68,17 @@ static void pack(const xgr_call* call, const xgr_load_context* context, void* pa
       xgr_panel_i8_set_column(panel, i, weights + (first + i) * (input_major ? 1 : depth), input_major ? columns : 1,
                               depth);
     }
+    if (kernels->arrange != NULL) {
+      kernels->arrange(panel, depth);
+    }
   }
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
                          xgr_error* error) {
-  return xgr_pack_int8_weights(call, context, xgr_layout_name("panels of 16 int8 quads", channel_axis(call)),
+  const char* layout =
+      xgr_gemm_i8_kernels_for(context->cpu)->arrange != NULL ? "panels of 16 int8 octets" : "panels of 16 int8 quads";
+  return xgr_pack_int8_weights(call, context, xgr_layout_name(layout, channel_axis(call)),
                                packed_size(call), pack, result, error);
 }
 
@@ -91,16 +96,18 @@ typedef struct product_job {
 static product_job make_job(const xgr_invocation* steps, size_t count) {
   const xgr_call* call = &steps->call;
   const size_t depth = depth_of(call);
+  const xgr_gemm_i8_kernels* kernels = xgr_gemm_i8_kernels_for(steps->context->cpu);
   product_job job = {.step = steps,
-                     .kernels = xgr_gemm_i8_kernels_for(steps->context->cpu),
+                     .kernels = kernels,
                      .depth = depth,
-                     .split = xgr_split_of(steps, count, XGR_GEMM_I8_ROWS, depth, depth / 2 + COLUMNS)};
+                     .split = xgr_split_of(steps, count, kernels->tile_rows, depth, depth / 2 + COLUMNS)};
   if (is_convolution(call)) {
     job.geometry = xgr_conv_geometry(call);
     job.gathers = !xgr_geometry_is_pointwise(&job.geometry);
   }
   const size_t row_size = xgr_prepared_row_size(depth);
-  xgr_split_rows(&job.split, xgr_min_size(BLOCK_SIZE / row_size + 1, XGR_GEMM_I8_MAX_ROWS), steps->context->pool);
+  const size_t most_rows = XGR_GEMM_I8_MAX_ROWS / kernels->tile_rows * kernels->tile_rows;
+  xgr_split_rows(&job.split, xgr_min_size(BLOCK_SIZE / row_size + 1, most_rows), steps->context->pool);
   job.gathered_offset = job.split.block_rows * row_size;
   job.thread_size =
       xgr_round_up(job.gathered_offset + (job.gathers ? GATHERED_ROWS * depth + SHORT_LINE : 0), XGR_ALIGNMENT);
