@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="?",
         const=list(emulated.CPUS.values()),
         metavar="A,B",
-        help=f"instead, count aarch64 instructions under QEMU, on {' and '.join(emulated.CPUS)} or those named",
+        help=f"instead, count aarch64 instructions under QEMU, on any of {', '.join(emulated.CPUS)} (default: all)",
     )
     parser.add_argument("--tokens", action="store_true", help="instead, time SmolLM2's prefill and decode")
     parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")

@@ -33,13 +33,26 @@ class Block:
         return self.count * len(self.words)
 
 
+def _is_branch(word: int) -> bool:
+    return word >> 26 & 7 == 5 and word >> 24 != 0xD5  # the latter are hints and barriers
+
+
 def read(path: Path) -> list[Block]:
-    """The busiest first."""
-    counts: Counter[tuple[str, tuple[int, ...]]] = Counter()
+    """The busiest first. QEMU's blocks overlap and have a limit, so they are cut anew: at branches and their targets."""
+    counts: Counter[int] = Counter()
+    code: dict[int, tuple[str, int]] = {}
     for line in path.read_text().splitlines():
-        count, function, *words = line.split()
-        counts[function, tuple(int(word, 16) for word in words)] += int(count)
-    return sorted((Block(count, *key) for key, count in counts.items()), key=lambda block: -block.instructions)
+        count, function, start, *words = line.split()
+        for i, word in enumerate(words):
+            counts[int(start, 16) + 4 * i] += int(count)
+            code[int(start, 16) + 4 * i] = function, int(word, 16)
+    found: list[tuple[int, str, list[int]]] = []
+    for address in sorted(counts):
+        if counts[address - 4] != counts[address] or _is_branch(code[address - 4][1]):
+            found.append((counts[address], code[address][0], []))
+        found[-1][2].append(code[address][1])
+    blocks = [Block(n, name, tuple(body)) for n, name, body in found]
+    return sorted(blocks, key=lambda block: -block.instructions)
 
 
 def instructions(blocks: Sequence[Block]) -> int:

@@ -35,17 +35,17 @@ _HOT_SHARE = 0.1
 class Cpu:
     name: str
     qemu: str
-    cores: tuple[str, str]  # llvm-mca's models: one in order, one out of order
+    part: int  # of Arm's, by which the libraries choose their kernels
+    core: str  # llvm-mca's model
 
 
-# LLVM models the Cortex-A76 as an A57, and has its twin as the Neoverse N1. The N2 is the Cortex-A710's.
-CPUS = {
-    cpu.name: cpu
-    for cpu in (
-        Cpu("cortex-a76", "cortex-a76", ("cortex-a55", "neoverse-n1")),
-        Cpu("i8mm", "max,sve=off,sme=off,pauth-impdef=on", ("cortex-a510", "neoverse-n2")),
-    )
-}
+# LLVM has a true model of the Cortex-A76 and the A710 only under the names of their twins for servers.
+_TABLE = (
+    Cpu("cortex-a55", "cortex-a76", 0xD05, "cortex-a55"),
+    Cpu("cortex-a76", "cortex-a76", 0xD0B, "neoverse-n1"),
+    Cpu("cortex-a710", "max,sve=off,sme=off,pauth-impdef=on", 0xD47, "neoverse-n2"),
+)
+CPUS = {cpu.name: cpu for cpu in _TABLE}
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,28 @@ def _prepare() -> list[Program]:
     ]
 
 
+def _make_root(root: Path, cpu: Cpu) -> None:
+    """QEMU looks for files here first. Otherwise the libraries would read the description of this machine's CPU."""
+    topology = root / "sys" / "devices" / "system" / "cpu"
+    topology.mkdir(parents=True)
+    for name in "possible", "present", "online":
+        (topology / name).write_text("0\n")
+    (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+    (root / "proc").mkdir()
+    fields = {"processor": 0, "CPU implementer": "0x41", "CPU architecture": 8, "CPU variant": "0x2"}
+    fields |= {"CPU part": hex(cpu.part), "CPU revision": 0}
+    (root / "proc" / "cpuinfo").write_text("".join(f"{key}\t: {value}\n" for key, value in fields.items()))
+
+
 def _count(program: Program, model: Model, cpu: Cpu) -> list[Block]:
     kept = model.folder / f"{program.version or 'xgr'}.{cpu.name}.blocks"
     if program.version and kept.exists():
         return blocks.read(kept)
     with tempfile.TemporaryDirectory() as folder:
+        _make_root(Path(folder), cpu)
         counts = Path(folder, "counts")
         call = ["--method", model.method, *(word for path in model.arrays("input") for word in ("--input", str(path)))]
-        command = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", cpu.qemu]
+        command = ["qemu-aarch64", "-L", folder, "-cpu", cpu.qemu]
         command += ["-plugin", f"{_COUNTER},out={counts}", *program.words, "run", str(model.folder / program.file)]
         command += ["--threads", "1", *call, "--output-dir", f"{folder}/1", "--then", *call]
         output_of([*command, "--output-dir", f"{folder}/2"], {"ORT_DISABLE_TELEMETRY": "1"})
@@ -104,8 +118,8 @@ def _cell(result: list[Block] | Failure | None) -> str:
 
 
 def _ratios(ours: list[Block], theirs: list[Block], cpu: Cpu) -> list[float]:
-    cycles = [blocks.total_cycles(theirs, core) / blocks.total_cycles(ours, core) for core in cpu.cores]
-    return [blocks.instructions(theirs) / blocks.instructions(ours), *cycles]
+    cycles = blocks.total_cycles(theirs, cpu.core) / blocks.total_cycles(ours, cpu.core)
+    return [blocks.instructions(theirs) / blocks.instructions(ours), cycles]
 
 
 def _hot_loops(counted: Sequence[list[Block]], cpu: Cpu) -> str:
@@ -115,13 +129,11 @@ def _hot_loops(counted: Sequence[list[Block]], cpu: Cpu) -> str:
     rows = []
     for block, listing in pairs:
         if products := blocks.products(listing):
-            row = [block.function, str(len(listing)), str(len(products)), str(blocks.spills(listing))]
-            for core in cpu.cores:
-                whole, peak = blocks.cycles([listing, products], core)
-                row.append(f"{whole:.0f} ({peak / whole:.0%})")
-            rows.append(row)
-    headings = ["xgr's hot loop in", "Instructions", "That multiply", "Spills"]
-    return markdown.table([*headings, *(f"Cycles (of peak), {core}" for core in cpu.cores)], rows)
+            whole, peak = blocks.cycles([listing, products], cpu.core)
+            figures = len(listing), len(products), blocks.spills(listing), round(whole), f"{peak / whole:.0%}"
+            rows.append([block.function, *map(str, figures)])
+    headings = ["xgr's hot loop in", "Instructions", "That multiply", "Spills", "Modelled cycles", "Of the peak"]
+    return markdown.table(headings, rows)
 
 
 def _report(programs: Sequence[Program], models: Sequence[Model], cpu: Cpu) -> bool:
@@ -130,7 +142,7 @@ def _report(programs: Sequence[Program], models: Sequence[Model], cpu: Cpu) -> b
     for model in models:
         results = _compete(programs, model, cpu)
         ours, theirs = results["xgr"], results.get("ExecuTorch")
-        ratios = ["", "", ""]
+        ratios = ["", ""]
         if isinstance(ours, list):
             counted.append(ours)
             if isinstance(theirs, list):
@@ -140,9 +152,9 @@ def _report(programs: Sequence[Program], models: Sequence[Model], cpu: Cpu) -> b
     if all_ratios:
         means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*all_ratios, strict=True)]
         rows.append(["Geometric mean", *("" for _ in programs), *means])
-    headings = ["Model", *(program.title for program in programs), "ExecuTorch over xgr"]
-    print(f"### Millions of instructions on an emulated CPU, {cpu.name}: counts, not times\n")
-    print(markdown.table([*headings, *(f"The same in modelled cycles, {core}" for core in cpu.cores)], rows), end="\n\n")
+    headings = ["Model", *(program.title for program in programs), "ExecuTorch over xgr", "In modelled cycles"]
+    print(f"### Millions of instructions on an emulated {cpu.name}: counts, not times\n")
+    print(markdown.table(headings, rows), end="\n\n")
     print(_hot_loops(counted, cpu), end="\n\n")
     return len(counted) == len(models)
 

@@ -51,7 +51,8 @@ static bool by_coin(void* context, size_t node) {
 }
 
 static xgr_plan_options pick_options(uint64_t* state) {
-  static const xgr_cpu_features masks[] = {~0U, ~0U, ~0U, XGR_CPU_AVX2 | XGR_CPU_NEON | XGR_CPU_NEON_DOT, XGR_CPU_AVX2 | XGR_CPU_NEON, 0};
+  static const xgr_cpu_features masks[] = {
+      ~0U, ~0U, ~0U, XGR_CPU_AVX2 | XGR_CPU_NEON | XGR_CPU_NEON_DOT, XGR_CPU_AVX2 | XGR_CPU_NEON, 0};
   xgr_plan_options options = {.context = state};
   options.target.cpu = xgr_cpu_detect() & masks[xgr_test_random(state, XGR_COUNT_OF(masks))];
   options.target.prefers_in_tree = xgr_test_random(state, 5) > 0;

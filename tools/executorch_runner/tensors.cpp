@@ -51,6 +51,11 @@ std::vector<uint8_t> reorder(const xgr_tensor& source, const Order& order) {
     strides[dim] = size;
     size *= source.dims[dim];
   }
+  const Order stored = source.dim_order != nullptr ? Order(source.dim_order, source.dim_order + source.rank)
+                                                   : contiguous_order(source.rank);
+  if (stored == order) {  // A count of instructions includes this function.
+    return {static_cast<const uint8_t*>(source.data), static_cast<const uint8_t*>(source.data) + size};
+  }
   std::vector<uint8_t> bytes(size);
   for (size_t position = 0; position < size; position += element_size) {
     size_t offset = 0;

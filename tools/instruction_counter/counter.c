@@ -3,7 +3,8 @@
  *   qemu-aarch64 -plugin counter.so,out=FILE PROGRAM ...
  *
  * Each time the program makes a folder, the file gets the counts since the time before. So after `run CALL --then CALL`
- * it holds the second call alone. A line is a block's count, its function or "?", and its instructions in hexadecimal.
+ * it holds the second call alone. A line is a block's count, its function or "?", and then its address and its
+ * instructions in hexadecimal.
  *
  * Debian ships no header for QEMU's plug-ins, so their functions are declared here. */
 #include <inttypes.h>
@@ -17,6 +18,7 @@ void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*callback)(uint64_
 void qemu_plugin_register_vcpu_tb_exec_inline(void* block, int operation, void* counter, uint64_t amount);
 void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t id, system_call_callback* callback);
 size_t qemu_plugin_tb_n_insns(const void* block);
+uint64_t qemu_plugin_tb_vaddr(const void* block);
 void* qemu_plugin_tb_get_insn(const void* block, size_t index);
 const void* qemu_plugin_insn_data(const void* instruction);
 const char* qemu_plugin_insn_symbol(const void* instruction);
@@ -28,7 +30,7 @@ int qemu_plugin_version = 1;
 
 typedef struct block {
   struct block* next;
-  uint64_t count;
+  uint64_t count, address;
   const char* function;
   size_t length;
   uint32_t instructions[];
@@ -44,7 +46,8 @@ static void note_block(uint64_t id, void* translated) {
   if (noted == NULL) {
     abort();
   }
-  *noted = (block){blocks, 0, qemu_plugin_insn_symbol(qemu_plugin_tb_get_insn(translated, 0)), length};
+  *noted = (block){blocks, 0, qemu_plugin_tb_vaddr(translated),
+                   qemu_plugin_insn_symbol(qemu_plugin_tb_get_insn(translated, 0)), length};
   for (size_t i = 0; i < length; i++) {
     memcpy(&noted->instructions[i], qemu_plugin_insn_data(qemu_plugin_tb_get_insn(translated, i)), sizeof(uint32_t));
   }
@@ -64,7 +67,8 @@ static void write_counts(uint64_t id, unsigned cpu, int64_t number, int64_t resu
   }
   for (block* each = blocks; each != NULL; each->count = 0, each = each->next) {
     if (each->count > 0) {
-      fprintf(file, "%" PRIu64 " %s", each->count, each->function != NULL ? each->function : "?");
+      fprintf(file, "%" PRIu64 " %s %" PRIx64, each->count, each->function != NULL ? each->function : "?",
+              each->address);
       for (size_t i = 0; i < each->length; i++) {
         fprintf(file, " %08" PRIx32, each->instructions[i]);
       }

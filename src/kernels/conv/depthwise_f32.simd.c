@@ -6,6 +6,9 @@
 
 #include "core/numbers.h"
 #include "kernels/gemm/vector_output.h"
+#if XGR_SIMD_NEON
+#include "kernels/vector/neon_tiles.h"
+#endif
 
 enum { LONG_RUN = 8, SHORT_RUN = 7, MOST_TAPS = 7 };
 
@@ -17,22 +20,40 @@ typedef struct run_shape {
 
 XGR_INLINE size_t span_of(run_shape s) { return (s.length - 1) * s.stride + s.size; }
 
+XGR_INLINE void add_input(run_shape s, size_t i, xgr_floats x, const xgr_floats* weights, xgr_floats* sums) {
+  XGR_UNROLLED for (size_t k = 0; k < s.size; k++) {
+    if (k <= i && (i - k) % s.stride == 0 && (i - k) / s.stride < s.length) {
+      sums[(i - k) / s.stride] = xgr_add_product(sums[(i - k) / s.stride], x, weights[k]);
+    }
+  }
+}
+
 /* Bit i of `inside` says whether the run's input i is on the row. It is at `offset` + i * channels. */
 XGR_INLINE void add_row(run_shape s, const float* row, int64_t offset, uint32_t inside, const float* filter,
                         size_t channels, xgr_floats* sums) {
   xgr_floats weights[MOST_TAPS];
+#if XGR_SIMD_NEON
+  const size_t step = channels * sizeof(float);
+  uintptr_t at = (uintptr_t)filter;
+  XGR_UNROLLED for (size_t k = 0; k < s.size; k++) { weights[k] = xgr_load_and_step(&at, step); }
+  at = (uintptr_t)row + (uintptr_t)offset * sizeof(float);
+  __asm__ volatile("" : "+r"(inside)); /* Or each bit is kept in a register of its own. */
+  XGR_UNROLLED for (size_t i = 0; i < span_of(s); i++) {
+    if (s.is_at_edge && __builtin_expect((inside >> i & 1U) == 0, 0)) {
+      at += step;
+    } else {
+      add_input(s, i, xgr_load_and_step(&at, step), weights, sums);
+    }
+  }
+#else
   XGR_UNROLLED for (size_t k = 0; k < s.size; k++) { weights[k] = xgr_load(filter + k * channels); }
   XGR_UNROLLED for (size_t i = 0; i < span_of(s); i++, offset += (int64_t)channels) {
     if (s.is_at_edge && __builtin_expect((inside >> i & 1U) == 0, 0)) {
       continue;
     }
-    const xgr_floats x = xgr_load(row + offset);
-    XGR_UNROLLED for (size_t k = 0; k < s.size; k++) {
-      if (k <= i && (i - k) % s.stride == 0 && (i - k) / s.stride < s.length) {
-        sums[(i - k) / s.stride] = xgr_add_product(sums[(i - k) / s.stride], x, weights[k]);
-      }
-    }
+    add_input(s, i, xgr_load(row + offset), weights, sums);
   }
+#endif
 }
 
 XGR_INLINE void start_sums(size_t most, const xgr_depthwise_row* r, size_t c, xgr_floats* sums) {
@@ -51,11 +72,19 @@ XGR_INLINE void store_sums(size_t most, size_t length, const xgr_depthwise_row* 
   const xgr_floats min = xgr_splat(r->out.min);
   const xgr_floats max = xgr_splat(r->out.max);
   float* output = r->out.data + x * channels + c;
+#if XGR_SIMD_NEON
+  uintptr_t at = (uintptr_t)output;
+  XGR_UNROLLED for (size_t i = 0; i < most && i < length; i++) {
+    xgr_store_and_step(&at, channels * sizeof(float), xgr_clamp(sums[i], min, max));
+  }
+  xgr_order_memory();
+#else
   XGR_UNROLLED for (size_t i = 0; i < most; i++) {
     if (i < length) {
       xgr_store(output + i * channels, xgr_clamp(sums[i], min, max));
     }
   }
+#endif
 }
 
 XGR_INLINE void convolve_run(run_shape s, const xgr_depthwise_row* r, size_t x, uint32_t inside) {

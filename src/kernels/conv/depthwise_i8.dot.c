@@ -1,8 +1,7 @@
-/* The int8 depthwise convolution with dotprod. In place of each float, a pixel of the ring and a tap of the filter have a
- * quad: that channel's levels under four neighbouring taps of one line. */
-#include "core/numbers.h"
+/* The int8 depthwise convolution with dotprod. In place of each float, a pixel of the ring and a tap of the filter have
+ * a quad: that channel's levels under four neighbouring taps of one line. */
 #include "kernels/conv/depthwise_i8.h"
-#include "kernels/vector/bytes.h"
+#include "core/numbers.h"
 #include "kernels/vector/neon_dots.h"
 
 enum { VECTORS = XGR_SLAB / XGR_LANES, QUAD = 4, PIXELS = 4, PAIR_SIZE = 2 * sizeof(xgr_words) };
@@ -23,12 +22,6 @@ static void arrange(xgr_slab_filter* filter, size_t height, size_t width, int32_
       memcpy(to++, quads, sizeof quads);
     }
   }
-}
-
-static __attribute__((noinline)) int8x16_t load_few(const int8_t* from, size_t count) {
-  int8_t copy[XGR_SLAB] = {0};
-  xgr_copy_few_bytes(copy, from, count);
-  return vld1q_s8(copy);
 }
 
 /* Only the first `taps` levels of a quad count, and only every `step`th pixel is read. */
@@ -53,7 +46,7 @@ XGR_INLINE void interleave(size_t taps, size_t step, const xgr_depthwise_i8_row*
       EACH(i, taps) {
         const size_t at = x + i * dilation;
         edge.val[i] = at < whole   ? vld1q_s8(levels + at * stride)
-                      : at < count ? load_few(levels + at * stride, row->channels)
+                      : at < count ? xgr_load_few_bytes(levels + at * stride, row->channels)
                                    : vdupq_n_s8((int8_t)line->zero_point);
       }
       vst4q_s8((int8_t*)to, edge);
@@ -92,7 +85,7 @@ XGR_INLINE int8x16_t levels_of(const xgr_words* sums, const xgr_words* scales, c
 }
 
 /* Three lines of one quad each, whose weights stay in registers. */
-XGR_INLINE void convolve_three_quads(bool clamps, const xgr_depthwise_i8_row* given) {
+static void convolve_three_quads(const xgr_depthwise_i8_row* given) {
   const xgr_depthwise_i8_row row = *given;
   const int16x8_t zero_point = vdupq_n_s16((int16_t)row.levels.zero_point);
   xgr_slab_pixel* lines[3];
@@ -108,7 +101,7 @@ XGR_INLINE void convolve_three_quads(bool clamps, const xgr_depthwise_i8_row* gi
     load_pixel(row.filter->starts, sums);
     EACH(y, 3) { add_dots(lines[y] + i * row.stride, weights[y], sums); }
     const int8x16_t bytes = levels_of(sums, scales, row.filter->biases, zero_point);
-    vst1q_s8(row.output + i * row.pixel_stride, clamps ? xgr_clamp_bytes(bytes, row.levels) : bytes);
+    vst1q_s8(row.output + i * row.pixel_stride, xgr_clamp_bytes(bytes, row.levels));
   }
 }
 
@@ -127,14 +120,7 @@ XGR_INLINE void convolve_pixels(size_t pixels, const xgr_depthwise_i8_row* row, 
   const int16x8_t zero_point = vdupq_n_s16((int16_t)row->levels.zero_point);
   EACH(i, pixels) {
     const int8x16_t bytes = xgr_clamp_bytes(levels_of(sums[i], factors, row->filter->biases, zero_point), row->levels);
-    int8_t* to = row->output + (first + i) * row->pixel_stride;
-    if (row->channels == XGR_SLAB) {
-      vst1q_s8(to, bytes);
-    } else {
-      int8_t copy[XGR_SLAB];
-      vst1q_s8(copy, bytes);
-      xgr_copy_few_bytes(to, copy, row->channels);
-    }
+    xgr_store_some_bytes(row->output + (first + i) * row->pixel_stride, row->channels, bytes);
   }
 }
 
@@ -149,13 +135,11 @@ static __attribute__((noinline)) void convolve_any(xgr_depthwise_i8_row row) {
 }
 
 static void convolve(const xgr_depthwise_i8_row* row) {
-  xgr_before_tile_loads();
+  xgr_order_memory();
   if (row->height != 3 || row->width > QUAD || row->channels < XGR_SLAB) {
     convolve_any(*row);
-  } else if (xgr_levels_are_full(row->levels)) {
-    convolve_three_quads(false, row);
   } else {
-    convolve_three_quads(true, row);
+    convolve_three_quads(row);
   }
 }
 

@@ -11,8 +11,8 @@ XGR_INLINE void centre_pixel(const int8_t* levels, int32_t zero_point, float* to
 }
 
 /* to[i][c] = levels[i * pixel_stride + c] - zero_point for c below `channels`, and some finite number above. */
-XGR_INLINE void centre_pixels(const int8_t* levels, size_t count, size_t channels, size_t pixel_stride, int32_t zero_point,
-                   xgr_slab_pixel* to) {
+XGR_INLINE void centre_pixels(const int8_t* levels, size_t count, size_t channels, size_t pixel_stride,
+                              int32_t zero_point, xgr_slab_pixel* to) {
   const size_t size = count > 0 ? (count - 1) * pixel_stride + channels : 0;
   size_t i = 0;
   for (; i * pixel_stride + XGR_SLAB <= size; i++) {

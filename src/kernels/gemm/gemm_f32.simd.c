@@ -57,12 +57,15 @@ XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const fl
 
 #if XGR_SIMD_NEON
 
-XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* panel,
-                         size_t column, tile sums) {
+XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
+                              size_t row, size_t column) {
   xgr_fetches fetches = {s->upcoming + column / COLUMNS * s->upcoming_stride, s->fetch_step};
+  tile sums;
+  xgr_start_neon_tile(rows, vectors, &s->out, column, sums);
   for (const xgr_gemm_run* run = s->runs; run < s->runs_end; run++) {
-    xgr_add_to_neon_tile(rows, vectors, a, run->a, panel + run->b * COLUMNS, s->run_depth, &fetches, sums);
+    xgr_add_to_neon_tile(rows, vectors, a, run->a, b + run->b * COLUMNS, s->run_depth, &fetches, sums);
   }
+  xgr_finish_neon_tile(rows, vectors, &s->out, row, column, sums);
 }
 
 #else
@@ -99,8 +102,6 @@ XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const floa
   }
 }
 
-#endif
-
 XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
                               size_t row, size_t column) {
   const size_t last_lanes = IS_WIDE ? s->columns - column - (vectors - 1) * XGR_LANES : XGR_LANES;
@@ -127,6 +128,8 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
   EACH_SUM(xgr_store_part(c + r * stride + v * step, LANES_OF(v), sums[r][v]))
 #undef LANES_OF
 }
+
+#endif
 
 /* A short loop is over too soon to wait for the lines, and its rows are then long enough for the CPU to fetch. */
 XGR_INLINE void fetch_outputs(size_t rows, const strip* s, size_t row, size_t column) {

@@ -4,7 +4,6 @@
  * two quads of a panel are arranged as [vector][2]. */
 #include "kernels/gemm/gemm_i8.h"
 #include "kernels/gemm/vector_output.h"
-#include "kernels/vector/bytes.h"
 #include "kernels/vector/neon_dots.h"
 
 enum { ROWS = 6, COLUMNS = XGR_GEMM_I8_COLUMNS, VECTORS = COLUMNS / XGR_LANES, QUAD = XGR_GEMM_I8_QUAD, STEP = 16 };
@@ -46,31 +45,29 @@ XGR_INLINE void put_pair(xgr_words first, xgr_words second, char* to) {
 
 /* The last bytes of a row. What follows them meets weights of zero. */
 XGR_INLINE xgr_words load_rest(const int8_t* from, size_t count, const int8_t* end) {
-  if (end - from >= STEP) {
-    return xgr_load_words(from);
-  }
-  int8_t copy[STEP] = {0};
-  xgr_copy_few_bytes(copy, from, count);
-  return xgr_load_words(copy);
+  return end - from >= STEP ? xgr_load_words(from) : (xgr_words)xgr_load_few_bytes(from, count);
 }
 
 /* A pair that lacks its second row repeats the first. */
 XGR_INLINE void prepare_tile(size_t rows, const xgr_rows_i8* a, size_t first, tile_header* header) {
   header->is_uniform = a->quantization_step == 0;
   const int8_t* levels[ROWS + 1];
-  for (size_t r = 0; r < rows; r++) {
+  XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
     header->quantizations[r] = a->quantizations[(first + r) * a->quantization_step];
     levels[r] = levels[r + 1] = a->levels + (first + r) * a->depth;
   }
   char* to = (char*)header + rows * HEADER_ROW_SIZE;
   size_t k = 0;
   for (; k + STEP <= a->depth; k += STEP) {
-    for (size_t r = 0; r < rows; r += 2, to += PAIR_SIZE) {
+    XGR_UNROLLED for (size_t r = 0; r < rows; r += 2, to += PAIR_SIZE) {
       put_pair(xgr_load_words(levels[r] + k), xgr_load_words(levels[r + 1] + k), to);
     }
   }
   const int8_t* end = a->levels + a->count * a->depth;
-  for (size_t r = 0; k < a->depth && r < rows; r += 2, to += PAIR_SIZE) {
+  if (k == a->depth) {
+    return;
+  }
+  XGR_UNROLLED for (size_t r = 0; r < rows; r += 2, to += PAIR_SIZE) {
     put_pair(load_rest(levels[r] + k, a->depth - k, end), load_rest(levels[r + 1] + k, a->depth - k, end), to);
   }
 }
@@ -82,8 +79,10 @@ static void prepare(const xgr_rows_i8* rows, void* prepared) {
   for (; row + ROWS <= a.count; row += ROWS) {
     prepare_tile(ROWS, &a, row, (tile_header*)((char*)prepared + row * size));
   }
-  if (row < a.count) {
-    prepare_tile(a.count - row, &a, row, (tile_header*)((char*)prepared + row * size));
+  XGR_UNROLLED for (size_t left = 1; left < ROWS; left++) {
+    if (row + left == a.count) {
+      prepare_tile(left, &a, row, (tile_header*)((char*)prepared + row * size));
+    }
   }
 }
 
@@ -129,7 +128,7 @@ XGR_INLINE void sum_tile(size_t rows, const strip* s, const char* pairs, size_t 
   const char* b = (const char*)s->panel->quads;
   const void* starts = s->starts;
   xgr_words a[ROWS];
-  xgr_before_tile_loads();
+  xgr_order_memory();
   EACH_ROW {
     XGR_LOAD_TWO_AND_STEP(sums[r][0], sums[r][1], starts, PAIR_SIZE);
     XGR_LOAD_TWO_AND_STEP(sums[r][2], sums[r][3], starts, PAIR_SIZE);
@@ -176,13 +175,7 @@ static __attribute__((noinline)) void write_levels(const strip* s, size_t row, s
     const int8x16_t bytes = xgr_clamp_bytes(xgr_narrow_shorts(xgr_round_to_shorts(values[0], values[1], zero_point),
                                                               xgr_round_to_shorts(values[2], values[3], zero_point)),
                                             out.range);
-    if (columns == COLUMNS) {
-      vst1q_s8(out.data + at, bytes);
-    } else {
-      int8_t copy[COLUMNS];
-      vst1q_s8(copy, bytes);
-      xgr_copy_few_bytes(out.data + at, copy, columns);
-    }
+    xgr_store_some_bytes(out.data + at, columns, bytes);
   }
 }
 
@@ -216,14 +209,13 @@ XGR_INLINE void write_plain_levels(size_t rows, const strip* s, size_t row, tile
       __asm__ volatile("" : "+w"(shorts[r][v / 2]));
     }
   }
-  int8x16_t bytes[ROWS];
-  EACH_ROW { bytes[r] = xgr_narrow_shorts(shorts[r][0], shorts[r][1]); }
-  if (!xgr_levels_are_full(out->range)) {
-    EACH_ROW { bytes[r] = xgr_clamp_bytes(bytes[r], out->range); }
-  }
+  const xgr_levels range = out->range;
   const size_t stride = out->stride;
-  int8_t* to = out->data + row * stride + s->column;
-  EACH_ROW { vst1q_s8(to + r * stride, bytes[r]); }
+  uintptr_t to = (uintptr_t)(out->data + row * stride + s->column);
+  EACH_ROW {
+    xgr_store_and_step(&to, stride, (xgr_floats)xgr_clamp_bytes(xgr_narrow_shorts(shorts[r][0], shorts[r][1]), range));
+  }
+  xgr_order_memory();
 }
 
 /* It computes `rows` rows, and writes `count`. */
@@ -251,7 +243,8 @@ XGR_INLINE void multiply_tile(size_t rows, strip* s, const tile_header* header, 
   }
 }
 
-static __attribute__((noinline)) void multiply_last_tile(strip* s, const tile_header* header, size_t row, size_t count) {
+static __attribute__((noinline)) void multiply_last_tile(strip* s, const tile_header* header, size_t row,
+                                                         size_t count) {
   if (count > 4) {
     multiply_tile(ROWS, s, header, row, ROWS - 1);
   } else if (count > 2) {

@@ -1,10 +1,10 @@
-/* The 4-bit product with dotprod or i8mm. Each chunk's sums must be scaled, so a tile keeps floats in its registers, for
- * up to 16 rows of four columns, and the integers of only two rows at a time.
+/* The 4-bit product with dotprod or i8mm. Each chunk's sums must be scaled, so a tile keeps floats in its registers,
+ * for up to 16 rows of four columns, and the integers of only two rows at a time.
  *
  * The prepared rows of a tile are [chunk][pair of rows][2] pairs. A row that is left over has plain chunks. A spread
  * panel is [four columns][chunk] of spread_chunk. */
-#include "core/numbers.h"
 #include "kernels/gemm/gemm_int4.h"
+#include "core/numbers.h"
 #include "kernels/gemm/vector_output.h"
 #include "kernels/vector/neon_dots.h"
 
@@ -145,10 +145,11 @@ XGR_INLINE const char* add_pair(const char* pairs, const xgr_words* weights, con
       }
     }
   }
-  __asm__ volatile("fsub %2.4s, %2.4s, %4.4s\n fsub %3.4s, %3.4s, %4.4s\n"
-                   "fmla %0.4s, %2.4s, %5.4s\n fmla %1.4s, %3.4s, %6.4s"
-                   : "+w"(sums[0]), "+w"(sums[1]), "+&w"(exact[0]), "+&w"(exact[1])
-                   : "w"(carrier), "w"(scales[0]), "w"(scales[1]));
+  __asm__ volatile(
+      "fsub %2.4s, %2.4s, %4.4s\n fsub %3.4s, %3.4s, %4.4s\n"
+      "fmla %0.4s, %2.4s, %5.4s\n fmla %1.4s, %3.4s, %6.4s"
+      : "+w"(sums[0]), "+w"(sums[1]), "+&w"(exact[0]), "+&w"(exact[1])
+      : "w"(carrier), "w"(scales[0]), "w"(scales[1]));
   return pairs;
 }
 

@@ -18,7 +18,8 @@ XGR_INLINE void xgr_store_sums(const xgr_output_f32* out, size_t row, size_t col
 }
 
 /* The same for 16 sums in a row, with each choice made once. */
-XGR_INLINE void xgr_store_16_sums(const xgr_output_f32* out, size_t row, size_t column, size_t count, xgr_floats* sums) {
+XGR_INLINE void xgr_store_16_sums(const xgr_output_f32* out, size_t row, size_t column, size_t count,
+                                  xgr_floats* sums) {
 #define EACH_VECTOR XGR_UNROLLED for (size_t v = 0, at = column; v < 16 / XGR_LANES; v++, at += XGR_LANES)
   if (__builtin_expect(count < 16, 0)) {
     EACH_VECTOR {

@@ -16,8 +16,9 @@
 #define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
 #endif
 
-/* The same for a WIDE kernel, which is also compiled with 16 lanes; a BYTE kernel, which uses Arm's dot product as well;
- * and a DOT kernel, which uses every product of bytes. For Arm's, a file *.dot.c may stand in for the *.simd.c. */
+/* The same for a WIDE kernel, which is also compiled with 16 lanes; a BYTE kernel, which uses Arm's dot product as
+ * well; and a DOT kernel, which uses every product of bytes. For Arm's, a file *.dot.c may stand in for the *.simd.c.
+ */
 #if XGR_HAVE_AVX2
 #define XGR_EACH_WIDE_VARIANT(each, name) each(name, avx512, XGR_CPU_AVX2 | XGR_CPU_AVX512) XGR_EACH_VARIANT(each, name)
 #define XGR_EACH_DOT_VARIANT(each, name)                                       \
@@ -26,7 +27,8 @@
 #define XGR_EACH_BYTE_VARIANT XGR_EACH_WIDE_VARIANT
 #elif XGR_HAVE_NEON
 #define XGR_EACH_WIDE_VARIANT XGR_EACH_VARIANT
-#define XGR_EACH_BYTE_VARIANT(each, name) each(name, neon_dot, XGR_CPU_NEON | XGR_CPU_NEON_DOT) XGR_EACH_VARIANT(each, name)
+#define XGR_EACH_BYTE_VARIANT(each, name) \
+  each(name, neon_dot, XGR_CPU_NEON | XGR_CPU_NEON_DOT) XGR_EACH_VARIANT(each, name)
 #define XGR_EACH_DOT_VARIANT(each, name) \
   each(name, neon_i8mm, XGR_CPU_NEON | XGR_CPU_NEON_DOT | XGR_CPU_NEON_I8MM) XGR_EACH_BYTE_VARIANT(each, name)
 #else

@@ -139,7 +139,8 @@ static void convolve_band(const depthwise_job* job, size_t item, xgr_slab_pixel*
 static void convolve_items(const void* context, size_t thread, size_t begin, size_t end) {
   const depthwise_job* job = context;
   xgr_slab_pixel* ring = (xgr_slab_pixel*)job->step->scratch + thread * thread_pixels(job);
-  memset(ring, xgr_blank_byte(job->kernels, job->step->call.inputs[0]->quantization->zero_point), thread_pixels(job) * sizeof *ring);
+  memset(ring, xgr_blank_byte(job->kernels, job->step->call.inputs[0]->quantization->zero_point),
+         thread_pixels(job) * sizeof *ring);
   for (size_t item = begin; item < end; item++) {
     convolve_band(job, item, ring);
   }

@@ -78,8 +78,8 @@ static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, 
                          xgr_error* error) {
   const char* layout =
       xgr_gemm_i8_kernels_for(context->cpu)->arrange != NULL ? "panels of 16 int8 octets" : "panels of 16 int8 quads";
-  return xgr_pack_int8_weights(call, context, xgr_layout_name(layout, channel_axis(call)),
-                               packed_size(call), pack, result, error);
+  return xgr_pack_int8_weights(call, context, xgr_layout_name(layout, channel_axis(call)), packed_size(call), pack,
+                               result, error);
 }
 
 /* A thread's scratch has a block of prepared rows, and then a few gathered ones. */
