@@ -71,15 +71,16 @@ def disassemble(blocks: Sequence[Block]) -> list[list[str]]:
 
 
 def products(listing: Sequence[str]) -> list[str]:
-    return [line for line in listing if _PRODUCT.match(line)]
+    """Its multiplications of the commonest kind."""
+    kinds = Counter(line.split()[0] for line in listing if _PRODUCT.match(line))
+    return [line for kind, _ in kinds.most_common(1) for line in listing if line.split()[0] == kind]
 
 
 def spills(listing: Sequence[str]) -> int:
     return sum(1 for line in listing if _STACK_VECTOR.match(line))
 
 
-def cycles(listings: Sequence[Sequence[str]], core: str) -> list[float]:
-    """For one pass through each."""
+def _summaries(listings: Sequence[Sequence[str]], core: str) -> list[dict[str, float]]:
     text = "".join(
         f"# LLVM-MCA-BEGIN r{i}\n"
         + "".join("nop\n" if _BRANCH.match(line) else f"{line}\n" for line in listing)
@@ -89,8 +90,19 @@ def cycles(listings: Sequence[Sequence[str]], core: str) -> list[float]:
     options = ["-mtriple=aarch64", "-mattr=+all", f"-mcpu={core}", f"-iterations={_ITERATIONS}", "--json"]
     options += ["--all-views=false", "--summary-view", "--skip-unsupported-instructions=lack-sched"]
     regions = json.loads(_llvm("mca", options, text))["CodeRegions"]
-    by_name = {region["Name"]: region["SummaryView"]["TotalCycles"] / _ITERATIONS for region in regions}
-    return [by_name.get(f"r{i}", len(listing)) for i, listing in enumerate(listings)]
+    by_name = {region["Name"]: region["SummaryView"] for region in regions}
+    return [by_name[f"r{i}"] for i in range(len(listings))]
+
+
+def cycles(listings: Sequence[Sequence[str]], core: str) -> list[float]:
+    """For one pass through each."""
+    return [summary["TotalCycles"] / _ITERATIONS for summary in _summaries(listings, core)]
+
+
+def share_of_peak(listing: Sequence[str], core: str) -> float:
+    """The peak is the pace at which the core could start the multiplications alone."""
+    whole, bare = _summaries([listing, products(listing)], core)
+    return bare["BlockRThroughput"] * _ITERATIONS / whole["TotalCycles"]
 
 
 def total_cycles(blocks: Sequence[Block], core: str) -> float:

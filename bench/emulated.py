@@ -37,13 +37,14 @@ class Cpu:
     qemu: str
     part: int  # of Arm's, by which the libraries choose their kernels
     core: str  # llvm-mca's model
+    small_core: str  # the in-order one that phones pair with it
 
 
 # LLVM has a true model of the Cortex-A76 and the A710 only under the names of their twins for servers.
 _TABLE = (
-    Cpu("cortex-a55", "cortex-a76", 0xD05, "cortex-a55"),
-    Cpu("cortex-a76", "cortex-a76", 0xD0B, "neoverse-n1"),
-    Cpu("cortex-a710", "max,sve=off,sme=off,pauth-impdef=on", 0xD47, "neoverse-n2"),
+    Cpu("cortex-a55", "cortex-a76", 0xD05, "cortex-a55", "cortex-a55"),
+    Cpu("cortex-a76", "cortex-a76", 0xD0B, "neoverse-n1", "cortex-a55"),
+    Cpu("cortex-a710", "max,sve=off,sme=off,pauth-impdef=on", 0xD47, "neoverse-n2", "cortex-a510"),
 )
 CPUS = {cpu.name: cpu for cpu in _TABLE}
 
@@ -123,17 +124,16 @@ def _ratios(ours: list[Block], theirs: list[Block], cpu: Cpu) -> list[float]:
 
 
 def _hot_loops(counted: Sequence[list[Block]], cpu: Cpu) -> str:
-    """The peak is the pace of a loop's multiplications with nothing between them."""
     hot = {b.words: b for each in counted for b in each if b.instructions >= _HOT_SHARE * blocks.instructions(each)}
     pairs = zip(hot.values(), blocks.disassemble(list(hot.values())), strict=True)
-    rows = []
+    rows, cores = [], dict.fromkeys((cpu.core, cpu.small_core))
     for block, listing in pairs:
-        if products := blocks.products(listing):
-            whole, peak = blocks.cycles([listing, products], cpu.core)
-            figures = len(listing), len(products), blocks.spills(listing), round(whole), f"{peak / whole:.0%}"
-            rows.append([block.function, *map(str, figures)])
-    headings = ["xgr's hot loop in", "Instructions", "That multiply", "Spills", "Modelled cycles", "Of the peak"]
-    return markdown.table(headings, rows)
+        if 3 * len(products := blocks.products(listing)) > len(listing):
+            counts = len(listing), len(products), blocks.spills(listing)
+            shares = (f"{blocks.share_of_peak(listing, core):.0%}" for core in cores)
+            rows.append([block.function, *map(str, counts), *shares])
+    headings = ["xgr's hot loop in", "Instructions", "That multiply", "Spills"]
+    return markdown.table([*headings, *(f"Of the peak, {core}" for core in cores)], rows)
 
 
 def _report(programs: Sequence[Program], models: Sequence[Model], cpu: Cpu) -> bool:

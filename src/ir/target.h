@@ -20,12 +20,18 @@ static inline bool xgr_target_favours_vectors(const xgr_target* target) {
   return target->prefers_in_tree && (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0;
 }
 
+/* Our tiles use a vector as soon as it is loaded. XNNPACK has assembly that is scheduled for each in-order core. */
+static inline bool xgr_target_takes_our_products(const xgr_target* target, xgr_cpu_features on_arm) {
+  return target->forces_products || xgr_cpu_has(target->cpu, XGR_CPU_AVX2) ||
+         (xgr_cpu_has(target->cpu, on_arm) && !xgr_cpu_has(target->cpu, XGR_CPU_IN_ORDER));
+}
+
 static inline bool xgr_target_takes_our_float_products(const xgr_target* target) {
-  return target->forces_products || (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0;
+  return xgr_target_takes_our_products(target, XGR_CPU_NEON);
 }
 
 static inline bool xgr_target_takes_our_integer_products(const xgr_target* target) {
-  return target->forces_products || (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON_DOT)) != 0;
+  return xgr_target_takes_our_products(target, XGR_CPU_NEON_DOT);
 }
 
 #endif

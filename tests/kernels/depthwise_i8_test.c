@@ -87,6 +87,7 @@ static void every_variant_is_exact_on_any_window(void** state) {
     xgr_depthwise_i8_row row = {.height = 1 + i % MOST_ROWS, .count = 1 + i % 11, .levels = {5, -120, 99}};
     row.width = i % 2 == 0 ? 3 : 1 + xgr_test_below(&seed, 9);
     row.levels = i % 4 < 2 ? row.levels : (xgr_levels){-7, INT8_MIN, INT8_MAX};
+    row.width += i % 50 == 2 || i % 50 == 5 ? 40 : 0;
     row.stride = 1 + xgr_test_below(&seed, 3);
     row.dilation = 1 + xgr_test_below(&seed, 4) / 3;
     row.channels = xgr_min_size(1 + xgr_test_below(&seed, 2 * XGR_SLAB), XGR_SLAB);

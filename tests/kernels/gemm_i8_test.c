@@ -105,7 +105,7 @@ static void check_variants(trial t) {
 
 static void sums_are_exact_at_odd_sizes(void** state) {
   (void)state;
-  static const size_t depths[] = {1, 2, 3, 4, 15, 16, 17, 27, 35, 64, 65, 385, 790};
+  static const size_t depths[] = {1, 2, 3, 4, 15, 16, 17, 27, 35, 64, 65, 128, 129, 385, 790};
   static const size_t columns[] = {1, 8, 9, 16, 23, 47, 64, 83};
   for (size_t i = 0; i < 4 * XGR_COUNT_OF(depths) * XGR_COUNT_OF(columns); i++) {
     const size_t shape = i / 4;

@@ -74,8 +74,10 @@ XGR_INLINE void store_sums(size_t most, size_t length, const xgr_depthwise_row* 
   float* output = r->out.data + x * channels + c;
 #if XGR_SIMD_NEON
   uintptr_t at = (uintptr_t)output;
-  XGR_UNROLLED for (size_t i = 0; i < most && i < length; i++) {
-    xgr_store_and_step(&at, channels * sizeof(float), xgr_clamp(sums[i], min, max));
+  XGR_UNROLLED for (size_t i = 0; i < most; i++) {
+    if (i < length) {
+      xgr_store_and_step(&at, channels * sizeof(float), xgr_clamp(sums[i], min, max));
+    }
   }
   xgr_order_memory();
 #else

@@ -8,7 +8,12 @@ enum { VECTORS = XGR_SLAB / XGR_LANES, QUAD = 4, PIXELS = 4, PAIR_SIZE = 2 * siz
 
 #define EACH(i, count) XGR_UNROLLED for (size_t i = 0; i < (count); i++)
 
+static bool is_carried(size_t height, size_t width) { return height * width <= XGR_MOST_CARRIED_PRODUCTS; }
+
 static void arrange(xgr_slab_filter* filter, size_t height, size_t width, int32_t zero_point) {
+  for (size_t c = 0; c < XGR_SLAB; c++) {
+    filter->starts[c] = is_carried(height, width) ? XGR_CARRIER_BITS : 0;
+  }
   xgr_slab_pixel* to = filter->taps;
   for (size_t y = 0; y < height; y++) {
     for (size_t x = 0; x < width; x += QUAD) {
@@ -75,11 +80,15 @@ XGR_INLINE void add_dots(const void* pixel, const xgr_words* weights, xgr_words*
   EACH(v, VECTORS) { sums[v] = vdotq_s32(sums[v], (int8x16_t)quads[v], (int8x16_t)weights[v]); }
 }
 
-XGR_INLINE int8x16_t levels_of(const xgr_words* sums, const xgr_words* scales, const float* biases, int16x8_t zero) {
+XGR_INLINE int8x16_t levels_of(bool carries, const xgr_words* sums, const xgr_words* scales, const float* biases,
+                               int16x8_t zero) {
   xgr_words values[VECTORS];
   load_pixel(biases, values);
   xgr_floats scaled[VECTORS];
-  EACH(v, VECTORS) { scaled[v] = xgr_fma(xgr_to_floats(sums[v]), (xgr_floats)scales[v], (xgr_floats)values[v]); }
+  EACH(v, VECTORS) {
+    scaled[v] = xgr_fma(carries ? (xgr_floats)sums[v] - XGR_CARRIER : xgr_to_floats(sums[v]), (xgr_floats)scales[v],
+                        (xgr_floats)values[v]);
+  }
   return xgr_narrow_shorts(xgr_round_to_shorts(scaled[0], scaled[1], zero),
                            xgr_round_to_shorts(scaled[2], scaled[3], zero));
 }
@@ -100,7 +109,7 @@ static void convolve_three_quads(const xgr_depthwise_i8_row* given) {
     xgr_words sums[VECTORS];
     load_pixel(row.filter->starts, sums);
     EACH(y, 3) { add_dots(lines[y] + i * row.stride, weights[y], sums); }
-    const int8x16_t bytes = levels_of(sums, scales, row.filter->biases, zero_point);
+    const int8x16_t bytes = levels_of(true, sums, scales, row.filter->biases, zero_point);
     vst1q_s8(row.output + i * row.pixel_stride, xgr_clamp_bytes(bytes, row.levels));
   }
 }
@@ -119,7 +128,8 @@ XGR_INLINE void convolve_pixels(size_t pixels, const xgr_depthwise_i8_row* row, 
   load_pixel(row->filter->scales, factors);
   const int16x8_t zero_point = vdupq_n_s16((int16_t)row->levels.zero_point);
   EACH(i, pixels) {
-    const int8x16_t bytes = xgr_clamp_bytes(levels_of(sums[i], factors, row->filter->biases, zero_point), row->levels);
+    const int8x16_t bytes = xgr_clamp_bytes(
+        levels_of(is_carried(row->height, row->width), sums[i], factors, row->filter->biases, zero_point), row->levels);
     xgr_store_some_bytes(row->output + (first + i) * row->pixel_stride, row->channels, bytes);
   }
 }

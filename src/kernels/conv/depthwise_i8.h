@@ -13,7 +13,7 @@ typedef float xgr_slab_pixel[XGR_SLAB];
 /* Zero past the last channel. */
 typedef struct xgr_slab_filter {
   xgr_slab_pixel scales, biases;
-  int32_t starts[XGR_SLAB]; /* Of the sums, once it is arranged. Zeros before. */
+  int32_t starts[XGR_SLAB]; /* Of the sums, once it is arranged. */
   xgr_slab_pixel taps[];
 } xgr_slab_filter;
 

@@ -15,6 +15,7 @@ typedef struct tile_header {
 } tile_header;
 
 typedef xgr_words tile[ROWS][VECTORS];
+typedef xgr_floats float_tile[ROWS][VECTORS];
 
 #define EACH_VECTOR XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++)
 #define EACH_ROW XGR_UNROLLED for (size_t r = 0; r < rows; r++)
@@ -92,16 +93,18 @@ typedef struct strip {
   const xgr_gemm_i8* product;
   const xgr_panel_i8* panel;
   size_t column, columns;
-  bool is_plain; /* It makes a whole panel of levels, with no residual. */
+  bool is_carried; /* The starts include XGR_CARRIER_BITS. */
+  bool is_plain;   /* It makes a whole panel of levels, with no residual. */
 } strip;
 
 static void set_starts(strip* s, const tile_header* header, size_t rows) {
+  const uint32_t base = s->is_carried ? XGR_CARRIER_BITS : 0;
   for (size_t r = 0; r < rows; r += 2) {
     const xgr_row_quantization* second = &header->quantizations[r + 1 < rows ? r + 1 : r];
     EACH_VECTOR {
       const xgr_unsigned_words sums = (xgr_unsigned_words)xgr_load_words(s->panel->sums + v * XGR_LANES);
-      s->starts[r][v] = (xgr_words)(sums * (uint32_t)-header->quantizations[r].zero_point);
-      s->starts[r + 1][v] = (xgr_words)(sums * (uint32_t)-second->zero_point);
+      s->starts[r][v] = (xgr_words)(base - sums * (uint32_t)header->quantizations[r].zero_point);
+      s->starts[r + 1][v] = (xgr_words)(base - sums * (uint32_t)second->zero_point);
       xgr_swap_pair_form(&s->starts[r][v], &s->starts[r + 1][v]);
     }
   }
@@ -161,14 +164,14 @@ XGR_INLINE xgr_floats scaled(const xgr_panel_i8* panel, xgr_floats sums, size_t 
   return xgr_fma(sums, xgr_load(panel->scales + vector * XGR_LANES), xgr_load(panel->biases + vector * XGR_LANES));
 }
 
-static __attribute__((noinline)) void write_levels(const strip* s, size_t row, size_t rows, tile sums) {
+static __attribute__((noinline)) void write_levels(const strip* s, size_t row, size_t rows, float_tile sums) {
   const xgr_output_i8 out = s->product->levels;
   const xgr_panel_i8 panel = *s->panel;
   const size_t columns = s->columns;
   const int16x8_t zero_point = vdupq_n_s16((int16_t)out.range.zero_point);
   for (size_t r = 0, at = row * out.stride + s->column; r < rows; r++, at += out.stride) {
     xgr_floats values[VECTORS];
-    EACH_VECTOR { values[v] = scaled(&panel, xgr_to_floats(sums[r][v]), v); }
+    EACH_VECTOR { values[v] = scaled(&panel, sums[r][v], v); }
     if (out.residual.data != NULL) {
       add_residual(&out.residual, out.residual.data + at, columns, values);
     }
@@ -180,19 +183,19 @@ static __attribute__((noinline)) void write_levels(const strip* s, size_t row, s
 }
 
 static __attribute__((noinline)) void write_floats(const strip* s, const tile_header* header, size_t row, size_t rows,
-                                                   tile sums) {
+                                                   float_tile sums) {
   const xgr_output_f32 out = xgr_output_from(&s->product->floats, row, s->column);
   const xgr_panel_i8* panel = s->panel;
   const size_t columns = s->columns;
   for (size_t r = 0; r < rows; r++) {
     xgr_floats values[VECTORS];
-    EACH_VECTOR { values[v] = scaled(panel, xgr_to_floats(sums[r][v]) * header->quantizations[r].scale, v); }
+    EACH_VECTOR { values[v] = scaled(panel, sums[r][v] * header->quantizations[r].scale, v); }
     xgr_store_16_sums(&out, r, 0, columns, values);
   }
 }
 
 /* The sums stay in their registers, and shrink to half as many before the other scales are loaded. */
-XGR_INLINE void write_plain_levels(size_t rows, const strip* s, size_t row, tile sums) {
+XGR_INLINE void write_plain_levels(size_t rows, const strip* s, size_t row, float_tile sums) {
   const xgr_output_i8* out = &s->product->levels;
   const int16x8_t zero_point = vdupq_n_s16((int16_t)out->range.zero_point);
   const float* scales = s->panel->scales;
@@ -204,8 +207,8 @@ XGR_INLINE void write_plain_levels(size_t rows, const strip* s, size_t row, tile
     EACH_ROW {
       xgr_floats values[2];
       XGR_LOAD_TWO_AT(values[0], values[1], biases + v * XGR_LANES, 0);
-      shorts[r][v / 2] = xgr_round_to_shorts(xgr_fma(xgr_to_floats(sums[r][v]), factors[0], values[0]),
-                                             xgr_fma(xgr_to_floats(sums[r][v + 1]), factors[1], values[1]), zero_point);
+      shorts[r][v / 2] = xgr_round_to_shorts(xgr_fma(sums[r][v], factors[0], values[0]),
+                                             xgr_fma(sums[r][v + 1], factors[1], values[1]), zero_point);
       __asm__ volatile("" : "+w"(shorts[r][v / 2]));
     }
   }
@@ -228,13 +231,23 @@ XGR_INLINE void multiply_tile(size_t rows, strip* s, const tile_header* header, 
   EACH_PAIR {
     EACH_VECTOR { xgr_swap_pair_form(&sums[r][v], &sums[r + 1][v]); }
   }
+  float_tile floats;
+  if (s->is_carried) {
+    EACH_ROW {
+      EACH_VECTOR { floats[r][v] = (xgr_floats)sums[r][v] - XGR_CARRIER; }
+    }
+  } else {
+    EACH_ROW {
+      EACH_VECTOR { floats[r][v] = xgr_to_floats(sums[r][v]); }
+    }
+  }
   if (rows == ROWS && count == ROWS && s->is_plain) {
-    write_plain_levels(rows, s, row, sums);
+    write_plain_levels(rows, s, row, floats);
     return;
   }
-  tile kept;
+  float_tile kept;
   EACH_ROW {
-    EACH_VECTOR { kept[r][v] = sums[r][v]; }
+    EACH_VECTOR { kept[r][v] = floats[r][v]; }
   }
   if (s->product->levels.data != NULL) {
     write_levels(s, row, count, kept);
@@ -272,6 +285,7 @@ static __attribute__((noinline)) void multiply_strip(strip* s) {
 static void multiply(const xgr_gemm_i8* product) {
   strip s;
   s.product = product;
+  s.is_carried = product->depth <= XGR_MOST_CARRIED_PRODUCTS;
   for (s.column = 0; s.column < product->columns; s.column += COLUMNS) {
     s.panel = (const void*)((const char*)product->panels + s.column / COLUMNS * xgr_panel_i8_size(product->depth));
     s.columns = xgr_min_size(product->columns - s.column, COLUMNS);

@@ -23,10 +23,8 @@ typedef struct spread_chunk {
   xgr_words weights[2 * WORDS];
 } spread_chunk;
 
-/* A small integer that is added to this float's bits is added to its value. Taking the float off again converts the
- * integer, at a quarter of the cost of a conversion on many cores. */
-static const float carriers[2 * XGR_LANES] = {0x1.8p23F, 0x1.8p23F, 0x1.8p23F, 0x1.8p23F,
-                                              0x1.8p23F, 0x1.8p23F, 0x1.8p23F, 0x1.8p23F};
+static const float carriers[2 * XGR_LANES] = {XGR_CARRIER, XGR_CARRIER, XGR_CARRIER, XGR_CARRIER,
+                                              XGR_CARRIER, XGR_CARRIER, XGR_CARRIER, XGR_CARRIER};
 
 #define EACH(i, count) XGR_UNROLLED for (size_t i = 0; i < (count); i++)
 

@@ -2,6 +2,19 @@
 
 #include <cpuinfo.h>
 
+static bool is_in_order(enum cpuinfo_uarch core) {
+  return core == cpuinfo_uarch_cortex_a35 || core == cpuinfo_uarch_cortex_a53 || core == cpuinfo_uarch_cortex_a55r0 ||
+         core == cpuinfo_uarch_cortex_a55 || core == cpuinfo_uarch_cortex_a510;
+}
+
+static bool all_cores_are_in_order(void) {
+  uint32_t kinds = 0;
+  while (kinds < cpuinfo_get_uarchs_count() && is_in_order(cpuinfo_get_uarch(kinds)->uarch)) {
+    kinds++;
+  }
+  return kinds > 0 && kinds == cpuinfo_get_uarchs_count();
+}
+
 xgr_cpu_features xgr_cpu_detect(void) {
   if (!cpuinfo_initialize()) {
     return 0;
@@ -12,7 +25,8 @@ xgr_cpu_features xgr_cpu_detect(void) {
   const bool wide_vnni = avx512 && cpuinfo_has_x86_avx512vnni();
   return (avx2 ? XGR_CPU_AVX2 : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) | (wide_vnni ? XGR_CPU_AVX512_VNNI : 0U) |
          (cpuinfo_has_x86_avxvnni() ? XGR_CPU_AVX_VNNI : 0U) | (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) |
-         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) | (cpuinfo_has_arm_i8mm() ? XGR_CPU_NEON_I8MM : 0U);
+         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) | (cpuinfo_has_arm_i8mm() ? XGR_CPU_NEON_I8MM : 0U) |
+         (all_cores_are_in_order() ? XGR_CPU_IN_ORDER : 0U);
 }
 
 void xgr_cpu_describe(xgr_digest* digest) {

@@ -52,6 +52,11 @@ XGR_INLINE void xgr_arrange_weights(xgr_words* first, xgr_words* second) {
 XGR_INLINE xgr_words xgr_load_words(const void* from) { return (xgr_words)vld1q_s8(from); }
 XGR_INLINE void xgr_store_words(void* to, xgr_words words) { vst1q_s8(to, (int8x16_t)words); }
 
+/* A sum that starts from the bits of this float, and stays within 2^22 of them, is that float plus the sum. So a
+ * subtraction converts it, for which most cores have four times the room that they have for a conversion. */
+#define XGR_CARRIER 0x1.8p23F
+enum { XGR_CARRIER_BITS = 0x4B400000, XGR_MOST_CARRIED_PRODUCTS = 128 /* Of a centred level and a weight. */ };
+
 /* These touch only `count` bytes, which are at most 16. */
 static __attribute__((noinline, unused)) int8x16_t xgr_load_few_bytes(const int8_t* from, size_t count) {
   int8_t copy[16] = {0};

@@ -154,6 +154,9 @@ XGR_INLINE xgr_floats xgr_add_product(xgr_floats sums, xgr_floats a, xgr_floats 
 #if XGR_SIMD_AVX2
   __asm__ volatile("vfmadd231ps %1, %2, %0" : "+x"(sums) : "x"(a), "x"(b));
   return sums;
+#elif XGR_SIMD_NEON
+  __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sums) : "w"(a), "w"(b));
+  return sums;
 #else
   return xgr_fma(a, b, sums);
 #endif
