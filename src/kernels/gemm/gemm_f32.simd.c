@@ -57,6 +57,8 @@ XGR_INLINE void add_products(size_t rows, size_t first, size_t vectors, const fl
 
 #if XGR_SIMD_NEON
 
+_Static_assert(sizeof(tile) == sizeof(xgr_neon_tile), "the two tiles are one");
+
 XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* b,
                               size_t row, size_t column) {
   xgr_fetches fetches = {s->upcoming + column / COLUMNS * s->upcoming_stride, s->fetch_step};

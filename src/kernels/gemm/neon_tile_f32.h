@@ -3,10 +3,12 @@
 #ifndef XGR_KERNELS_GEMM_NEON_TILE_F32_H
 #define XGR_KERNELS_GEMM_NEON_TILE_F32_H
 
-#include "kernels/gemm/gemm_f32.h"
+#include "kernels/gemm/output_f32.h"
 #include "kernels/vector/neon_tiles.h"
 
-typedef xgr_floats xgr_neon_tile[XGR_GEMM_ROWS][XGR_GEMM_COLUMNS / XGR_LANES];
+enum { XGR_NEON_ROWS = 6, XGR_NEON_COLUMNS = 16 };
+
+typedef xgr_floats xgr_neon_tile[XGR_NEON_ROWS][XGR_NEON_COLUMNS / XGR_LANES];
 
 /* What is brought into the cache meanwhile: so many bytes for each four steps of the depth. */
 typedef struct xgr_fetches {
@@ -17,7 +19,7 @@ typedef struct xgr_fetches {
 /* Loading the bias for each row leaves the vector units free, where copying it would not. */
 XGR_INLINE void xgr_start_neon_tile(size_t rows, size_t vectors, const xgr_output_f32* out, size_t column,
                                     xgr_neon_tile sums) {
-  static const float zeros[XGR_GEMM_COLUMNS];
+  static const float zeros[XGR_NEON_COLUMNS];
   const float* bias = out->bias != NULL ? out->bias + column : zeros;
   xgr_order_memory();
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
@@ -84,8 +86,8 @@ XGR_INLINE const float* xgr_add_lane_to_neon_tile(size_t rows, size_t vectors, c
 /* Adds the products of `depth` floats from a[r] + `offset` on, and the first 2 or 4 vectors of the panel's rows. */
 XGR_INLINE void xgr_add_to_neon_tile(size_t rows, size_t vectors, const float* const* a, size_t offset, const float* b,
                                      size_t depth, xgr_fetches* fetches, xgr_neon_tile sums) {
-  xgr_floats x[XGR_GEMM_ROWS];
-  const float* from[XGR_GEMM_ROWS];
+  xgr_floats x[XGR_NEON_ROWS];
+  const float* from[XGR_NEON_ROWS];
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) { from[r] = a[r] + offset; }
   xgr_order_memory();
   for (size_t left = depth / 8; left > 0; left--) {
