@@ -10,6 +10,8 @@
  *                                weights up to four times as large, and rounds differently.
  *   optimize               bool  True (the default). False: the graph runtime rewrites and fuses nothing, so each
  *                                operator is a step of its own. That is slow, and serves to check a result.
+ *   lower_precision        bool  True: float32 linear layers may round their weights to bfloat16, and their inputs too,
+ *                                where the CPU is faster so. Sums stay float32. Off by default.
  *   float16_cache          bool  Programs only. True: a float32 KV cache is stored in float16, which halves its memory
  *                                and the time to read it. Off by default.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export

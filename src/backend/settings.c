@@ -25,6 +25,7 @@ static const setting table[] = {
     SETTING(force_in_tree_kernel, BOOL, 0, 1),
     SETTING(use_winograd, BOOL, 0, 1),
     SETTING(optimize, BOOL, 0, 1),
+    SETTING(lower_precision, BOOL, 0, 1),
     SETTING(float16_cache, BOOL, 0, 1),
     SETTING(share_state, BOOL, 0, 1),
     SETTING(seed, INT, XGR_NO_SEED, INT64_MAX),
@@ -117,13 +118,16 @@ xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
   if (settings->seed != XGR_NO_SEED) {
     xgr_digest_add_int(&seed, settings->seed);
   }
+  const xgr_cpu_features cpu = xgr_cpu_detect();
   return (xgr_plan_options){
       .seed = seed,
-      .target = {.cpu = xgr_cpu_detect(),
+      .target = {.cpu = cpu,
                  .prefers_in_tree = settings->prefer_in_tree_kernel || settings->force_in_tree_kernel,
                  .forces_products = settings->force_in_tree_kernel,
                  .avoids_winograd = !settings->use_winograd,
                  .has_float16_caches = settings->float16_cache,
+                 .lowers_precision = settings->lower_precision,
+                 .multiplies_bfloat16 = settings->lower_precision && xgr_cpu_has(cpu, XGR_CPU_FAST_BF16),
                  .is_literal = !settings->optimize}};
 }
 

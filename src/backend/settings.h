@@ -16,6 +16,7 @@ typedef struct xgr_settings {
   bool force_in_tree_kernel;
   bool use_winograd;
   bool optimize;
+  bool lower_precision;
   bool float16_cache;
   bool share_state;
   int64_t seed;

@@ -12,7 +12,9 @@ typedef struct xgr_target {
   bool forces_products; /* Ours are used even where they have not been timed against XNNPACK's. */
   bool avoids_winograd;
   bool has_float16_caches;
-  bool is_literal; /* Nothing is rewritten or fused: each node runs as it was decoded. */
+  bool lowers_precision;    /* Float32 weights may be rounded to bfloat16. */
+  bool multiplies_bfloat16; /* So may the rows that they multiply. */
+  bool is_literal;          /* Nothing is rewritten or fused: each node runs as it was decoded. */
 } xgr_target;
 
 /* Whether to bring the graph into the forms that only in-tree kernels take, and to offer them nodes first. */

@@ -39,6 +39,7 @@ static const char help[] =
     "      prefer_in_tree_kernel     true (default), or false to give XNNPACK all that it can run\n"
     "      force_in_tree_kernel      true to use xgr's matrix products on any CPU\n"
     "      use_winograd              true (default), or false for smaller weights and direct arithmetic\n"
+    "      lower_precision           true to let float32 linear layers round to bfloat16 where that is faster\n"
     "      optimize                  true (default), or false to rewrite and fuse nothing\n"
     "      packed_cache_path         a file that keeps the packed weights, for a faster next load\n"
     "\n"

@@ -18,7 +18,7 @@ enum {
 };
 
 /* A strip's part of `b` stays in the first-level cache if the depth is small. Otherwise a tile's rows of `a` do. */
-enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2, HALF_TILE_DEPTH = 224 };
+enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2, LONE_ROW_TILES = 256, HALF_TILE_DEPTH = 224 };
 
 /* All the rows of a few panels, of which the last may be a part, over one block of the depth. */
 typedef struct strip {
@@ -145,11 +145,39 @@ XGR_INLINE void fetch_outputs(size_t rows, const strip* s, size_t row, size_t co
   }
 }
 
+/* One row uses each weight once, so it is bound by reading them. Several streams are read faster than one, and fetching
+ * would only compete with them. Returns how many columns it has made. */
+static size_t multiply_lone_row(const strip* s) {
+  enum { SUMS = 8, WIDTH = SUMS * XGR_LANES };
+  xgr_output_f32 out = s->out;
+  out.bias = NULL;
+  size_t column = 0;
+  for (; s->out_step == XGR_LANES && column + WIDTH <= s->columns; column += WIDTH) {
+    xgr_floats sums[SUMS];
+    XGR_UNROLLED for (size_t v = 0; v < SUMS; v++) {
+      sums[v] = s->out.bias != NULL ? xgr_load(s->out.bias + column + v * XGR_LANES) : xgr_splat(0);
+    }
+    for (const xgr_gemm_run* run = s->runs; run < s->runs_end; run++) {
+      const float* b = s->b + column / COLUMNS * s->panel_stride + run->b * COLUMNS;
+      for (size_t k = run->a; k < run->a + s->run_depth; k++, b += COLUMNS) {
+        XGR_UNROLLED for (size_t v = 0; v < SUMS; v++) {
+          sums[v] = xgr_fma(xgr_splat(s->a[k]),
+                            xgr_load(b + v / PANEL_VECTORS * s->panel_stride + v % PANEL_VECTORS * XGR_LANES), sums[v]);
+        }
+      }
+    }
+    XGR_UNROLLED for (size_t v = 0; v < SUMS; v++) {
+      xgr_store_sums(&out, 0, column + v * XGR_LANES, XGR_LANES, sums[v]);
+    }
+  }
+  return column;
+}
+
 XGR_INLINE void multiply_tiles(size_t rows, const strip* s, size_t row) {
   const float* a[ROWS];
   XGR_UNROLLED for (size_t r = 0; r < rows; r++) { a[r] = s->a + (row + r) * s->a_stride; }
-  const float* b = s->b;
-  size_t column = 0;
+  size_t column = rows == 1 && s->rows == 1 && XGR_LANES >= 8 ? multiply_lone_row(s) : 0;
+  const float* b = s->b + column / COLUMNS * s->panel_stride;
   for (; column + TILE_COLUMNS - XGR_LANES < s->columns; column += TILE_COLUMNS) {
     fetch_outputs(rows, s, row, column);
     multiply_tile(rows, VECTORS, s, a, b, row, column);
@@ -257,7 +285,9 @@ static void multiply_block(const xgr_gemm_f32* p, const block* part) {
   const size_t depth = part->run_count * part->run_depth;
   const xgr_output_f32 out = xgr_output_of_block(&p->out, part->is_first, part->is_last);
   const size_t whole_columns = IS_WIDE || p->columns % (COLUMNS / 2) == 0 ? p->columns : p->columns / COLUMNS * COLUMNS;
-  const size_t width = xgr_max_size(STRIP_FLOATS / TILE_COLUMNS / xgr_max_size(depth, 1), FEWEST_TILES) * TILE_COLUMNS;
+  const size_t width =
+      xgr_max_size(STRIP_FLOATS / TILE_COLUMNS / xgr_max_size(depth, 1), p->rows > 1 ? FEWEST_TILES : LONE_ROW_TILES) *
+      TILE_COLUMNS;
   const size_t turn_size = UNROLL * (part->told != NULL ? part->told->row_size : COLUMNS * sizeof(float));
   strip s = {.rows = p->rows,
              .depth = depth,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/floats.h"
+
 enum { COLUMNS = XGR_GEMM_COLUMNS, WORD = sizeof(uint32_t) };
 
 static size_t words_of(const xgr_stretch_form* form, size_t count) {
@@ -16,7 +18,9 @@ xgr_narrow_layout xgr_narrow_layout_of(const xgr_array* weight, size_t depth) {
   const xgr_storage* storage = xgr_array_storage(weight);
   xgr_narrow_layout layout = {
       .depth = depth,
-      .halves = storage != NULL ? XGR_DTYPE_NONE : weight->dtype,
+      .halves = storage != NULL                ? XGR_DTYPE_NONE
+                : weight->dtype == XGR_FLOAT16 ? XGR_FLOAT16
+                                               : XGR_BFLOAT16,
       .form = storage != NULL ? storage->form : (xgr_stretch_form){.bits = 16, .group = XGR_STRETCH}};
   layout.stretch_size = stretch_size(&layout.form, XGR_STRETCH);
   layout.panel_size = depth / XGR_STRETCH * layout.stretch_size + stretch_size(&layout.form, depth % XGR_STRETCH);
@@ -59,14 +63,15 @@ static void pack_levels(const xgr_narrow_layout* layout, const xgr_array* weight
   }
 }
 
-static void pack_halves(const xgr_narrow_layout* layout, const uint16_t* first, size_t depth_stride,
+static void pack_halves(const xgr_narrow_layout* layout, const xgr_array* weight, size_t first, size_t depth_stride,
                         size_t column_stride, size_t columns, uint16_t* panel) {
+  const void* from = weight->data;
+  const bool rounds = weight->dtype == XGR_FLOAT32;
   const size_t odd = layout->halves == XGR_BFLOAT16;
   for (size_t k = 0; k < layout->depth; k++) {
-    const uint16_t* from = first + k * depth_stride;
     uint16_t* to = panel + (k & ~odd) * COLUMNS + (k & odd);
-    for (size_t lane = 0; lane < columns; lane++) {
-      to[lane << odd] = from[lane * column_stride];
+    for (size_t lane = 0, at = first + k * depth_stride; lane < columns; lane++, at += column_stride) {
+      to[lane << odd] = rounds ? xgr_to_bfloat16(((const float*)from)[at]) : ((const uint16_t*)from)[at];
     }
   }
 }
@@ -81,6 +86,6 @@ void xgr_pack_narrow_panel(const xgr_narrow_layout* layout, const xgr_array* wei
     return;
   }
   const size_t column_stride = input_major ? 1 : layout->depth;
-  pack_halves(layout, (const uint16_t*)weight->data + column * column_stride, input_major ? all_columns : 1,
-              column_stride, columns, (uint16_t*)panel);
+  pack_halves(layout, weight, column * column_stride, input_major ? all_columns : 1, column_stride, columns,
+              (uint16_t*)panel);
 }

@@ -29,6 +29,7 @@ static inline bool xgr_can_pack_narrow(const xgr_array* weight, bool input_major
                          : xgr_dtype_is_half(weight->dtype);
 }
 
+/* A weight of float32 is rounded to bfloat16. */
 xgr_narrow_layout xgr_narrow_layout_of(const xgr_array* weight, size_t depth);
 
 /* Where a table starts in a stretch of `count` weights. The chunks follow as XGR_TABLE_COUNT. */

@@ -18,6 +18,7 @@ static const struct {
 } kernels[] = {
     {&xgr_op_linear, &xgr_linear_int4_kernel},
     {&xgr_op_linear, &xgr_linear_i8_kernel},
+    {&xgr_op_linear, &xgr_linear_pairs_kernel},
     {&xgr_op_linear, &xgr_linear_narrow_kernel},
     {&xgr_op_linear, &xgr_linear_f32_kernel},
     {&xgr_op_matmul, &xgr_matmul_f32_kernel},

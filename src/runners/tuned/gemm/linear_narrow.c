@@ -10,11 +10,19 @@ enum { BAND_COLUMNS = 64 * XGR_GEMM_COLUMNS };
 
 static bool is_input_major(const xgr_call* call) { return ((const xgr_linear_params*)call->params)->input_major; }
 
+/* Only a product that is bound by reading its weights gains from smaller ones. Rows that are not known may be few. */
+static bool rounds_weight(const xgr_call* call, const xgr_target* target) {
+  enum { MOST_ROWS = 8 };
+  const xgr_shape* input = &call->inputs[0]->shape;
+  return target->lowers_precision && call->inputs[XGR_WEIGHT]->dtype == XGR_FLOAT32 &&
+         (target->multiplies_bfloat16 || xgr_shape_product(input, 0, input->rank - 1) <= MOST_ROWS);
+}
+
 static const char* declines(const xgr_call* call, const xgr_target* target) {
-  (void)target;
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_array* bias = xgr_call_input(call, XGR_BIAS);
-  if (!weight->is_constant || xgr_array_count(weight) == 0 || !xgr_can_pack_narrow(weight, is_input_major(call))) {
+  if (!weight->is_constant || xgr_array_count(weight) == 0 ||
+      !(xgr_can_pack_narrow(weight, is_input_major(call)) || rounds_weight(call, target))) {
     return "the weight is not a constant of halves, or of levels in groups of 16";
   }
   return call->inputs[0]->dtype == XGR_FLOAT32 && call->outputs[0]->dtype == XGR_FLOAT32 &&

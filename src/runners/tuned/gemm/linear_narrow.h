@@ -4,6 +4,6 @@
 #include "ir/kernel.h"
 
 /* For a linear in float32 whose constant weight is halves, or is in a storage format. It stays that small. */
-extern const xgr_kernel xgr_linear_narrow_kernel;
+extern const xgr_kernel xgr_linear_narrow_kernel, xgr_linear_pairs_kernel;
 
 #endif
