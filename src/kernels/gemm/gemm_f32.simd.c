@@ -20,6 +20,8 @@ enum {
 /* A strip's part of `b` stays in the first-level cache if the depth is small. Otherwise a tile's rows of `a` do. */
 enum { STRIP_FLOATS = 4096, FEWEST_TILES = 2, LONE_ROW_TILES = 256, HALF_TILE_DEPTH = 224 };
 
+enum { FUNCTION_FLOATS = 768 }; /* Fewer do not repay interpreting the function. */
+
 /* All the rows of a few panels, of which the last may be a part, over one block of the depth. */
 typedef struct strip {
   size_t rows, columns, depth; /* The last is of all the runs. */
@@ -72,10 +74,11 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
 
 #else
 
-/* Half a tile would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. */
+/* Half a panel would wait on its own sums, so it keeps the odd steps of the depth in the other half of the tile. A
+ * whole one never does, or its result would depend on how threads share the columns. */
 XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* panel,
                          size_t column, tile sums) {
-  const size_t spare = 2 * vectors <= VECTORS ? vectors : 0;
+  const size_t spare = 2 * vectors <= PANEL_VECTORS ? vectors : 0;
   const size_t vector_stride = IS_WIDE ? s->panel_stride : XGR_LANES;
   const size_t step = s->fetch_step;
   const size_t upcoming_stride = s->upcoming_stride;
@@ -87,7 +90,8 @@ XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const floa
     const float* b = panel + run->b * COLUMNS;
     const size_t end = run->a + s->run_depth;
     size_t k = run->a;
-    for (; k + UNROLL <= end; k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
+    for (const size_t stop = end - s->run_depth % UNROLL; k != stop;
+         k += UNROLL, b += (size_t)UNROLL * COLUMNS, upcoming += step) {
       XGR_UNROLLED for (size_t v = 0; v < vectors; v += PANEL_VECTORS) {
         xgr_fetch(upcoming + v / PANEL_VECTORS * upcoming_stride);
       }
@@ -231,12 +235,15 @@ static void multiply_rows(size_t rows, const strip* s, size_t row) {
 }
 
 static void multiply_strip(strip s) {
-  for (size_t row = 0; row < s.rows;) {
+  for (size_t row = 0, finished = 0; row < s.rows;) {
     const size_t rows = next_tile_rows(s.rows - row);
     multiply_rows(rows, &s, row);
-    xgr_apply_function(&s.out, row, rows, s.columns);
     s.upcoming += s.depth / UNROLL * s.fetch_step;
     row += rows;
+    if (row == s.rows || (row - finished) * s.columns >= FUNCTION_FLOATS) {
+      xgr_apply_function(&s.out, finished, row - finished, s.columns);
+      finished = row;
+    }
   }
 }
 

@@ -151,8 +151,8 @@ XGR_INLINE xgr_floats xgr_load_first(const float* from, size_t count, float fill
 /* sums + a b, for a tile that fills the registers. Left to itself GCC moves the sums from one register to another,
  * which costs a tenth of the speed. */
 XGR_INLINE xgr_floats xgr_add_product(xgr_floats sums, xgr_floats a, xgr_floats b) {
-#if XGR_SIMD_AVX2
-  __asm__ volatile("vfmadd231ps %1, %2, %0" : "+x"(sums) : "x"(a), "x"(b));
+#if XGR_SIMD_AVX2 || XGR_SIMD_AVX512
+  __asm__ volatile("vfmadd231ps %1, %2, %0" : "+v"(sums) : "v"(a), "v"(b));
   return sums;
 #elif XGR_SIMD_NEON
   __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sums) : "w"(a), "w"(b));
