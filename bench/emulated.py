@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Program:
 
 
 def _prepare() -> list[Program]:
-    """Builds the programs. The first is xgr."""
+    """Builds the programs. The first is xgr, and the second ExecuTorch."""
     folders = subprocess.run([ROOT / "scripts" / "emulated-peers"], stdout=subprocess.PIPE, text=True, check=True)
     executorch, onnxruntime = map(Path, folders.stdout.splitlines())
     library = next(onnxruntime.glob("libonnxruntime.so.*"))
@@ -82,40 +83,41 @@ def _make_root(root: Path, cpu: Cpu) -> None:
     (root / "proc" / "cpuinfo").write_text("".join(f"{key}\t: {value}\n" for key, value in fields.items()))
 
 
-def _count(program: Program, model: Model, cpu: Cpu) -> list[Block]:
-    kept = model.folder / f"{program.version or 'xgr'}.{cpu.name}.blocks"
-    if program.version and kept.exists():
-        return blocks.read(kept)
+class Count(NamedTuple):
+    blocks: list[Block]
+    is_right: bool
+
+
+def _run(program: Program, model: Model, cpu: Cpu, kept: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _make_root(Path(folder), cpu)
-        counts = Path(folder, "counts")
         call = ["--method", model.method, *(word for path in model.arrays("input") for word in ("--input", str(path)))]
-        command = ["qemu-aarch64", "-L", folder, "-cpu", cpu.qemu]
-        command += ["-plugin", f"{_COUNTER},out={counts}", *program.words, "run", str(model.folder / program.file)]
-        command += ["--threads", "1", *call, "--output-dir", f"{folder}/1", "--then", *call]
-        output_of([*command, "--output-dir", f"{folder}/2"], {"ORT_DISABLE_TELEMETRY": "1"})
-        accuracy.check(model, [np.load(path) for path in sorted(Path(folder, "2").iterdir())])
-        shutil.move(counts, kept)
-    return blocks.read(kept)
+        command = ["qemu-aarch64", "-L", folder, "-cpu", cpu.qemu, "-plugin", f"{_COUNTER},out={folder}/counts"]
+        command += [*program.words, "run", str(model.folder / program.file), "--threads", "1"]
+        command += [*call, "--output-dir", f"{folder}/1", "--then", *call, "--output-dir", f"{folder}/2"]
+        output_of(command, {"ORT_DISABLE_TELEMETRY": "1"})
+        shutil.move(Path(folder, "2", "output_0.npy"), kept.with_suffix(".npy"))
+        shutil.move(Path(folder, "counts"), kept)
 
 
-def _compete(programs: Sequence[Program], model: Model, cpu: Cpu) -> dict[str, list[Block] | Failure]:
-    results: dict[str, list[Block] | Failure] = {}
-    for program in programs:
-        if program.file in model.files and not (program.version and (model.whole_graph or model.llm_kernels)):
-            print(f"  {model.name}, {program.title}, {cpu.name}", file=sys.stderr)
-            try:
-                results[program.title] = _count(program, model, cpu)
-            except Failure as failure:
-                print(f"    {failure.status}: {failure}", file=sys.stderr)
-                results[program.title] = failure
-    return results
+def _count(program: Program, model: Model, cpu: Cpu) -> Count | None:
+    """None if the program does not take the model, or fails."""
+    if program.file not in model.files or (program.version and (model.whole_graph or model.llm_kernels)):
+        return None
+    print(f"  {model.name}, {program.title}, {cpu.name}", file=sys.stderr)
+    kept = model.folder / f"{program.version or 'xgr'}.{cpu.name}.blocks"
+    try:
+        if not (program.version and kept.exists()):
+            _run(program, model, cpu, kept)
+        accuracy.check(model, [np.load(kept.with_suffix(".npy"))])
+    except Failure as failure:
+        print(f"    {failure.status}: {failure}", file=sys.stderr)
+        return Count(blocks.read(kept), False) if failure.status == "wrong" else None
+    return Count(blocks.read(kept), True)
 
 
-def _cell(result: list[Block] | Failure | None) -> str:
-    if isinstance(result, list):
-        return f"{blocks.instructions(result) / 1e6:.1f}"
-    return result.status if result else ""
+def _cell(count: Count | None) -> str:
+    return f"{blocks.instructions(count.blocks) / 1e6:.1f}{'' if count.is_right else ', wrong'}" if count else ""
 
 
 def _ratios(ours: list[Block], theirs: list[Block], cpu: Cpu) -> list[float]:
@@ -140,15 +142,14 @@ def _report(programs: Sequence[Program], models: Sequence[Model], cpu: Cpu) -> b
     """Returns whether xgr gave every answer, and gave it right."""
     rows, all_ratios, counted = [], [], []
     for model in models:
-        results = _compete(programs, model, cpu)
-        ours, theirs = results["xgr"], results.get("ExecuTorch")
+        ours, theirs, *_ = counts = [_count(program, model, cpu) for program in programs]
         ratios = ["", ""]
-        if isinstance(ours, list):
-            counted.append(ours)
-            if isinstance(theirs, list):
-                all_ratios.append(_ratios(ours, theirs, cpu))
+        if ours and ours.is_right:
+            counted.append(ours.blocks)
+            if theirs:
+                all_ratios.append(_ratios(ours.blocks, theirs.blocks, cpu))
                 ratios = [f"{ratio:.2f}" for ratio in all_ratios[-1]]
-        rows.append([model.title, *(_cell(results.get(program.title)) for program in programs), *ratios])
+        rows.append([model.title, *map(_cell, counts), *ratios])
     if all_ratios:
         means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*all_ratios, strict=True)]
         rows.append(["Geometric mean", *("" for _ in programs), *means])

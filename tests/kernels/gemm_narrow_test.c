@@ -88,7 +88,10 @@ static void check_product(xgr_cpu_features cpu, const weights* w, size_t rows, s
       sum += term;
       magnitude += fabs(term);
     }
-    xgr_expect_output(&p.out, i / columns, i % columns, sum, sqrt((double)depth) * 0x1p-24 * magnitude);
+    /* Digits have a bound of their own. The floats are within 1, and fill_row's weights within 3 (2^bits + 5). */
+    const bool has_digits = xgr_cpu_has(cpu, XGR_CPU_NEON_DOT) && rows <= 2 && layout.halves == XGR_DTYPE_NONE;
+    const double of_a_term = has_digits ? 0x1p-21 * 3 * ((1 << layout.form.bits) + 5) : 0;
+    xgr_expect_output(&p.out, i / columns, i % columns, sum, sqrt((double)depth) * (0x1p-24 * magnitude + of_a_term));
   }
   xgr_release_floats();
 }
@@ -123,6 +126,46 @@ static void levels_of_every_width_and_table_are_right_and_stay_in_bounds(void** 
   }
 }
 
+static void a_few_deep_rows_are_right(void** state) {
+  (void)state;
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (uint32_t i = 0; i < 8; i++) {
+      weights w;
+      make_levels(&w, 19, 4128 + i / 4 * 4096, 32, 4 + i % 2, i + 3);
+      check_product(*cpu, &w, 1 + i % 2, 19, 4128 + i / 4 * 4096, 5 * i);
+    }
+  }
+}
+
+/* One float is far from the others in each way. Its weights are all 3, and those of the others 1. */
+static void one_row_takes_floats_of_any_size(void** state) {
+  (void)state;
+  enum { DEPTH = 4160, FAR = 4100 };
+  static const float far[][2] = {{INFINITY, 1}, {NAN, 1}, {-0x1p120F, 1}, {0x1p-120F, 0}, {0x1.fffffep0F, 0}, {0, 0}};
+  const xgr_storage storage = xgr_affine_storage(DEPTH, DEPTH, 4, 0, (xgr_dtype[XGR_TABLE_COUNT]){0});
+  xgr_array array = xgr_array_make(XGR_UINT8, SHAPE(1, DEPTH), NULL);
+  array.quantization = &storage.quantization;
+  array.data = memset(guarded_bytes(xgr_array_size(&array)), 0x11, xgr_array_size(&array));
+  ((uint8_t*)array.data)[xgr_affine_offset(&storage, DEPTH, XGR_TABLE_COUNT) + FAR / 2] = 0x13;
+  const xgr_narrow_layout layout = xgr_narrow_layout_of(&array, DEPTH);
+  uint8_t* panel = guarded_bytes(layout.panel_size);
+  xgr_pack_narrow_panel(&layout, &array, false, 0, panel);
+  float* x = xgr_guarded_floats(DEPTH);
+  XGR_FOR_EACH_VARIANT(cpu) {
+    for (size_t i = 0; i < XGR_COUNT_OF(far); i++) {
+      for (size_t k = 0; k < DEPTH; k++) {
+        x[k] = far[i][k != FAR];
+      }
+      float sum = 0;
+      const xgr_gemm_narrow p = {&layout, 1, 1, x, panel, {.data = &sum, .stride = 1, .residual = &sum}};
+      xgr_gemm_narrow_kernels_for(*cpu)->multiply_few(&p);
+      const float expected = 3 * far[i][0] + (DEPTH - 1) * far[i][1];
+      assert_true(isnan(expected) ? isnan(sum) : sum == expected || fabsf(sum / expected - 1) <= 0x1p-21F);
+    }
+  }
+  xgr_release_floats();
+}
+
 static void plain_kernels_read_the_same_numbers(void** state) {
   (void)state;
   for (uint32_t i = 0; i < 63; i++) {
@@ -144,6 +187,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(halves_of_odd_sizes_are_right_and_stay_in_bounds),
       cmocka_unit_test(levels_of_every_width_and_table_are_right_and_stay_in_bounds),
+      cmocka_unit_test(a_few_deep_rows_are_right),
+      cmocka_unit_test(one_row_takes_floats_of_any_size),
       cmocka_unit_test(plain_kernels_read_the_same_numbers),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

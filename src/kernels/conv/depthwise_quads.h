@@ -1,4 +1,4 @@
-/* The int8 depthwise convolution, for CPUs with a dot product of bytes. A *quad* is one channel of one column in four
+/* The int8 depthwise convolution, for CPUs with VNNI. A *quad* is one channel of one column in four
  * lines of the window, so a 3x3 window takes three products. The sums are exact, and the result is the level of
  * sum * scale + bias, as in kernels/conv/depthwise_i8.h. */
 #ifndef XGR_KERNELS_CONV_DEPTHWISE_QUADS_H

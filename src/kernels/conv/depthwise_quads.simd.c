@@ -5,7 +5,7 @@
 #include "core/numbers.h"
 #include "kernels/vector/quads.h"
 
-#if XGR_SIMD_VNNI || (XGR_SIMD_NEON && defined(__ARM_FEATURE_DOTPROD))
+#if XGR_SIMD_VNNI
 
 #include "kernels/vector/slabs.h"
 

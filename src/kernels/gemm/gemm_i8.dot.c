@@ -89,7 +89,7 @@ static void prepare(const xgr_rows_i8* rows, void* prepared) {
 
 /* The rows of one panel. */
 typedef struct strip {
-  tile starts; /* What takes the rows' zero points off their sums, as pairs. */
+  xgr_words starts[2][VECTORS]; /* Of the sums, as pairs. They take off a zero point that all rows have. */
   const xgr_gemm_i8* product;
   const xgr_panel_i8* panel;
   size_t column, columns;
@@ -97,16 +97,16 @@ typedef struct strip {
   bool is_plain;   /* It makes a whole panel of levels, with no residual. */
 } strip;
 
-static void set_starts(strip* s, const tile_header* header, size_t rows) {
-  const uint32_t base = s->is_carried ? XGR_CARRIER_BITS : 0;
-  for (size_t r = 0; r < rows; r += 2) {
-    const xgr_row_quantization* second = &header->quantizations[r + 1 < rows ? r + 1 : r];
-    EACH_VECTOR {
-      const xgr_unsigned_words sums = (xgr_unsigned_words)xgr_load_words(s->panel->sums + v * XGR_LANES);
-      s->starts[r][v] = (xgr_words)(base - sums * (uint32_t)header->quantizations[r].zero_point);
-      s->starts[r + 1][v] = (xgr_words)(base - sums * (uint32_t)second->zero_point);
-      xgr_swap_pair_form(&s->starts[r][v], &s->starts[r + 1][v]);
-    }
+XGR_INLINE xgr_words less_zero_point(xgr_words sums, const xgr_panel_i8* panel, size_t vector, int32_t zero_point) {
+  const xgr_unsigned_words of_weights = (xgr_unsigned_words)xgr_load_words(panel->sums + vector * XGR_LANES);
+  return (xgr_words)((xgr_unsigned_words)sums - of_weights * (uint32_t)zero_point);
+}
+
+static void set_starts(strip* s, int32_t zero_point) {
+  EACH_VECTOR {
+    s->starts[0][v] = s->starts[1][v] =
+        less_zero_point(vdupq_n_s32(s->is_carried ? XGR_CARRIER_BITS : 0), s->panel, v, zero_point);
+    xgr_swap_pair_form(&s->starts[0][v], &s->starts[1][v]);
   }
 }
 
@@ -129,12 +129,11 @@ XGR_INLINE const char* add_half(size_t rows, const xgr_words* a, size_t half, co
 
 XGR_INLINE void sum_tile(size_t rows, const strip* s, const char* pairs, size_t depth, tile sums) {
   const char* b = (const char*)s->panel->quads;
-  const void* starts = s->starts;
   xgr_words a[ROWS];
   xgr_order_memory();
   EACH_ROW {
-    XGR_LOAD_TWO_AND_STEP(sums[r][0], sums[r][1], starts, PAIR_SIZE);
-    XGR_LOAD_TWO_AND_STEP(sums[r][2], sums[r][3], starts, PAIR_SIZE);
+    XGR_LOAD_TWO_AT(sums[r][0], sums[r][1], s->starts[r % 2], 0);
+    XGR_LOAD_TWO_AT(sums[r][2], sums[r][3], s->starts[r % 2], PAIR_SIZE);
   }
   const size_t halves = xgr_divide_up(depth, STEP / 2);
   for (size_t left = halves / 2; left > 0; left--) {
@@ -223,13 +222,16 @@ XGR_INLINE void write_plain_levels(size_t rows, const strip* s, size_t row, floa
 
 /* It computes `rows` rows, and writes `count`. */
 XGR_INLINE void multiply_tile(size_t rows, strip* s, const tile_header* header, size_t row, size_t count) {
-  if (row == 0 || !header->is_uniform) {
-    set_starts(s, header, count);
-  }
   tile sums;
   sum_tile(rows, s, (const char*)header + count * HEADER_ROW_SIZE, s->product->depth, sums);
   EACH_PAIR {
     EACH_VECTOR { xgr_swap_pair_form(&sums[r][v], &sums[r + 1][v]); }
+  }
+  if (!header->is_uniform) {
+    EACH_ROW {
+      const int32_t zero_point = header->quantizations[r < count ? r : 0].zero_point;
+      EACH_VECTOR { sums[r][v] = less_zero_point(sums[r][v], s->panel, v, zero_point); }
+    }
   }
   float_tile floats;
   if (s->is_carried) {
@@ -283,6 +285,7 @@ static __attribute__((noinline)) void multiply_strip(strip* s) {
 }
 
 static void multiply(const xgr_gemm_i8* product) {
+  const tile_header* first = product->prepared;
   strip s;
   s.product = product;
   s.is_carried = product->depth <= XGR_MOST_CARRIED_PRODUCTS;
@@ -290,6 +293,7 @@ static void multiply(const xgr_gemm_i8* product) {
     s.panel = (const void*)((const char*)product->panels + s.column / COLUMNS * xgr_panel_i8_size(product->depth));
     s.columns = xgr_min_size(product->columns - s.column, COLUMNS);
     s.is_plain = product->levels.data != NULL && product->levels.residual.data == NULL && s.columns == COLUMNS;
+    set_starts(&s, first->is_uniform ? first->quantizations->zero_point : 0);
     multiply_strip(&s);
   }
   xgr_apply_function(&product->floats, 0, product->rows, product->columns);

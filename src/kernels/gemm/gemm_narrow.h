@@ -1,7 +1,10 @@
 /* The product of float32 rows and narrow weights, which are widened to float32 just before they are used.
  *
  * Halves are widened exactly. A level becomes level * scale + (offset - zero * scale), so it is off by at most 2^-23 of
- * the largest weight that its group could have. The sums have the error of the float32 product. */
+ * the largest weight that its group could have. The sums have the error of the float32 product.
+ *
+ * With Arm's dot product a few rows are not widened. A term is then off by at most 2^-21 of that weight times the
+ * largest of the row's 32 floats around it. */
 #ifndef XGR_KERNELS_GEMM_GEMM_NARROW_H
 #define XGR_KERNELS_GEMM_GEMM_NARROW_H
 
@@ -26,7 +29,7 @@ typedef struct xgr_gemm_narrow_kernels {
   void (*multiply_many)(const xgr_gemm_narrow* product, float* scratch, const xgr_gemm_f32_kernels* wide);
 } xgr_gemm_narrow_kernels;
 
-XGR_WIDE_VARIANTS(xgr_gemm_narrow_kernels)
+XGR_BYTE_VARIANTS(xgr_gemm_narrow_kernels)
 
 /* The most that are better widened in registers. */
 enum { XGR_NARROW_FEW_ROWS = 2 };

@@ -2,12 +2,18 @@
 
 #include "kernels/gemm/vector_output.h"
 #include "kernels/vector/halves.h"
+#if XGR_SIMD_DOT
+#include "kernels/gemm/neon_digits.h"
+#elif XGR_SIMD_NEON
+#include "kernels/vector/neon_tiles.h"
+#endif
 
 enum {
   COLUMNS = XGR_GEMM_COLUMNS,
   CHUNK = XGR_NARROW_CHUNK,
   PART = XGR_SMALLEST_NARROW_GROUP, /* Of a chunk: it has one scale. */
   LINE = XGR_NARROW_LINE,
+  VECTORS = COLUMNS / XGR_LANES,
   SUMS = 4,
   FETCH_DISTANCE = 4096
 };
@@ -122,8 +128,35 @@ XGR_INLINE xgr_floats weight_at(size_t encoding, const uint8_t* chunk, size_t k,
   return xgr_fma(level_at(encoding, chunk, k, lane), line.scale, line.offset);
 }
 
+#if XGR_SIMD_NEON
+/* A whole row of the panel takes each float of `x` by lane. */
+XGR_INLINE void add_products_of_halves(size_t encoding, const stretch* s, const float* x, float* totals) {
+  xgr_floats sums[2][VECTORS];
+  memcpy(sums, totals, sizeof sums);
+  const uint8_t* from = s->chunks;
+  for (const float* end = x + s->chunk_count * CHUNK; x < end; x += XGR_LANES, from += (size_t)2 * LINE) {
+    const xgr_floats lanes = xgr_load(x);
+    XGR_UNROLLED for (size_t i = 0; i < (size_t)XGR_LANES * VECTORS; i++) {
+      const size_t k = i / VECTORS;
+      const float16x8_t halves = (float16x8_t)word_at(from, 0, i / 2 * XGR_LANES);
+      const xgr_floats widened = i % 2 == 0 ? vcvt_f32_f16(vget_low_f16(halves)) : vcvt_high_f32_f16(halves);
+      const xgr_floats weights =
+          encoding == FLOAT16 ? widened : weight_at(encoding, from, k, i % VECTORS * XGR_LANES, (line_of_levels){0});
+      sums[k % 2][i % VECTORS] = xgr_add_lane_product(sums[k % 2][i % VECTORS], weights, lanes, k);
+    }
+  }
+  memcpy(totals, sums, sizeof sums);
+}
+#endif
+
 /* `x` has whole chunks. `totals` is [SUMS][COLUMNS]. */
 XGR_INLINE void add_products(size_t encoding, const stretch* s, const float* x, float* totals) {
+#if XGR_SIMD_NEON
+  if (encoding >= FLOAT16) {
+    add_products_of_halves(encoding, s, x, totals);
+    return;
+  }
+#endif
   const uint8_t* chunk = s->chunks;
   for (size_t c = 0; c < s->chunk_count; c++, chunk += chunk_size(encoding), x += CHUNK) {
     XGR_UNROLLED for (size_t i = 0; i < chunk_size(encoding); i += LINE) {
@@ -194,10 +227,106 @@ static void multiply_row(reader* r, const uint8_t* panel, const float* x, const 
   }
 }
 
+#if XGR_SIMD_DOT
+
+enum { DIGIT_DEPTH = 16 * XGR_STRETCH };
+
+XGR_INLINE void add_digit_products(size_t bits, const stretch* s, const xgr_digit_chunk* digits, xgr_floats* totals) {
+  xgr_floats sums[VECTORS];
+  memcpy(sums, totals, sizeof sums);
+  const uint8_t* chunk = s->chunks;
+#define ADD_PARTS(first, end)                                                                                         \
+  XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) {                                                                 \
+    const line_of_levels line = line_of(bits, s, c * CHUNK + (size_t)(first)*PART, v * XGR_LANES);                    \
+    sums[v] = xgr_add_digit_products(bits, first, end, chunk + v * sizeof *sums, digits + c, line.scale, line.offset, \
+                                     sums[v]);                                                                        \
+  }
+  for (size_t c = 0; s->group_shift > 0 && c < s->chunk_count; c++, chunk += chunk_size(bits)) {
+    ADD_PARTS(0, 2)
+  }
+  for (size_t c = 0; s->group_shift == 0 && c < s->chunk_count; c++, chunk += chunk_size(bits)) {
+    ADD_PARTS(0, 1)
+    ADD_PARTS(1, 2)
+  }
+#undef ADD_PARTS
+  memcpy(totals, sums, sizeof sums);
+}
+
+static __attribute__((noinline)) void add_stretch_of_digits(size_t given_bits, const stretch* s,
+                                                            const xgr_digit_chunk* digits, xgr_floats* totals) {
+  XGR_UNROLLED for (size_t bits = 2; bits <= 8; bits++) {
+    if (bits == given_bits) {
+      add_digit_products(bits, s, digits, totals);
+    }
+  }
+}
+
+static bool make_digits(size_t bits, const float* x, size_t count, xgr_digit_chunk* digits) {
+  const uint8x16_t order = xgr_digit_order(bits);
+  bool fits = true;
+  for (size_t k = 0; fits && k < count; k += CHUNK) {
+    float padded[CHUNK];
+    const float* from =
+        count - k >= CHUNK ? x + k : memcpy(memset(padded, 0, sizeof padded), x + k, (count - k) * sizeof *x);
+    fits = xgr_make_digits(from, order, digits + k / CHUNK);
+  }
+  return fits;
+}
+
+/* Does all but the function. False, with nothing written, for a row that digits cannot hold. */
+static bool multiply_row_of_digits(reader* r, const xgr_gemm_narrow* p, size_t row) {
+  const xgr_narrow_layout* layout = p->layout;
+  const float* x = p->a + row * layout->depth;
+  xgr_digit_chunk digits[DIGIT_DEPTH / CHUNK];
+  for (size_t first = (layout->depth - 1) / DIGIT_DEPTH * DIGIT_DEPTH + DIGIT_DEPTH; first > 0;) {
+    first -= DIGIT_DEPTH;
+    if (!make_digits(layout->form.bits, x + first, xgr_min_size(layout->depth - first, DIGIT_DEPTH), digits)) {
+      return false;
+    }
+  }
+  for (size_t first = 0; first < layout->depth; first += DIGIT_DEPTH) {
+    const size_t count = xgr_min_size(layout->depth - first, DIGIT_DEPTH);
+    const xgr_output_f32 out = xgr_output_of_block(&p->out, first == 0, first + count == layout->depth);
+    if (first > 0) { /* The check above went backwards, and so left the first block's. */
+      (void)make_digits(layout->form.bits, x + first, count, digits);
+    }
+    for (size_t column = 0; column < p->columns; column += COLUMNS) {
+      xgr_floats totals[VECTORS] = {0};
+      for (size_t k = 0; k < count; k += XGR_STRETCH) {
+        read_stretch(r, p->panels + column / COLUMNS * layout->panel_size, first + k);
+        add_stretch_of_digits(layout->form.bits, &r->current, digits + k / CHUNK, totals);
+      }
+      xgr_store_16_sums(&out, row, column, p->columns - column, totals);
+    }
+  }
+  return true;
+}
+
+/* The rows go one after another, so each reads the weights anew. */
+static void multiply_levels_by_digits(reader* r, const xgr_gemm_narrow* p) {
+  for (size_t row = 0; row < p->rows; row++) {
+    const bool is_done = multiply_row_of_digits(r, p, row);
+    for (size_t column = 0; !is_done && column < p->columns; column += COLUMNS) {
+      const xgr_output_f32 out = xgr_output_from(&p->out, row, column);
+      multiply_row(r, p->panels + column / COLUMNS * p->layout->panel_size, p->a + row * p->layout->depth, &out,
+                   xgr_min_size(p->columns - column, COLUMNS));
+    }
+  }
+  xgr_apply_function(&p->out, 0, p->rows, p->columns);
+}
+
+#endif
+
 static void multiply_few(const xgr_gemm_narrow* p) {
   reader r;
   r.layout = p->layout;
   r.count = 0;
+#if XGR_SIMD_DOT
+  if (p->layout->halves == XGR_DTYPE_NONE) {
+    multiply_levels_by_digits(&r, p);
+    return;
+  }
+#endif
   for (size_t column = 0; column < p->columns; column += COLUMNS) {
     for (size_t row = 0; row < p->rows; row++) {
       const xgr_output_f32 out = xgr_output_from(&p->out, row, column);

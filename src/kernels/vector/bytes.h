@@ -81,9 +81,11 @@ XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
   return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(bytes)))));
 }
 
+/* The numbers must come from arithmetic, so that a NaN is a quiet one. */
 XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second, const xgr_rounder* rounder) {
-  vst1_s8(to, vmovn_s16(vcombine_s16(vmovn_s32(xgr_round_to_levels(first, rounder)),
-                                     vmovn_s32(xgr_round_to_levels(second, rounder)))));
+  const xgr_words words[] = {xgr_round_to_words(vminq_f32(vmaxnmq_f32(first, rounder->low), rounder->high)),
+                             xgr_round_to_words(vminq_f32(vmaxnmq_f32(second, rounder->low), rounder->high))};
+  vst1_s8(to, vmovn_s16(vuzp1q_s16((int16x8_t)words[0], (int16x8_t)words[1]) + (int16_t)rounder->zero_point));
 }
 
 #else

@@ -1,4 +1,4 @@
-/* Whole vectors of bytes, for *.simd.c files with a dot product of bytes. Four of them interleave into four vectors of
+/* Whole vectors of bytes, for *.simd.c files with VNNI. Four of them interleave into four vectors of
  * quads: byte 16 i + 4 v + j goes to lane 4 i + j of vector v. Narrowing takes it back from there. */
 #ifndef XGR_KERNELS_VECTOR_SLABS_H
 #define XGR_KERNELS_VECTOR_SLABS_H
@@ -39,31 +39,6 @@ XGR_INLINE void xgr_store_slab(int8_t* to, size_t count, xgr_slab_bytes bytes) {
 #endif
 }
 
-#if XGR_SIMD_NEON
-
-XGR_INLINE void xgr_interleave_slabs(const xgr_slab_bytes lines[4], xgr_quads quads[4]) {
-  const uint8x16x2_t upper = vzipq_u8(lines[0], lines[1]);
-  const uint8x16x2_t lower = vzipq_u8(lines[2], lines[3]);
-  XGR_UNROLLED for (size_t i = 0; i < 2; i++) {
-    quads[2 * i] = (xgr_quads)vzip1q_u16((uint16x8_t)upper.val[i], (uint16x8_t)lower.val[i]);
-    quads[2 * i + 1] = (xgr_quads)vzip2q_u16((uint16x8_t)upper.val[i], (uint16x8_t)lower.val[i]);
-  }
-}
-
-/* Every step saturates. NaN becomes the zero point. */
-XGR_INLINE xgr_slab_bytes xgr_narrow_to_slab(const xgr_floats values[4], xgr_levels levels) {
-  int16x8_t halves[2];
-  XGR_UNROLLED for (size_t i = 0; i < 2; i++) {
-    halves[i] = vqaddq_s16(
-        vqmovn_high_s32(vqmovn_s32(xgr_round_to_words(values[2 * i])), xgr_round_to_words(values[2 * i + 1])),
-        vdupq_n_s16((int16_t)levels.zero_point));
-  }
-  const int8x16_t bytes = vqmovn_high_s16(vqmovn_s16(halves[0]), halves[1]);
-  return (xgr_slab_bytes)vminq_s8(vmaxq_s8(bytes, vdupq_n_s8((int8_t)levels.min)), vdupq_n_s8((int8_t)levels.max));
-}
-
-#else
-
 #if XGR_SIMD_AVX512
 typedef __m512i xgr_integers;
 #define XGR_INTRINSIC(name) _mm512_##name
@@ -97,7 +72,5 @@ XGR_INLINE xgr_slab_bytes xgr_narrow_to_slab(const xgr_floats values[4], xgr_lev
   return (xgr_slab_bytes)XGR_INTRINSIC(max_epi8)(XGR_INTRINSIC(packs_epi16)(halves[0], halves[1]),
                                                  XGR_INTRINSIC(set1_epi8)((char)levels.min));
 }
-
-#endif
 
 #endif

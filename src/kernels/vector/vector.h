@@ -304,7 +304,11 @@ XGR_INLINE xgr_floats xgr_maximum(xgr_floats a, xgr_floats b) {
 
 /* To nearest, ties to even. From 2^23 on every float is whole. */
 XGR_INLINE xgr_floats xgr_round(xgr_floats x) {
+#if XGR_SIMD_NEON
+  return vrndnq_f32(x);
+#else
   return xgr_select(xgr_abs(x) < 0x1p23F, xgr_with_sign(xgr_abs(x) + 0x1p23F - 0x1p23F, x), x);
+#endif
 }
 
 XGR_INLINE xgr_floats xgr_to_floats(xgr_words x) { return __builtin_convertvector(x, xgr_floats); }

@@ -1,4 +1,4 @@
-/* The static int8 kernel of depthwise_conv for CPUs with a dot product of bytes. An item of work is a row of output. */
+/* The static int8 kernel of depthwise_conv for CPUs with VNNI. An item of work is a row of output. */
 #include "kernels/conv/depthwise_quads.h"
 
 #include "core/numbers.h"
@@ -11,7 +11,7 @@ static size_t channel_count(const xgr_call* call) {
 static const char* declines(const xgr_call* call, const xgr_target* target) {
   const char* reason = xgr_depthwise_i8_kernel.declines(call, target);
   if (reason != NULL || xgr_depthwise_quads_kernels_for(target->cpu)->slab == 0) {
-    return reason != NULL ? reason : "this CPU has no dot product of bytes";
+    return reason != NULL ? reason : "this CPU has no VNNI";
   }
   const xgr_geometry geometry = xgr_conv_geometry(call);
   const xgr_window_axis* x = &geometry.axes[XGR_WIDTH];
