@@ -23,7 +23,9 @@ xgr_cpu_features xgr_cpu_detect(void) {
   const bool avx512 = cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl() &&
                       cpuinfo_has_x86_avx512bw();
   const bool wide_vnni = avx512 && cpuinfo_has_x86_avx512vnni();
-  const bool fast_bf16 = avx512 && cpuinfo_has_x86_avx512bf16() && cpuinfo_get_core(0)->vendor == cpuinfo_vendor_amd;
+  const enum cpuinfo_vendor vendor = cpuinfo_get_core(0)->vendor;
+  const bool fast_bf16 = (avx512 && cpuinfo_has_x86_avx512bf16() && vendor == cpuinfo_vendor_amd) ||
+                         (cpuinfo_has_arm_bf16() && vendor != cpuinfo_vendor_apple);
   return (fast_bf16 ? XGR_CPU_FAST_BF16 : 0U) | (avx2 ? XGR_CPU_AVX2 : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) |
          (wide_vnni ? XGR_CPU_AVX512_VNNI : 0U) | (cpuinfo_has_x86_avxvnni() ? XGR_CPU_AVX_VNNI : 0U) |
          (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) | (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) |
