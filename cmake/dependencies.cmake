@@ -40,6 +40,12 @@ function(xgr_find_dependencies prefix)
   add_library(xgr_dependencies INTERFACE)
   target_include_directories(xgr_dependencies SYSTEM INTERFACE ${xgr_include} ${xgr_minizip_include})
   target_link_libraries(xgr_dependencies INTERFACE ${files} ${system_libraries})
+  # A later XNNPACK comes with a later pthreadpool, and has newer names for a few of our calls.
+  file(STRINGS ${xgr_include}/pthreadpool.h dynamic_loops REGEX "pthreadpool_update_executor")
+  if(dynamic_loops)
+    target_compile_definitions(xgr_dependencies INTERFACE XGR_HAVE_DYNAMIC_LOOPS=1)
+    target_compile_options(xgr_dependencies INTERFACE -Wno-deprecated-declarations)
+  endif()
   set(xgr_dependency_files ${files} PARENT_SCOPE)
   set(xgr_system_libraries ${system_libraries} PARENT_SCOPE)
 

@@ -123,4 +123,67 @@ DEFINE_NEST(6d_tile_2d, 6d_tile_2d, 6,
             (size_t i, size_t j, size_t k, size_t l, size_t m, size_t n, size_t tile_m, size_t tile_n),
             (i, j, k, l, m, n), (1, 1, 1, 1, tile_m, tile_n),
             (at[0], at[1], at[2], at[3], at[4], at[5], TILE(4), TILE(5)))
+
+#if XGR_HAVE_DYNAMIC_LOOPS
+/* Later versions of XNNPACK name only the smallest tile, and take any multiple of it. */
+static size_t coarse_tile(pthreadpool_t pool, size_t range, size_t tile) {
+  return xgr_round_up(xgr_divide_up(xgr_max_size(range, 1), 4 * xgr_pool_thread_count(pool)), tile);
+}
+
+#define COARSE(d) coarse_tile(pool, d, tile_##d)
+DEFINE_NEST(1d_tile_1d_dynamic, 1d_tile_1d_dynamic, 1, (size_t i, size_t tile_i), (i), (COARSE(i)), (at[0], TILE(0)))
+DEFINE_NEST(1d_tile_1d_dynamic_with_thread, 1d_tile_1d_dynamic_with_id, 1, (size_t i, size_t tile_i), (i), (COARSE(i)),
+            (thread, at[0], TILE(0)))
+DEFINE_NEST(1d_tile_1d_dynamic_with_uarch_with_thread, 1d_tile_1d_dynamic_with_id_with_thread, 1,
+            (UARCH, size_t i, size_t tile_i), (i), (COARSE(i)), (0, thread, at[0], TILE(0)))
+DEFINE_NEST(2d_tile_1d_dynamic, 2d_tile_1d_dynamic, 2, (size_t i, size_t j, size_t tile_j), (i, j), (1, COARSE(j)),
+            (at[0], at[1], TILE(1)))
+DEFINE_NEST(2d_tile_1d_dynamic_with_thread, 2d_tile_1d_dynamic_with_id, 2, (size_t i, size_t j, size_t tile_j), (i, j),
+            (1, COARSE(j)), (thread, at[0], at[1], TILE(1)))
+DEFINE_NEST(2d_tile_1d_dynamic_with_uarch_with_thread, 2d_tile_1d_dynamic_with_id_with_thread, 2,
+            (UARCH, size_t i, size_t j, size_t tile_j), (i, j), (1, COARSE(j)), (0, thread, at[0], at[1], TILE(1)))
+DEFINE_NEST(2d_tile_2d_dynamic, 2d_tile_2d_dynamic, 2, (size_t i, size_t j, size_t tile_i, size_t tile_j), (i, j),
+            (COARSE(i), COARSE(j)), (at[0], at[1], TILE(0), TILE(1)))
+DEFINE_NEST(2d_tile_2d_dynamic_with_thread, 2d_tile_2d_dynamic_with_id, 2,
+            (size_t i, size_t j, size_t tile_i, size_t tile_j), (i, j), (COARSE(i), COARSE(j)),
+            (thread, at[0], at[1], TILE(0), TILE(1)))
+DEFINE_NEST(2d_tile_2d_dynamic_with_uarch, 2d_tile_2d_dynamic_with_id, 2,
+            (UARCH, size_t i, size_t j, size_t tile_i, size_t tile_j), (i, j), (COARSE(i), COARSE(j)),
+            (0, at[0], at[1], TILE(0), TILE(1)))
+DEFINE_NEST(3d_tile_1d_dynamic, 3d_tile_1d_dynamic, 3, (size_t i, size_t j, size_t k, size_t tile_k), (i, j, k),
+            (1, 1, COARSE(k)), (at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_1d_dynamic_with_thread, 3d_tile_1d_dynamic_with_id, 3,
+            (size_t i, size_t j, size_t k, size_t tile_k), (i, j, k), (1, 1, COARSE(k)),
+            (thread, at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_1d_dynamic_with_uarch_with_thread, 3d_tile_1d_dynamic_with_id_with_thread, 3,
+            (UARCH, size_t i, size_t j, size_t k, size_t tile_k), (i, j, k), (1, 1, COARSE(k)),
+            (0, thread, at[0], at[1], at[2], TILE(2)))
+DEFINE_NEST(3d_tile_2d_dynamic, 3d_tile_2d_dynamic, 3, (size_t i, size_t j, size_t k, size_t tile_j, size_t tile_k),
+            (i, j, k), (1, COARSE(j), COARSE(k)), (at[0], at[1], at[2], TILE(1), TILE(2)))
+DEFINE_NEST(3d_tile_2d_dynamic_with_thread, 3d_tile_2d_dynamic_with_id, 3,
+            (size_t i, size_t j, size_t k, size_t tile_j, size_t tile_k), (i, j, k), (1, COARSE(j), COARSE(k)),
+            (thread, at[0], at[1], at[2], TILE(1), TILE(2)))
+DEFINE_NEST(3d_tile_2d_dynamic_with_uarch, 3d_tile_2d_dynamic_with_id, 3,
+            (UARCH, size_t i, size_t j, size_t k, size_t tile_j, size_t tile_k), (i, j, k), (1, COARSE(j), COARSE(k)),
+            (0, at[0], at[1], at[2], TILE(1), TILE(2)))
+DEFINE_NEST(4d_tile_2d_dynamic, 4d_tile_2d_dynamic, 4,
+            (size_t i, size_t j, size_t k, size_t l, size_t tile_k, size_t tile_l), (i, j, k, l),
+            (1, 1, COARSE(k), COARSE(l)), (at[0], at[1], at[2], at[3], TILE(2), TILE(3)))
+DEFINE_NEST(4d_tile_2d_dynamic_with_uarch, 4d_tile_2d_dynamic_with_id, 4,
+            (UARCH, size_t i, size_t j, size_t k, size_t l, size_t tile_k, size_t tile_l), (i, j, k, l),
+            (1, 1, COARSE(k), COARSE(l)), (0, at[0], at[1], at[2], at[3], TILE(2), TILE(3)))
+
+/* They also refer to these, for a runtime that makes a pool of its own. None of ours does. */
+#define UNUSED __attribute__((unused))
+pthreadpool_t pthreadpool_create_v2(UNUSED struct pthreadpool_executor* executor, UNUSED void* context,
+                                    UNUSED size_t count) {
+  return NULL;
+}
+bool pthreadpool_update_executor(UNUSED pthreadpool_t pool, UNUSED struct pthreadpool_executor* executor,
+                                 UNUSED void* context) {
+  return false;
+}
+void pthreadpool_release_executor_threads(UNUSED pthreadpool_t pool) {}
+void pthreadpool_destroy(UNUSED pthreadpool_t pool) {}
+#endif
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

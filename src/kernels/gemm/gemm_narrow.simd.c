@@ -30,25 +30,31 @@ typedef struct stretch {
   float scales[XGR_STRETCH / PART * COLUMNS], offsets[XGR_STRETCH / PART * COLUMNS];
 } stretch;
 
-XGR_INLINE xgr_floats load_entries(xgr_dtype dtype, const uint8_t* table, size_t index) {
+#define EACH_VECTOR XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++)
+
+/* These two read one group's entries, from `index` on. */
+XGR_INLINE void load_entries(xgr_dtype dtype, const uint8_t* table, size_t index, xgr_floats* entries) {
   if (dtype == XGR_FLOAT32) {
-    return xgr_load((const float*)table + index);
+    EACH_VECTOR { entries[v] = xgr_load((const float*)table + index + v * XGR_LANES); }
+  } else if (dtype == XGR_INT8) {
+    EACH_VECTOR { entries[v] = xgr_load_signed_bytes(table + index + v * XGR_LANES); }
+  } else if (dtype == XGR_FLOAT16) {
+    EACH_VECTOR { entries[v] = xgr_widen_float16(xgr_load_halves(table + 2 * (index + v * XGR_LANES))); }
+  } else {
+    EACH_VECTOR { entries[v] = xgr_widen_bfloat16(xgr_load_halves(table + 2 * (index + v * XGR_LANES))); }
   }
-  if (dtype == XGR_INT8) {
-    return xgr_load_signed_bytes(table + index);
-  }
-  const xgr_halves halves = xgr_load_halves(table + 2 * index);
-  return dtype == XGR_FLOAT16 ? xgr_widen_float16(halves) : xgr_widen_bfloat16(halves);
 }
 
-XGR_INLINE xgr_floats load_table(const xgr_stretch_form* form, int t, const uint8_t* table, size_t index,
-                                 float absent) {
+XGR_INLINE void load_table(const xgr_stretch_form* form, int t, const uint8_t* table, size_t index, float absent,
+                           xgr_floats* entries) {
   if (form->entries[t] == XGR_DTYPE_NONE) {
-    return xgr_splat(absent);
+    EACH_VECTOR { entries[v] = xgr_splat(absent); }
+  } else if (form->has_factor[t]) {
+    load_entries(form->entries[t], table + COLUMNS * sizeof(float), index, entries);
+    EACH_VECTOR { entries[v] *= xgr_load((const float*)table + v * XGR_LANES); }
+  } else {
+    load_entries(form->entries[t], table, index, entries);
   }
-  return form->has_factor[t] ? xgr_load((const float*)table + index % COLUMNS) *
-                                   load_entries(form->entries[t], table + COLUMNS * sizeof(float), index)
-                             : load_entries(form->entries[t], table, index);
 }
 
 /* Reads the stretches of a layout, without working their offsets out again while they are whole. */
@@ -76,12 +82,17 @@ static void read_stretch(reader* r, const uint8_t* panel, size_t k) {
   }
   const size_t entries =
       r->layout->halves != XGR_DTYPE_NONE ? 0 : (((count - 1) / PART >> s->group_shift) + 1) * COLUMNS;
-  for (size_t i = 0; i < entries; i += XGR_LANES) {
-    const xgr_floats scale = load_table(&form, XGR_SCALES, at + r->offsets[XGR_SCALES], i, 1);
-    const xgr_floats zero = form.zero_point + load_table(&form, XGR_ZEROS, at + r->offsets[XGR_ZEROS], i, 0);
-    xgr_store(s->scales + i, scale);
-    xgr_store(s->offsets + i,
-              xgr_fma(-zero, scale, load_table(&form, XGR_OFFSETS, at + r->offsets[XGR_OFFSETS], i, 0)));
+  for (size_t i = 0; i < entries; i += COLUMNS) {
+    xgr_floats scales[VECTORS];
+    xgr_floats zeros[VECTORS];
+    xgr_floats offsets[VECTORS];
+    load_table(&form, XGR_SCALES, at + r->offsets[XGR_SCALES], i, 1, scales);
+    load_table(&form, XGR_ZEROS, at + r->offsets[XGR_ZEROS], i, 0, zeros);
+    load_table(&form, XGR_OFFSETS, at + r->offsets[XGR_OFFSETS], i, 0, offsets);
+    EACH_VECTOR {
+      xgr_store(s->scales + i + v * XGR_LANES, scales[v]);
+      xgr_store(s->offsets + i + v * XGR_LANES, xgr_fma(-(form.zero_point + zeros[v]), scales[v], offsets[v]));
+    }
   }
   if (entries > 0 && entries < XGR_COUNT_OF(s->scales)) { /* For a last part that is only padding. */
     memset(s->scales + entries, 0, COLUMNS * sizeof(float));
@@ -132,7 +143,9 @@ XGR_INLINE xgr_floats weight_at(size_t encoding, const uint8_t* chunk, size_t k,
 /* A whole row of the panel takes each float of `x` by lane. */
 XGR_INLINE void add_products_of_halves(size_t encoding, const stretch* s, const float* x, float* totals) {
   xgr_floats sums[2][VECTORS];
-  memcpy(sums, totals, sizeof sums);
+  XGR_UNROLLED for (size_t i = 0; i < (size_t)2 * VECTORS; i++) {
+    sums[i / VECTORS][i % VECTORS] = xgr_load(totals + i * XGR_LANES);
+  }
   const uint8_t* from = s->chunks;
   for (const float* end = x + s->chunk_count * CHUNK; x < end; x += XGR_LANES, from += (size_t)2 * LINE) {
     const xgr_floats lanes = xgr_load(x);
@@ -145,7 +158,9 @@ XGR_INLINE void add_products_of_halves(size_t encoding, const stretch* s, const 
       sums[k % 2][i % VECTORS] = xgr_add_lane_product(sums[k % 2][i % VECTORS], weights, lanes, k);
     }
   }
-  memcpy(totals, sums, sizeof sums);
+  XGR_UNROLLED for (size_t i = 0; i < (size_t)2 * VECTORS; i++) {
+    xgr_store(totals + i * XGR_LANES, sums[i / VECTORS][i % VECTORS]);
+  }
 }
 #endif
 
@@ -233,10 +248,10 @@ enum { DIGIT_DEPTH = 16 * XGR_STRETCH };
 
 XGR_INLINE void add_digit_products(size_t bits, const stretch* s, const xgr_digit_chunk* digits, xgr_floats* totals) {
   xgr_floats sums[VECTORS];
-  memcpy(sums, totals, sizeof sums);
+  EACH_VECTOR { sums[v] = totals[v]; }
   const uint8_t* chunk = s->chunks;
 #define ADD_PARTS(first, end)                                                                                         \
-  XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) {                                                                 \
+  EACH_VECTOR {                                                                                                       \
     const line_of_levels line = line_of(bits, s, c * CHUNK + (size_t)(first)*PART, v * XGR_LANES);                    \
     sums[v] = xgr_add_digit_products(bits, first, end, chunk + v * sizeof *sums, digits + c, line.scale, line.offset, \
                                      sums[v]);                                                                        \
@@ -249,7 +264,7 @@ XGR_INLINE void add_digit_products(size_t bits, const stretch* s, const xgr_digi
     ADD_PARTS(1, 2)
   }
 #undef ADD_PARTS
-  memcpy(totals, sums, sizeof sums);
+  EACH_VECTOR { totals[v] = sums[v]; }
 }
 
 static __attribute__((noinline)) void add_stretch_of_digits(size_t given_bits, const stretch* s,
