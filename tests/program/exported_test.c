@@ -8,6 +8,7 @@
 #include "support/fixture.h"
 #include "support/guard.h"
 #include "support/heap.h"
+#include "xgr/inspect.h"
 
 static const xgr_option settings[] = {
     {.key = "prefer_in_tree_kernel", .type = XGR_OPTION_BOOL, .number = 1},
@@ -119,6 +120,15 @@ static void trimming_between_calls_changes_no_result(void** state) {
   for_each_fixture(check_trimming);
 }
 
+static void check_step_names(const xgr_method* method) {
+  for (size_t i = 0; i < xgr_method_step_count(method); i++) {
+    xgr_error error;
+    xgr_step_info step = {.struct_size = sizeof step};
+    xgr_expect_ok(xgr_method_step_info(method, i, &step, &error), &error);
+    assert_true(step.op && step.exported && step.kernel && step.reason && step.limit);
+  }
+}
+
 static void measure_and_run(const xgr_program* program, xgr_instance* instance, const xgr_fixture_call* call,
                             const xgr_test_heap* heap) {
   (void)heap;
@@ -130,6 +140,7 @@ static void measure_and_run(const xgr_program* program, xgr_instance* instance, 
   const xgr_method* method = NULL;
   xgr_memory_info memory = {.struct_size = sizeof memory};
   xgr_expect_ok(xgr_program_find_method(program, shapes.method, &method, &error), &error);
+  check_step_names(method);
   const xgr_status status = xgr_instance_measure(instance, method, shapes.inputs, shapes.input_count, &memory, &error);
   if (status != XGR_OK) {
     xgr_expect_refusal(status, &error, XGR_INVALID_ARGUMENT, "the data of an input, which is not given");

@@ -118,6 +118,9 @@ static xgr_status offer(partitioner* p, const xgr_runner_def* runner, const xgr_
     *refusal = claim.work.kernel != NULL ? "kept away from XNNPACK" : claim.refusal != NULL ? claim.refusal : *refusal;
     return XGR_OK;
   }
+  if (claim.work.node.provenance.exported == NULL) {
+    claim.work.node.provenance = node->provenance; /* The runner has made up a node of its own. */
+  }
   xgr_error cause;
   const xgr_status status = set_up(p, &claim.work, &cause);
   if (status == XGR_UNSUPPORTED) {
