@@ -1,4 +1,7 @@
-"""Exports a model into the cache, once. Delete its folder to export it again."""
+"""Exports a model into the cache, once. A file that is added to its entry is added to its folder.
+
+Delete the folder to export it again.
+"""
 
 import fcntl
 import subprocess
@@ -26,19 +29,19 @@ def _show_progress(export: subprocess.Popen[bytes], log: Path) -> None:
 
 def ensure_exported(model: Model) -> bool:
     """Returns whether the model is ready. Concurrent runs wait for each other's export."""
-    if model.reference_file.exists():
+    if not model.missing_files():
         return True
     model.folder.mkdir(parents=True, exist_ok=True)
     log = model.folder / "export.log"
     print(f"  exporting, once; the log is {log}", file=sys.stderr)
     with log.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        if not model.reference_file.exists():
+        if model.missing_files():
             file.truncate(0)
             command = [sys.executable, "-m", "bench.export", model.name]
             with subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT) as export:
                 _show_progress(export, log)
-    if not model.reference_file.exists():
+    if model.missing_files():
         ending = log.read_text(errors="replace").splitlines()[-5:]
         print("  the export failed:", *ending, sep="\n    ", file=sys.stderr)
-    return model.reference_file.exists()
+    return not model.missing_files()

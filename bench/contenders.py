@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import executorch_runner
-from bench.models import MNN, NCNN, ONNX, PTE, Model
+from bench.models import LITERT, MNN, NCNN, ONNX, ONNX_INT8, OPENVINO_INT8, PTE, Model
 
 # Given the model and the path of xgr, the words that start the program.
 Program = Callable[[Model, Path], list[str]]
@@ -22,11 +22,15 @@ class Contender:
     environment: Mapping[str, str] = field(default_factory=dict)
     holds: bool = False  # it takes part only where the model names an input to hold
     ours: bool = False  # a wrong answer or a crash then fails the run, and it does not count as a peer
+    quantised_file: str | None = None  # what its own quantiser makes of a model that ExecuTorch has quantised
+
+    def file_for(self, model: Model) -> str:
+        return self.quantised_file if self.quantised_file and model.quantised else self.file
 
     def takes(self, model: Model) -> bool:
         if model.whole_graph and not self.ours:
             return False
-        return self.file in model.files and (model.held_input is not None or not self.holds)
+        return self.file_for(model) in model.files and (model.held_input is not None or not self.holds)
 
 
 def _xgr(_model: Model, xgr: Path) -> list[str]:
@@ -63,9 +67,10 @@ _TABLE = (
         environment={"XGR_OPTIONS": "use_graph_runtime=true"},
         ours=True,
     ),
-    Contender("onnxruntime", "ONNX Runtime", _python("onnxruntime"), ONNX),
-    Contender("openvino", "OpenVINO", _python("openvino"), ONNX),
+    Contender("onnxruntime", "ONNX Runtime", _python("onnxruntime"), ONNX, quantised_file=ONNX_INT8),
+    Contender("openvino", "OpenVINO", _python("openvino"), ONNX, quantised_file=OPENVINO_INT8),
     Contender("openvino-default", "OpenVINO, default precision", _python("openvino-default"), ONNX),
+    Contender("litert", "LiteRT", _python("litert"), LITERT),
     Contender("mnn", "MNN", _python("mnn"), MNN),
     Contender("ncnn", "ncnn", _python("ncnn"), NCNN),
 )

@@ -35,7 +35,9 @@ def measure(entrants: Sequence[Entrant], rounds: int, seconds: float) -> list[Re
 def _check(entrant: Entrant) -> Result:
     result = Result(entrant.model.name, entrant.contender.name, entrant.threads)
     with _recording_failure(entrant, result):
-        result.accuracy = accuracy.check(entrant.model, entrant.run(entrant.model.arrays("input")))
+        model, contender = entrant.model, entrant.contender
+        is_own = contender.file_for(model) == contender.quantised_file
+        result.accuracy = accuracy.check(model, entrant.run(model.arrays("input")), is_own_quantisation=is_own)
         _show(entrant, "error {error:.2g}, {tolerance:.2g} allowed".format(**result.accuracy))
     return result
 

@@ -3,9 +3,13 @@
 model.pte          for xgr and ExecuTorch
 model.onnx         for ONNX Runtime and OpenVINO
 model.mnn          for MNN
+model.tflite       for LiteRT
+model.int8.onnx    for ONNX Runtime, by its own quantiser
+model.int8.xml     for OpenVINO, by its own quantiser, with model.int8.bin
 model.ncnn.param   for ncnn, with model.ncnn.bin
 input_<i>.npy      the call that is checked and timed
 expected_<i>.npy   PyTorch's outputs; for a quantised model, those of its quantised reference
+unquantised_<i>.npy  PyTorch's outputs before quantising, for peers that quantise in their own way
 reference.json     written last, so it marks a finished export; holds `rounding_noise` for a quantised model
 """
 
@@ -18,6 +22,9 @@ PTE = "model.pte"
 ONNX = "model.onnx"
 NCNN = "model.ncnn.param"
 MNN = "model.mnn"
+LITERT = "model.tflite"
+ONNX_INT8 = "model.int8.onnx"
+OPENVINO_INT8 = "model.int8.xml"
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WHISPER = "openai/whisper-tiny"
@@ -44,13 +51,19 @@ class Model:
     def reference_file(self) -> Path:
         return self.folder / "reference.json"
 
+    def missing_files(self) -> list[str]:
+        """Those that an export has to write: all of them, unless one has finished before."""
+        is_finished = self.reference_file.exists()
+        return [name for name in self.files if not (is_finished and (self.folder / name).exists())]
+
     def arrays(self, stem: str) -> list[Path]:
         """The files `<stem>_<i>.npy`, by position."""
         count = len(list(self.folder.glob(f"{stem}_*.npy")))
         return [self.folder / f"{stem}_{i}.npy" for i in range(count)]
 
 
-_COMMON = (PTE, ONNX, MNN)
+_COMMON = (PTE, ONNX, MNN, LITERT)
+_INT8 = (PTE, ONNX_INT8, OPENVINO_INT8)
 _FAMILIES = {
     "vocoder": "Vocoder",
     "experts": "Mixture of experts, one token",
@@ -61,6 +74,8 @@ _FAMILIES = {
     "super_resolution": "Super-resolution",
     "unet": "U-Net",
 }
+# MNN's converter crashes on the LSTM, and LiteRT's on the video model.
+_FEWER_FILES = {"lstm": (PTE, ONNX, LITERT), "video": (PTE, ONNX, MNN)}
 _ROUTED = {"cnn": "Small CNN", "prefill": "Two blocks, 64 tokens", "token": "Two blocks, one token"}
 _FLOAT_ROUTES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 _ROUTES = {**_FLOAT_ROUTES, "int8": "int8 weights", "int4": "4-bit weights", "8da4w": "dynamic int8 by 4 bits"}
@@ -74,9 +89,9 @@ _TABLE = (
     Model("minilm_dynamic", "MiniLM-L6, 48 of up to 256 tokens", "text.minilm_dynamic", _COMMON),
     Model("vit", "ViT-B/16", "vision.vit", _COMMON),
     Model("whisper_encoder", "Whisper-tiny encoder", "speech.whisper_encoder", _COMMON),
-    Model("mobilenet_v2_int8", "MobileNetV2, static int8", "vision.mobilenet_v2", quantised=True),
-    Model("resnet50_int8", "ResNet-50, static int8", "vision.resnet50", quantised=True),
-    Model("minilm_int8", "MiniLM-L6, dynamic int8", "text.minilm", quantised=True),
+    Model("mobilenet_v2_int8", "MobileNetV2, static int8", "vision.mobilenet_v2", _INT8, quantised=True),
+    Model("resnet50_int8", "ResNet-50, static int8", "vision.resnet50", _INT8, quantised=True),
+    Model("minilm_int8", "MiniLM-L6, dynamic int8", "text.minilm", _INT8, quantised=True),
     Model(
         "whisper_decoder",
         "Whisper-tiny decoder, one token",
@@ -99,8 +114,7 @@ _TABLE = (
     Model("efficientnet", "EfficientNet-B0, 4 images of 160", "vision.efficientnet", _COMMON),
     Model("googlenet", "GoogLeNet, 4 images of 192", "vision.googlenet", _COMMON),
     Model("regnet", "RegNetY-800MF, 4 images of 128", "vision.regnet", _COMMON),
-    # MNN's converter crashes on the LSTM.
-    *(Model(n, title, f"families.{n}", (PTE, ONNX) if n == "lstm" else _COMMON) for n, title in _FAMILIES.items()),
+    *(Model(name, title, f"families.{name}", _FEWER_FILES.get(name, _COMMON)) for name, title in _FAMILIES.items()),
     *(
         Model(f"{name}_{route}", f"{title}, {words}", "routes.routed")
         for name, title in _ROUTED.items()

@@ -51,6 +51,26 @@ def _openvino(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
     return lambda: request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple()
 
 
+def _litert(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(str(args.model), num_threads=args.threads)
+    interpreter.allocate_tensors()
+    signature = interpreter.get_signature_runner()
+    slots = signature.get_input_details()
+    feed = {slots[f"args_{position}"]["index"]: array for position, array in enumerate(inputs)}
+    outputs = [slot["index"] for slot in signature.get_output_details().values()]
+    del signature  # the interpreter refuses to run while anything refers to its insides
+
+    def call() -> list[np.ndarray]:
+        for index, array in feed.items():
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in outputs]
+
+    return call
+
+
 def _mnn(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
     """It has no int64, and the input's order is that of its ONNX file."""
     import MNN
@@ -118,6 +138,7 @@ _LOADERS = {
     "onnxruntime": _onnxruntime,
     "openvino": _openvino,
     "openvino-default": _openvino,
+    "litert": _litert,
     "mnn": _mnn,
     "ncnn": _ncnn,
     "executorch": _executorch,

@@ -53,7 +53,7 @@ class Entrant:
 
     def _start(self, verb: str, inputs: Sequence[Path], options: list[str], seconds: float = 0) -> str:
         model, contender = self.model, self.contender
-        command = [*contender.program(model, self.xgr), verb, str(model.folder / contender.file)]
+        command = [*contender.program(model, self.xgr), verb, str(model.folder / contender.file_for(model))]
         command += ["--threads", str(self.threads), *contender.options, "--method", model.method]
         command += [word for path in inputs for word in ("--input", str(path))]
         return output_of(command + options, contender.environment, seconds)

@@ -17,7 +17,7 @@ from bench.models import MODELS
 from bench.top_five import Verdict
 
 _SUBJECT = "xgr"
-_PACKAGES = ("executorch", "torch", "onnxruntime", "openvino", "mnn", "ncnn")
+_PACKAGES = ("executorch", "torch", "onnxruntime", "openvino", "nncf", "ai-edge-litert", "mnn", "ncnn")
 
 
 def _cpu_name() -> str:

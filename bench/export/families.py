@@ -14,7 +14,8 @@ class Residual(nn.Sequential):
 
 
 def _dilated(channels: int, size: int, dilation: int) -> nn.Module:
-    return Residual(nn.LeakyReLU(0.1), nn.Conv1d(channels, channels, size, dilation=dilation, padding="same"))
+    padding = size // 2 * dilation
+    return Residual(nn.LeakyReLU(0.1), nn.Conv1d(channels, channels, size, dilation=dilation, padding=padding))
 
 
 def vocoder(model: Model) -> None:

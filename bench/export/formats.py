@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import distribution
 from typing import Any
 
+import onnx
 import torch
 from executorch.backends.native import get_default_compile_config
 from executorch.backends.native.partitioner import NativePartitioner
@@ -16,9 +17,9 @@ from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuant
 from executorch.exir import to_edge_transform_and_lower
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from bench.export import reference
+from bench.export import own_int8, reference
 from bench.export.reference import Inputs
-from bench.models import MNN, NCNN, ONNX, PTE, Model
+from bench.models import LITERT, MNN, NCNN, ONNX, PTE, Model
 from examples.export_for_mlx import generate_serializers
 
 
@@ -27,19 +28,27 @@ def write_fp32(
 ) -> None:
     """Fills the model's folder from a module that returns one tensor."""
     module.eval()
-    _write_pte(model, module, inputs, dynamic_shapes)
-    if ONNX in model.files:
+    missing = model.missing_files()
+    if PTE in missing:
+        _write_pte(model, module, inputs, dynamic_shapes)
+    if ONNX in missing:
         torch.onnx.export(module, inputs, model.folder / ONNX, dynamic_shapes=dynamic_shapes, external_data=False)
-    if NCNN in model.files:
+    if NCNN in missing:
         _convert_onnx_to_ncnn(model)
-    if MNN in model.files:
+    if MNN in missing:
         _convert_onnx_to_mnn(model)
+    if LITERT in missing:
+        _write_litert(model, module, inputs)
     reference.save(model, inputs, module(*inputs), noise)
 
 
 def write_int8(model: Model, module: torch.nn.Module, samples: Sequence[Inputs], *, dynamic: bool) -> None:
     """As `write_fp32`, with symmetric per-channel weights. All samples calibrate; the first is the timed call."""
     inputs = samples[0]
+    if set(model.missing_files()) - {PTE}:
+        own_int8.write(model, module.eval(), samples, dynamic=dynamic)
+    if PTE not in model.missing_files():
+        return
     config = get_symmetric_quantization_config(is_per_channel=True, is_dynamic=dynamic)
     observed = prepare_pt2e(torch.export.export(module.eval(), inputs).module(), XNNPACKQuantizer().set_global(config))
     for sample in samples:
@@ -73,6 +82,13 @@ def _write_pte(model: Model, module: torch.nn.Module, inputs: Inputs, dynamic_sh
         program.write_to_file(file)
 
 
+def _write_litert(model: Model, module: torch.nn.Module, inputs: Inputs) -> None:
+    """Its shapes are those of the timed call, even where the other files' vary."""
+    import litert_torch  # slow to import, and not every model needs it
+
+    litert_torch.convert(module, inputs).export(str(model.folder / LITERT))
+
+
 def _convert_onnx_to_ncnn(model: Model) -> None:
     pnnx = str(distribution("pnnx").locate_file("pnnx/pnnx"))
     param = model.folder / NCNN
@@ -85,5 +101,12 @@ def _convert_onnx_to_ncnn(model: Model) -> None:
 
 def _convert_onnx_to_mnn(model: Model) -> None:
     """Calls the converter itself, since the package's command reports each use to its makers."""
-    words = ["-f", "ONNX", "--modelFile", str(model.folder / ONNX), "--MNNModel", str(model.folder / MNN)]
-    subprocess.run([sys.executable, "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", *words], check=True)
+    source = onnx.load(model.folder / ONNX)
+    for node in source.graph.node:
+        if node.op_type == "IsNaN":  # MNN lacks it. It guards attention against rows that these inputs do not have.
+            node.op_type = "Less"
+            node.input.append(node.input[0])
+    with tempfile.NamedTemporaryFile(dir=model.folder, suffix=".onnx") as file:
+        onnx.save(source, file.name)
+        words = ["-f", "ONNX", "--modelFile", file.name, "--MNNModel", str(model.folder / MNN)]
+        subprocess.run([sys.executable, "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", *words], check=True)
