@@ -19,6 +19,7 @@ void NamedData::offer(const executorch::runtime::NamedDataMap* map, xgr_delegate
   if (map != nullptr) {
     options.find_data = find;
     options.release_data = release;
+    options.releases_data_early = true;
     options.find_data_context = this;
   }
 }

@@ -51,6 +51,8 @@ typedef struct xgr_delegate_options {
   /* Optional. Before a successful init returns, it is called with `find_data_context` once for each address from
    * `find_data` whose bytes have been packed or copied, and which the host may now free. */
   void (*release_data)(void* context, const void* data);
+  /* True: that call may come as soon as the bytes have been packed, which lowers the peak. The init may still fail. */
+  bool releases_data_early;
 } xgr_delegate_options;
 
 /* Loads a payload and packs its weights. The payload may be freed afterwards, and `options` may be NULL.

@@ -188,6 +188,7 @@ typedef struct xgr_memory_info {
   size_t table_size; /* Those that are only indexed, such as embeddings. Large ones stay in their file until read. */
   size_t bookkeeping_size; /* The method's graph and plan, and this instance's tables for it. */
   size_t total_size;       /* All of these but the lower bound and the tables. */
+  size_t peak_size;        /* The total, or an estimate of what loading took if that is more. */
 } xgr_memory_info;
 
 /* Plans `method` for inputs of these shapes, without running it or taking the arena. An input's `data` may be NULL

@@ -138,6 +138,7 @@ class MemoryInfo(Sized):
         ("table_size", c_size_t),
         ("bookkeeping_size", c_size_t),
         ("total_size", c_size_t),
+        ("peak_size", c_size_t),
     )
 
 

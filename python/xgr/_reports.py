@@ -36,6 +36,7 @@ class Memory:
     table_size: int
     bookkeeping_size: int
     total_size: int
+    peak_size: int
 
 
 @dataclass(frozen=True, kw_only=True)

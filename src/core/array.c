@@ -13,6 +13,11 @@ size_t xgr_stored_row_size(const xgr_array* array) {
   return storage->format->row_size(storage, (size_t)xgr_shape_back(&array->shape, 1));
 }
 
+xgr_stored_row xgr_stored_row_at(const xgr_array* array, size_t index) {
+  return (xgr_stored_row){(const uint8_t*)array->data + index * xgr_stored_row_size(array), index,
+                          (size_t)xgr_shape_back(&array->shape, 1)};
+}
+
 static size_t element_bytes(const xgr_array* array) {
   const xgr_shape* shape = &array->shape;
   if (xgr_array_storage(array) != NULL) {
@@ -98,6 +103,12 @@ static void describe_storage(const xgr_storage* storage, xgr_digest* digest) {
   xgr_digest_add_string(digest, storage->format->name);
   xgr_digest_add(digest, numbers, sizeof numbers);
   xgr_digest_add(digest, form->entries, sizeof form->entries);
+  for (const xgr_outer_table* table = storage->outer; table < storage->outer + XGR_TABLE_COUNT; table++) {
+    if (table->bytes.size > 0) {
+      xgr_digest_add_int(digest, table->dtype);
+      xgr_digest_add(digest, table->bytes.data, table->bytes.size);
+    }
+  }
 }
 
 void xgr_type_describe(xgr_type type, xgr_digest* digest) {

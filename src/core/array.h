@@ -40,6 +40,7 @@ static inline const xgr_storage* xgr_array_storage(const xgr_array* array) {
 
 /* Of such a constant: its rows are those of its last dim. */
 size_t xgr_stored_row_size(const xgr_array* array);
+xgr_stored_row xgr_stored_row_at(const xgr_array* array, size_t index);
 
 /* A dense array of plain numbers. */
 xgr_array xgr_array_make(xgr_dtype dtype, const xgr_shape* shape, void* data);

@@ -61,9 +61,8 @@ static int64_t quantize(const xgr_array* array, float value) {
 static size_t read_in_format(const xgr_array* array, int64_t offset, int64_t stride, size_t count, float* out) {
   const size_t columns = (size_t)xgr_shape_back(&array->shape, 1);
   const size_t column = (size_t)offset % columns;
-  const uint8_t* row = (const uint8_t*)array->data + (size_t)offset / columns * xgr_stored_row_size(array);
   count = stride == 1 ? xgr_min_size(xgr_min_size(count, columns - column), XGR_STRETCH - column % XGR_STRETCH) : 1;
-  xgr_read_stored(xgr_array_storage(array), row, columns, column, count, out);
+  xgr_read_stored(xgr_array_storage(array), xgr_stored_row_at(array, (size_t)offset / columns), column, count, out);
   return count;
 }
 

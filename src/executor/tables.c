@@ -1,6 +1,7 @@
 /* Fetches the rows that a step is about to read from a table that is still in its file. */
 #include "core/elements.h"
 #include "executor/internals.h"
+#include "planning/memory/constants.h"
 
 /* With an index for every so many bytes of a table, most of its pages would be fetched anyway. */
 enum { DENSE_READ = 2048 };
@@ -27,9 +28,10 @@ static xgr_status fetch_rows(const xgr_constant_listener* source, const xgr_arra
 
 xgr_status xgr_fetch_tables(const xgr_executor* executor, uint32_t step, xgr_error* error) {
   const xgr_call* call = &executor->steps[step].invocation.call;
+  const xgr_array* indices = call->inputs[xgr_step_table_indices(&executor->plan->steps[step])];
   for (uint32_t i = 0; i < call->input_count; i++) {
     if (xgr_input_in_mask(executor->plan->steps[step].fetched_inputs, i)) {
-      XGR_TRY(fetch_rows(&executor->plan->listener, call->inputs[i], call->inputs[XGR_TABLE_INDICES], 0, 0, error));
+      XGR_TRY(fetch_rows(&executor->plan->listener, call->inputs[i], indices, 0, 0, error));
     }
   }
   return XGR_OK;

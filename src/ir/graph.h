@@ -69,6 +69,7 @@ struct xgr_graph {
   XGR_VECTOR(xgr_block) blocks;           /* The constants that it owns, apart so that each can go once it is packed. */
   xgr_provenance provenance;              /* Of the next nodes. With no name, each has its operator's. */
   uint64_t folding_allowed, folding_done; /* Of the work of computing constants at load. 0: not yet worked out. */
+  size_t passing_size;                    /* The most bytes that one weight has needed on its way to being packed. */
   bool has_own_places;                    /* Its memory was planned without regard to the other methods'. */
 };
 

@@ -13,13 +13,21 @@ static void report(const xgr_constant_listener* listener, xgr_bytes bytes, bool 
   }
 }
 
-void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent) {
+static void report_tables(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent) {
+  const xgr_storage* storage = xgr_array_storage(array);
   report(listener, scales_of(array), is_spent);
+  for (int t = 0; storage != NULL && t < XGR_TABLE_COUNT; t++) {
+    report(listener, storage->outer[t].bytes, is_spent);
+  }
+}
+
+void xgr_report_constant(const xgr_constant_listener* listener, const xgr_array* array, bool is_spent) {
+  report_tables(listener, array, is_spent);
   if (array->is_borrowed) {
     report(listener, (xgr_bytes){array->data, xgr_array_size(array)}, is_spent);
   }
 }
 
 void xgr_report_scales(const xgr_constant_listener* listener, const xgr_array* array) {
-  report(listener, scales_of(array), false);
+  report_tables(listener, array, false);
 }

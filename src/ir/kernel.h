@@ -22,6 +22,12 @@ typedef struct xgr_constant_listener {
   void (*is_spent)(void* context, xgr_bytes bytes);  /* By one user; another may still need them. */
   void (*is_needed)(void* context, xgr_bytes bytes); /* Whatever this is never told of is not read after loading. */
 
+  /* So many bytes of a constant have been read, which will be spent when the rest have been. */
+  void (*is_partly_spent)(void* context, size_t size);
+
+  /* Nothing in the graph will read the constant that starts there again. It is told of only some such. */
+  void (*is_unread)(void* context, const void* address);
+
   /* Both or neither. A large table of which a step reads only some rows is told to the first instead of `is_needed`.
    * The second is then given each row before it is read, on the thread of the run. */
   void (*is_indexed)(void* context, xgr_bytes bytes);

@@ -245,6 +245,9 @@ static bool fetch_chunk(xgr_model_file* file, size_t chunk) {
 
 xgr_status xgr_model_file_fetch(xgr_model_file* file, xgr_bytes part, xgr_error* error) {
   const chunk_range range = chunks_of(file, part);
+  if (range.begin < range.end && atomic_load(&file->states[(range.begin + range.end) / 2]) == IN_FILE) {
+    xgr_system_prefer_huge_pages((void*)part.data, part.size);
+  }
   for (size_t i = range.begin; i < range.end; i++) {
     if (!fetch_chunk(file, i)) {
       return xgr_fail(error, XGR_IO_ERROR,

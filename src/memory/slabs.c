@@ -5,7 +5,7 @@
 
 #include "core/numbers.h"
 
-/* A slab's last huge page is half empty on average, so a small model's blocks each get a slab of their own size. */
+/* A huge page is taken whole, so a small model's blocks each get a slab of their own size. */
 enum { SLAB_SIZE = 32 << 20, SMALL_MODEL = 4 << 20 };
 
 typedef struct xgr_slab {
@@ -25,6 +25,18 @@ void xgr_slabs_init(xgr_slabs* slabs) {
 
 void xgr_slabs_destroy(xgr_slabs* slabs) { xgr_mutex_destroy(&slabs->mutex); }
 
+static void trim(const slab* open) {
+  if (open != NULL) {
+    xgr_system_drop_rest_of_huge_page((xgr_bytes){(const uint8_t*)open + open->used, open->size - open->used});
+  }
+}
+
+void xgr_slabs_trim(xgr_slabs* slabs) {
+  xgr_mutex_lock(&slabs->mutex);
+  trim(slabs->current);
+  xgr_mutex_unlock(&slabs->mutex);
+}
+
 static slab* slab_with_room(xgr_slabs* slabs, size_t size) {
   if (slabs->current != NULL && slabs->current->size - slabs->current->used >= size) {
     return slabs->current;
@@ -36,7 +48,10 @@ static slab* slab_with_room(xgr_slabs* slabs, size_t size) {
   if (made != NULL) {
     xgr_system_prefer_huge_pages(made, whole);
     *made = (slab){whole, lead, 0};
-    slabs->current = is_shared ? made : slabs->current;
+  }
+  if (made != NULL && is_shared) {
+    trim(slabs->current);
+    slabs->current = made;
   }
   return made;
 }

@@ -18,6 +18,9 @@ void xgr_slabs_init(xgr_slabs* slabs);
 /* Every block must have been freed. */
 void xgr_slabs_destroy(xgr_slabs* slabs);
 
+/* Gives back the rest of the huge page that the last block ends in. */
+void xgr_slabs_trim(xgr_slabs* slabs);
+
 /* Its memory comes from the C library. */
 xgr_allocator xgr_slabs_allocator(xgr_slabs* slabs);
 

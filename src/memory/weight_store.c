@@ -194,6 +194,12 @@ xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_
   return found != NULL ? XGR_OK : xgr_out_of_memory(error);
 }
 
+void xgr_weight_store_trim(xgr_weight_store* store) {
+  if (store != NULL) {
+    xgr_slabs_trim(&store->slabs);
+  }
+}
+
 size_t xgr_weight_store_size(xgr_weight_store* store) {
   xgr_mutex_lock(&store->mutex);
   const size_t size = store->size;

@@ -29,6 +29,9 @@ xgr_allocator xgr_weight_store_allocator(xgr_weight_store* store);
 xgr_status xgr_weight_store_insert(xgr_weight_store* store, xgr_digest key, xgr_block* block, xgr_region* holder,
                                    const void** out_data, xgr_error* error);
 
+/* For the end of a load: gives back the memory that was taken ahead for more weights. Accepts NULL. */
+void xgr_weight_store_trim(xgr_weight_store* store);
+
 /* The bytes of all the weights that it holds. */
 size_t xgr_weight_store_size(xgr_weight_store* store);
 

@@ -26,6 +26,7 @@ static xgr_status plan_bodies(xgr_plan* plan, xgr_step* step, const xgr_plan_opt
   const xgr_control_params* params = step->node->params;
   xgr_plan_options of_bodies = *options;
   of_bodies.snapshots.show = NULL; /* They are shown within their method. */
+  of_bodies.listener.is_unread = NULL;
   for (size_t i = 0; i < 2 && params->bodies[i] != NULL; i++) {
     XGR_TRY_IN(create(params->bodies[i], false, &of_bodies, &step->bodies[i], error), error, "%s",
                step->node->provenance.exported);
@@ -80,7 +81,9 @@ static xgr_status create(xgr_graph* graph, bool owns_graph, const xgr_plan_optio
 }
 
 xgr_status xgr_plan_create(xgr_graph* graph, const xgr_plan_options* options, xgr_plan** out_plan, xgr_error* error) {
-  return create(graph, true, options, out_plan, error);
+  XGR_TRY(create(graph, true, options, out_plan, error));
+  xgr_weight_store_trim(options->weights);
+  return XGR_OK;
 }
 
 void xgr_plan_destroy(xgr_plan* plan) {

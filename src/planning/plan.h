@@ -26,8 +26,6 @@ typedef enum xgr_timing {
   XGR_TIMING_PER_SHAPE, /* The same, but only when something that it depends on has changed. */
 } xgr_timing;
 
-enum { XGR_TABLE_INDICES = 1 };
-
 /* One partition of the graph: a group of nodes that one kernel runs. */
 typedef struct xgr_step {
   const xgr_work* work;
@@ -44,7 +42,7 @@ typedef struct xgr_step {
   uint32_t input_count;
   const xgr_value_id* inputs; /* The work's, and then the sizes that the members of a group read. */
   uint32_t packed_inputs;
-  uint32_t fetched_inputs; /* Bit i: the listener must fetch the rows of input i that input XGR_TABLE_INDICES names. */
+  uint32_t fetched_inputs; /* Bit i: the listener must fetch the rows of input i that the step's indices name. */
   bool flushes;            /* Subnormal numbers count as zero in it. */
   xgr_timing timing;
   const void* shared;         /* From the kernel's `set_up`. For a `deferred`, the xgr_plan_options of its bodies. */

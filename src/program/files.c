@@ -1,6 +1,6 @@
 #include "program/files.h"
 
-enum { DROPPING_INTERVAL = 1 << 20 };
+enum { DROPPING_INTERVAL = 1 << 19 };
 
 static xgr_status open_source(const xgr_data_source* source, const xgr_program_options* options,
                               xgr_model_file** out_file, xgr_error* error) {
@@ -41,14 +41,18 @@ static void report_progress(xgr_program* program, size_t packed_size) {
 
 /* The system maps the neighbours of each page that is read, up to 2 MiB of them, so dropping only the spent bytes
  * would leave much of a file resident. Every so often all of it is dropped; what is still needed comes back. */
-static void drop_spent_pages(void* context, xgr_bytes bytes) {
+static void drop_spent_pages(void* context, size_t size) {
   xgr_program* program = context;
-  report_progress(program, bytes.size);
-  program->spent_size += bytes.size;
+  program->spent_size += size;
   for (size_t i = 0; program->spent_size >= DROPPING_INTERVAL && i < program->files.count; i++) {
     xgr_model_file_relax(program->files.items[i]);
   }
   program->spent_size *= program->spent_size < DROPPING_INTERVAL;
+}
+
+static void spend(void* program, xgr_bytes bytes) {
+  report_progress(program, bytes.size);
+  drop_spent_pages(program, bytes.size);
 }
 
 static void keep(const xgr_program* program, xgr_bytes bytes, bool is_read_sparsely) {
@@ -71,7 +75,8 @@ static xgr_status fetch(void* context, xgr_bytes row, xgr_error* error) {
 
 xgr_constant_listener xgr_program_file_listener(xgr_program* program) {
   return (xgr_constant_listener){.context = program,
-                                 .is_spent = drop_spent_pages,
+                                 .is_spent = spend,
+                                 .is_partly_spent = drop_spent_pages,
                                  .is_needed = keep_in_memory,
                                  .is_indexed = keep_in_file,
                                  .fetch = fetch};

@@ -1,4 +1,5 @@
 /* An instance: one thread pool and one workspace, and an executor for each method of its program. */
+#include "core/numbers.h"
 #include "core/os/cores.h"
 #include "executor/executor.h"
 #include "program/saved_state.h"
@@ -175,6 +176,18 @@ xgr_status xgr_instance_release_input(xgr_instance* instance, const xgr_method* 
   return hold(instance, method, index, NULL, error);
 }
 
+/* A load has a part of the file resident, and the whole of the huge page that it is packing into. */
+enum { LOADING_SLACK = 3 << 20 };
+
+static size_t loading_size(const xgr_program* program, const xgr_memory_info* memory) {
+  size_t passing = 0;
+  for (size_t i = 0; i < program->method_count; i++) {
+    passing = xgr_max_size(passing, program->methods[i].plan->graph->passing_size);
+  }
+  return memory->packed_weights_size + memory->constant_size + memory->bookkeeping_size +
+         xgr_max_size(passing, xgr_min_size(memory->packed_weights_size, LOADING_SLACK));
+}
+
 static xgr_status describe_memory(const xgr_instance* instance, const xgr_executor* executor, xgr_memory_info* info,
                                   xgr_error* error) {
   xgr_memory_info ours = xgr_executor_memory(executor);
@@ -182,6 +195,7 @@ static xgr_status describe_memory(const xgr_instance* instance, const xgr_execut
   ours.packed_weights_size = xgr_weight_store_size(instance->program->weights->weights);
   ours.total_size = ours.arena_size + ours.buffer_size + ours.state_size + ours.packed_weights_size +
                     ours.constant_size + ours.bookkeeping_size;
+  ours.peak_size = xgr_max_size(ours.total_size, loading_size(instance->program, &ours));
   return xgr_write_sized(info, &ours, sizeof ours, "xgr_memory_info", error);
 }
 

@@ -188,14 +188,17 @@ static xgr_status lend_weight(void* context, const char* key, size_t key_size, c
 
 static void wipe_weight(void* context, const void* data) {
   assert_ptr_equal(data, context);
+  assert_true(*(const float*)data != 0); /* It comes only once. */
   memset(context, 0, 4 * sizeof(float));
 }
 
-static void named_data_is_given_back_once_it_is_packed(void** state) {
+static void check_named_data_is_given_back(void** state, bool is_early) {
   const xgr_test_file payload = put_behind_header("plain_behind_header");
   _Alignas(64) float weight[8] = {1, 2, 3, 4};
-  const xgr_delegate_options options = {
-      .find_data = lend_weight, .find_data_context = weight, .release_data = wipe_weight};
+  const xgr_delegate_options options = {.find_data = lend_weight,
+                                        .find_data_context = weight,
+                                        .release_data = wipe_weight,
+                                        .releases_data_early = is_early};
   xgr_delegate* delegate = NULL;
   assert_int_equal(xgr_test_delegate_init(payload, *(bool*)*state, &options, &delegate, NULL), XGR_OK);
   assert_true(weight[0] == 0);
@@ -206,6 +209,11 @@ static void named_data_is_given_back_once_it_is_packed(void** state) {
   assert_true(data[1][0] == 112 && data[1][1] == 234);
   xgr_delegate_destroy(delegate);
   free(payload.data);
+}
+
+static void named_data_is_given_back_once_it_is_packed(void** state) {
+  check_named_data_is_given_back(state, false);
+  check_named_data_is_given_back(state, true);
 }
 
 static void a_repeat_call_allocates_nothing(void** state) {

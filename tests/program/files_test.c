@@ -191,19 +191,71 @@ static void a_table_gives_its_own_rows_or_says_that_its_file_has_changed(void** 
   }
 }
 
-static void only_the_rows_that_are_read_become_resident(void** state) {
-  (void)state;
-  write_file(pte, lookup);
-  xgr_program* program = load(LEASED, NULL);
-  EXPECT_OK(look_up(program, 1000, 3000, &error));
+/* Of a file that is hardly larger than the table. */
+static size_t resident_pages(const xgr_program* program) {
   const xgr_bytes bytes = xgr_model_file_bytes(program->files.items[0]);
   unsigned char pages[ROWS * WIDTH / 4096 + 8] = {0};
+  assert_true(bytes.size <= sizeof pages * 4096);
   assert_int_equal(mincore((void*)bytes.data, bytes.size, pages), 0);
   size_t resident = 0;
   for (size_t i = 0; i < sizeof pages; i++) {
     resident += pages[i] & 1U;
   }
-  assert_in_range(resident, 2, 4);
+  return resident;
+}
+
+static void only_the_rows_that_are_read_become_resident(void** state) {
+  (void)state;
+  write_file(pte, lookup);
+  xgr_program* program = load(LEASED, NULL);
+  EXPECT_OK(look_up(program, 1000, 3000, &error));
+  assert_in_range(resident_pages(program), 2, 4);
+  xgr_program_destroy(program);
+}
+
+enum { EXPERTS = 4, SIDE = 256 };
+
+/* x times the chosen matrix, where all of matrix e is 2 + e / 2. */
+static xgr_bytes compile_experts(void) {
+  char* json = xgr_region_allocate(&region, 12 * EXPERTS * SIDE * SIDE + 4096, 1);
+  char* end = stpcpy(json, "{constant_buffer: [{}, {storage: [");
+  for (int i = 0; i < EXPERTS * SIDE * SIDE; i++) {
+    end += sprintf(end, "0,0,%d,64,", i / (SIDE * SIDE) * 32);
+  }
+  stpcpy(
+      end,
+      "]}], execution_plan: [{name: 'forward', inputs: [2, 4], outputs: [5], values: ["
+      "{val_type: Tensor, val: {scalar_type: FLOAT, sizes: [4, 256, 256], dim_order: [0, 1, 2], data_buffer_idx: 1}},"
+      "{val_type: Int, val: {}}, {val_type: Tensor, val: {scalar_type: LONG, sizes: [1], dim_order: [0]}},"
+      "{val_type: Tensor, val: {scalar_type: FLOAT, sizes: [1, 256, 256], dim_order: [0, 1, 2]}},"
+      "{val_type: Tensor, val: {scalar_type: FLOAT, sizes: [1, 1, 256], dim_order: [0, 1, 2]}},"
+      "{val_type: Tensor, val: {scalar_type: FLOAT, sizes: [1, 1, 256], dim_order: [0, 1, 2]}}],"
+      "operators: [{name: 'aten::index_select', overload: 'out'}, {name: 'aten::bmm', overload: 'out'}],"
+      "chains: [{instructions: [{instr_args_type: KernelCall, instr_args: {args: [0, 1, 2, 3, 3]}},"
+      "{instr_args_type: KernelCall, instr_args: {op_index: 1, args: [4, 3, 5, 5]}}]}]}]}");
+  return xgr_pte_from_json(json, &region);
+}
+
+static void only_the_experts_that_are_chosen_become_resident(void** state) {
+  (void)state;
+  write_file(pte, compile_experts());
+  xgr_program* program = load(LEASED, NULL);
+  xgr_instance* instance = NULL;
+  EXPECT_OK(xgr_instance_create(program, NULL, &instance, &error));
+  const float x[SIDE] = {[0] = 1, [SIDE - 1] = 2};
+  float got[SIDE];
+  const xgr_tensor inputs[] = {
+      {.dtype = XGR_INT64, .rank = 1, .dims = (int64_t[]){1}, .data = (int64_t[]){2}, .size = sizeof(int64_t)},
+      {.dtype = XGR_FLOAT32, .rank = 3, .dims = (int64_t[]){1, 1, SIDE}, .data = x, .size = sizeof x}};
+  const xgr_method* method = xgr_program_method(program, 0);
+  EXPECT_OK(
+      xgr_instance_run_into(instance, method, inputs, 2, &(xgr_buffer){.data = got, .size = sizeof got}, 1, &error));
+  assert_true(got[0] == 9 && got[SIDE - 1] == 9);
+  assert_in_range(resident_pages(program), 64, 66);
+  xgr_memory_info memory = {.struct_size = sizeof memory};
+  EXPECT_OK(xgr_instance_memory(instance, method, &memory, &error));
+  assert_int_equal(memory.packed_weights_size, 0);
+  xgr_instance_destroy(instance);
   xgr_program_destroy(program);
 }
 
@@ -266,6 +318,7 @@ int main(void) {
       cmocka_unit_test(a_file_may_be_cut_while_it_is_being_loaded),
       cmocka_unit_test(a_table_gives_its_own_rows_or_says_that_its_file_has_changed),
       cmocka_unit_test(only_the_rows_that_are_read_become_resident),
+      cmocka_unit_test(only_the_experts_that_are_chosen_become_resident),
       cmocka_unit_test(threads_fetch_rows_at_once),
       cmocka_unit_test(a_trusted_file_stays_mapped),
   };

@@ -64,7 +64,7 @@ void print_figures(const session* opened, const xgr_memory_info* memory, const f
                    bool json) {
   const figure last[] = {
       {"peak_rss_mb", "peak resident memory", " MiB", 1, peak_rss_mib()},
-      {"predicted_mb", "predicted memory", " MiB", 1, (double)memory->total_size / (1 << 20)},
+      {"predicted_mb", "predicted memory", " MiB", 1, (double)memory->peak_size / (1 << 20)},
       {"arena_bytes", "arena", " bytes", 0, (double)memory->arena_size},
       {"arena_lower_bound_bytes", "arena's lower bound", " bytes", 0, (double)memory->arena_lower_bound},
   };

@@ -2,7 +2,7 @@
 
 struct xgr_host_blob {
   const void* address;
-  bool is_needed;
+  bool is_needed, is_released;
 };
 
 static bool remember(xgr_host_data* data, const void* address) {
@@ -38,18 +38,33 @@ static void mark_needed(void* context, xgr_bytes bytes) {
   }
 }
 
+static void release(const xgr_host_data* data, struct xgr_host_blob* blob) {
+  if (!blob->is_needed && !blob->is_released) {
+    blob->is_released = true;
+    data->options->release_data(data->options->find_data_context, blob->address);
+  }
+}
+
+static void release_early(void* context, const void* address) {
+  xgr_host_data* data = context;
+  size_t index = 0;
+  if (xgr_table_find(&data->index, xgr_digest_of_address(address), &index)) {
+    release(data, &data->blobs.items[index]);
+  }
+}
+
 xgr_named_data xgr_host_data_source(xgr_host_data* data) { return (xgr_named_data){data, find}; }
 
 xgr_constant_listener xgr_host_data_listener(xgr_host_data* data) {
-  return (xgr_constant_listener){.context = data, .is_needed = mark_needed};
+  const bool is_early = data->options->release_data != NULL && data->options->releases_data_early;
+  return (xgr_constant_listener){
+      .context = data, .is_needed = mark_needed, .is_unread = is_early ? release_early : NULL};
 }
 
 void xgr_host_data_finish(xgr_host_data* data, bool succeeded) {
   const xgr_delegate_options* options = data->options;
   for (size_t i = 0; succeeded && options->release_data != NULL && i < data->blobs.count; i++) {
-    if (!data->blobs.items[i].is_needed) {
-      options->release_data(options->find_data_context, data->blobs.items[i].address);
-    }
+    release(data, &data->blobs.items[i]);
   }
   xgr_free(options->allocator, data->blobs.items);
   xgr_table_free(&data->index);

@@ -181,20 +181,26 @@ void xgr_file_unmap(xgr_bytes mapping) {
   }
 }
 
-void xgr_system_drop_pages(xgr_bytes part) {
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+enum { HUGE_PAGE = 2 << 20 };
+
+static void advise_whole_pages(xgr_bytes part, size_t page, int advice) {
   const size_t lead = -(uintptr_t)part.data % page;
   if (part.size >= lead + page) {
-    madvise((void*)(part.data + lead), (part.size - lead) / page * page, MADV_DONTNEED);
+    madvise((void*)(part.data + lead), (part.size - lead) / page * page, advice);
   }
 }
 
+void xgr_system_drop_pages(xgr_bytes part) { advise_whole_pages(part, (size_t)sysconf(_SC_PAGESIZE), MADV_DONTNEED); }
+
 void xgr_system_prefer_huge_pages(void* data, size_t size) {
-  const size_t huge_page = (size_t)2 << 20;
-  const size_t lead = -(uintptr_t)data % huge_page;
-  if (size >= lead + huge_page) {
-    madvise((char*)data + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
-  }
+  advise_whole_pages((xgr_bytes){data, size}, HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+void xgr_system_drop_rest_of_huge_page(xgr_bytes unused) {
+  const size_t rest = -(uintptr_t)unused.data % HUGE_PAGE;
+  unused.size = rest < unused.size ? rest : unused.size;
+  advise_whole_pages(unused, (size_t)sysconf(_SC_PAGESIZE), MADV_NOHUGEPAGE); /* Or the system would fill it again. */
+  xgr_system_drop_pages(unused);
 }
 
 uint64_t xgr_system_entropy(void) {

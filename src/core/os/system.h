@@ -60,6 +60,9 @@ void xgr_system_drop_pages(xgr_bytes part);
 /* For memory of the C library's that is about to be written in full: fewer faults, and fewer misses in the TLB. */
 void xgr_system_prefer_huge_pages(void* data, size_t size);
 
+/* The start of `unused`, up to the end of the huge page that it starts in, loses its contents and its memory. */
+void xgr_system_drop_rest_of_huge_page(xgr_bytes unused);
+
 /* Differs from call to call, and from process to process. */
 uint64_t xgr_system_entropy(void);
 

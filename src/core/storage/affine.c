@@ -5,8 +5,10 @@
 #include "core/floats.h"
 #include "core/numbers.h"
 
+/* Within a row. */
 static size_t entry_size(const xgr_storage* storage, int table) {
-  return storage->form.entries[table] != XGR_DTYPE_NONE ? xgr_dtype_size(storage->form.entries[table]) : 0;
+  const xgr_dtype dtype = storage->form.entries[table];
+  return dtype != XGR_DTYPE_NONE && storage->outer[table].bytes.data == NULL ? xgr_dtype_size(dtype) : 0;
 }
 
 size_t xgr_affine_offset(const xgr_storage* storage, size_t columns, int table) {
@@ -21,21 +23,31 @@ static size_t row_size(const xgr_storage* storage, size_t columns) {
   return xgr_affine_offset(storage, columns, XGR_TABLE_COUNT) + xgr_divide_up(columns * storage->form.bits, 8);
 }
 
-static void read_stretch(const xgr_storage* storage, const uint8_t* row, size_t columns, size_t column,
-                         xgr_stretch* out) {
-  const xgr_stretch_form* form = &storage->form;
-  const size_t count = xgr_min_size(columns - column, XGR_STRETCH);
-  const size_t groups = xgr_divide_up(count, form->group);
-  const size_t together = storage->group == form->group ? groups : 1;
-  for (int t = 0; t < XGR_TABLE_COUNT; t++) {
-    const size_t size = entry_size(storage, t);
-    for (size_t g = 0; size > 0 && g < groups; g += together) {
-      xgr_read_entries(form->entries[t], row + (column + g * form->group) / storage->group * size, together,
-                       out->entries[t] + g);
-    }
-    row += columns / storage->group * size;
+static void read_table(const xgr_storage* storage, xgr_dtype dtype, const uint8_t* entries, size_t column, size_t count,
+                       float* out) {
+  const size_t groups = xgr_divide_up(count, storage->form.group);
+  const size_t together = storage->group == storage->form.group ? groups : 1;
+  for (size_t g = 0; g < groups; g += together) {
+    const size_t entry = (column + g * storage->form.group) / storage->group;
+    xgr_read_entries(dtype, entries + entry * xgr_dtype_size(dtype), together, out + g);
   }
-  memcpy(out->levels, row + column * form->bits / 8, xgr_divide_up(count * form->bits, 8));
+}
+
+static void read_stretch(const xgr_storage* storage, xgr_stored_row row, size_t column, xgr_stretch* out) {
+  const xgr_stretch_form* form = &storage->form;
+  const size_t count = xgr_min_size(row.columns - column, XGR_STRETCH);
+  const size_t groups = row.columns / storage->group;
+  for (int t = 0; t < XGR_TABLE_COUNT; t++) {
+    const xgr_outer_table* outer = &storage->outer[t];
+    if (outer->bytes.data != NULL) {
+      const uint8_t* entries = outer->bytes.data + row.index * groups * xgr_dtype_size(outer->dtype);
+      read_table(storage, outer->dtype, entries, column, count, out->entries[t]);
+    } else if (form->entries[t] != XGR_DTYPE_NONE) {
+      read_table(storage, form->entries[t], row.data, column, count, out->entries[t]);
+      row.data += groups * entry_size(storage, t);
+    }
+  }
+  memcpy(out->levels, row.data + column * form->bits / 8, xgr_divide_up(count * form->bits, 8));
 }
 
 static const xgr_storage_format affine = {"affine", row_size, read_stretch};

@@ -1,5 +1,5 @@
 /* Affine groups of 2 to 8 bits. A row is its tables, each with an entry for every group, and then its levels as a
- * stream of bits that is padded to a whole byte. */
+ * stream of bits that is padded to a whole byte. A table that is given in the storage's `outer` is left out. */
 #ifndef XGR_CORE_STORAGE_AFFINE_H
 #define XGR_CORE_STORAGE_AFFINE_H
 

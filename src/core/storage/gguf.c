@@ -35,10 +35,8 @@ static uint64_t eight_fields(const uint8_t* bytes, size_t shift, uint8_t mask) {
   return eight >> shift & mask * UINT64_C(0x0101010101010101);
 }
 
-static void read_with_minimums(const xgr_storage* storage, const uint8_t* row, size_t columns, size_t column,
-                               xgr_stretch* out) {
-  (void)columns;
-  const uint8_t* block = row + row_size(storage, column);
+static void read_with_minimums(const xgr_storage* storage, xgr_stored_row row, size_t column, xgr_stretch* out) {
+  const uint8_t* block = row.data + row_size(storage, column);
   const uint8_t* nibbles = block + block_size(storage) - NIBBLE_BYTES;
   float factors[2];
   xgr_read_entries(XGR_FLOAT16, block, 2, factors);
@@ -54,10 +52,8 @@ static void read_with_minimums(const xgr_storage* storage, const uint8_t* row, s
   xgr_pack_levels((const uint8_t*)levels, XGR_STRETCH, storage->form.bits, out->levels);
 }
 
-static void read_symmetric(const xgr_storage* storage, const uint8_t* row, size_t columns, size_t column,
-                           xgr_stretch* out) {
-  (void)columns;
-  const uint8_t* block = row + row_size(storage, column);
+static void read_symmetric(const xgr_storage* storage, xgr_stored_row row, size_t column, xgr_stretch* out) {
+  const uint8_t* block = row.data + row_size(storage, column);
   xgr_read_entries(XGR_FLOAT16, block + Q6_FACTOR, 1, &out->factors[XGR_SCALES]);
   xgr_read_entries(XGR_INT8, block + Q6_SCALES, XGR_STRETCH / storage->form.group, out->entries[XGR_SCALES]);
   uint64_t levels[XGR_STRETCH / 8];

@@ -24,14 +24,13 @@ static void widen(const xgr_stretch_form* form, const xgr_stretch* stretch, size
   }
 }
 
-void xgr_read_stored(const xgr_storage* storage, const uint8_t* row, size_t columns, size_t column, size_t count,
-                     float* out) {
+void xgr_read_stored(const xgr_storage* storage, xgr_stored_row row, size_t column, size_t count, float* out) {
   xgr_stretch stretch;
   memset(stretch.levels, 0, sizeof stretch.levels);
   for (const size_t end = column + count; column < end;) {
     const size_t start = column / XGR_STRETCH * XGR_STRETCH;
     const size_t stop = xgr_min_size(start + XGR_STRETCH, end);
-    storage->format->read(storage, row, columns, start, &stretch);
+    storage->format->read(storage, row, start, &stretch);
     widen(&storage->form, &stretch, column - start, stop - start, out);
     out += stop - column;
     column = stop;
@@ -39,7 +38,7 @@ void xgr_read_stored(const xgr_storage* storage, const uint8_t* row, size_t colu
 }
 
 /* Closes the gaps within pairs of levels, then between two pairs, and then between the two halves. */
-static uint64_t join_eight(uint64_t x, uint32_t bits) {
+static inline uint64_t join_eight(uint64_t x, uint32_t bits) {
   x &= ((1U << bits) - 1) * UINT64_C(0x0101010101010101);
   x = (x & UINT64_C(0x00FF00FF00FF00FF)) | (x >> 8 & UINT64_C(0x00FF00FF00FF00FF)) << bits;
   x = (x & UINT64_C(0x0000FFFF0000FFFF)) | (x >> 16 & UINT64_C(0x0000FFFF0000FFFF)) << 2 * bits;

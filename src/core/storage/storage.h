@@ -3,6 +3,7 @@
 #ifndef XGR_CORE_STORAGE_STORAGE_H
 #define XGR_CORE_STORAGE_STORAGE_H
 
+#include "core/bytes.h"
 #include "core/dtype.h"
 #include "xgr/graph.h"
 
@@ -28,13 +29,24 @@ typedef struct xgr_stretch {
 
 typedef struct xgr_storage xgr_storage;
 
+typedef struct xgr_stored_row {
+  const uint8_t* data; /* It needs no alignment. */
+  size_t index, columns;
+} xgr_stored_row;
+
 typedef struct xgr_storage_format {
   const char* name;
   size_t (*row_size)(const xgr_storage* storage, size_t columns);
 
-  /* Fills in what the form has, for the stretch that starts at `column`. The row needs no alignment. */
-  void (*read)(const xgr_storage* storage, const uint8_t* row, size_t columns, size_t column, xgr_stretch* out);
+  /* Fills in what the form has, for the stretch that starts at `column`. */
+  void (*read)(const xgr_storage* storage, xgr_stored_row row, size_t column, xgr_stretch* out);
 } xgr_storage_format;
+
+/* [rows][groups], of one of the types that a form's entries may have. It is borrowed, and needs no alignment. */
+typedef struct xgr_outer_table {
+  xgr_bytes bytes;
+  xgr_dtype dtype;
+} xgr_outer_table;
 
 /* No caller of the public API can give this kind. */
 #define XGR_QUANTIZED_IN_FORMAT ((xgr_quantization_kind)64)
@@ -46,6 +58,7 @@ struct xgr_storage {
   const xgr_storage_format* format;
   xgr_stretch_form form;
   size_t group; /* The format's own, which is a multiple of the form's unless it is a whole row. */
+  xgr_outer_table outer[XGR_TABLE_COUNT]; /* All zeros, unless the format keeps its tables outside the rows. */
 };
 
 /* NULL for any other kind, and for NULL. */
@@ -55,8 +68,7 @@ static inline const xgr_storage* xgr_storage_of(const xgr_quantization* quantiza
 }
 
 /* Writes `count` numbers of a row, from `column` on. */
-void xgr_read_stored(const xgr_storage* storage, const uint8_t* row, size_t columns, size_t column, size_t count,
-                     float* out);
+void xgr_read_stored(const xgr_storage* storage, xgr_stored_row row, size_t column, size_t count, float* out);
 
 /* Makes a stream of the low `bits` of each byte. It writes whole bytes, and nothing past the last that it needs. */
 void xgr_pack_levels(const uint8_t* levels, size_t count, uint32_t bits, uint8_t* stream);

@@ -60,13 +60,6 @@ static xgr_status check_quantized(const xgr_native_meta* meta, xgr_error* error)
   return XGR_OK;
 }
 
-static xgr_status describe_stored(xgr_graph* graph, const xgr_native_meta* meta, const xgr_storage* storage,
-                                  xgr_array* out_like, xgr_error* error) {
-  *out_like = xgr_array_make(XGR_UINT8, &meta->known, NULL);
-  out_like->quantization = xgr_region_copy(&graph->region, storage, sizeof *storage);
-  return out_like->quantization != NULL ? XGR_OK : xgr_out_of_memory(error);
-}
-
 static xgr_status append_blocks(xgr_graph* graph, const xgr_native_data* data, xgr_fb_string key,
                                 const xgr_native_meta* meta, xgr_value_id* out_value, xgr_error* error) {
   const xgr_fb_string codec = xgr_fb_string_field(scheme_of(meta), NPTG_PackedQuant_codec);
@@ -169,40 +162,61 @@ static bool are_equal(const float* entries, size_t count) {
 
 static void copy_bits(xgr_bytes from, size_t first, size_t count, uint8_t* to) {
   const size_t size = xgr_divide_up(count, 8);
-  if (first % 8 == 0) {
-    memcpy(to, from.data + first / 8, size);
-    return;
-  }
   for (size_t i = 0, at = first / 8; i < size; i++, at++) {
     to[i] = (uint8_t)((from.data[at] | (at + 1 < from.size ? from.data[at + 1] : 0) << 8) >> first % 8);
   }
 }
 
-static xgr_status append_affine_rows(xgr_graph* graph, const xgr_native_meta* meta, const groups* g,
-                                     const float* entries, xgr_value_id* out_value, xgr_error* error) {
-  const size_t count = group_count(g);
-  const size_t per_row = count / g->rows;
-  const float* tables[] = {[XGR_SCALES] = entries, [XGR_ZEROS] = entries + count};
-  const bool has_one_zero = are_equal(tables[XGR_ZEROS], count);
-  const xgr_dtype types[XGR_TABLE_COUNT] = {
-      [XGR_SCALES] = xgr_smallest_entry_type(entries, count),
-      [XGR_ZEROS] = has_one_zero ? XGR_DTYPE_NONE : xgr_smallest_entry_type(tables[XGR_ZEROS], count)};
-  const float zero_point = (has_one_zero ? tables[XGR_ZEROS][0] : 0) - (float)g->lowest;
-  const xgr_storage storage = xgr_affine_storage(g->columns, g->group, g->bits, zero_point, types);
-  xgr_array like;
+/* The table itself, unless its type is not one that entries may have. False when memory runs out. */
+static bool make_outer_table(xgr_graph* graph, const xgr_array* table, const float* entries, xgr_dtype smallest,
+                             xgr_outer_table* out) {
+  if (table->dtype == XGR_INT8 || table->dtype == XGR_FLOAT32 || xgr_dtype_is_half(table->dtype)) {
+    *out = (xgr_outer_table){{table->data, xgr_array_size(table)}, table->dtype};
+    return true;
+  }
+  const size_t count = (size_t)xgr_array_count(table);
+  uint8_t* copy = xgr_region_allocate(&graph->region, count, xgr_dtype_size(smallest));
+  if (copy != NULL) {
+    xgr_write_entries(smallest, entries, count, copy, xgr_dtype_size(smallest));
+    *out = (xgr_outer_table){{copy, count * xgr_dtype_size(smallest)}, smallest};
+  }
+  return copy != NULL;
+}
+
+/* Only rows that do not each start at a byte are copied. */
+static xgr_status append_levels(xgr_graph* graph, const groups* g, const xgr_array* like, xgr_value_id* out_value,
+                                xgr_error* error) {
+  const size_t row_bits = g->columns * g->bits;
+  if (row_bits % 8 == 0) {
+    const xgr_constant levels = {
+        .type = xgr_array_type(like), .shape = like->shape, .bytes = g->levels, .borrow = true};
+    return xgr_graph_append_constant(graph, &levels, out_value, error);
+  }
   void* rows = NULL;
-  XGR_TRY(describe_stored(graph, meta, &storage, &like, error));
-  XGR_TRY(xgr_graph_append_blank(graph, &like, out_value, &rows, error));
+  XGR_TRY(xgr_graph_append_blank(graph, like, out_value, &rows, error));
   for (size_t r = 0; r < g->rows; r++) {
-    uint8_t* row = (uint8_t*)rows + r * xgr_stored_row_size(&like);
-    for (int t = XGR_SCALES; t <= (has_one_zero ? XGR_SCALES : XGR_ZEROS); t++) {
-      xgr_write_entries(types[t], tables[t] + r * per_row, per_row, row + xgr_affine_offset(&storage, g->columns, t),
-                        xgr_dtype_size(types[t]));
-    }
-    copy_bits(g->levels, r * g->columns * g->bits, g->columns * g->bits,
-              row + xgr_affine_offset(&storage, g->columns, XGR_TABLE_COUNT));
+    copy_bits(g->levels, r * row_bits, row_bits, (uint8_t*)rows + r * xgr_stored_row_size(like));
   }
   return XGR_OK;
+}
+
+static xgr_status append_affine_rows(xgr_graph* graph, const xgr_native_meta* meta, const groups* g,
+                                     const float* scales, xgr_value_id* out_value, xgr_error* error) {
+  const size_t count = group_count(g);
+  const float* zeros = scales + count;
+  const bool has_one_zero = are_equal(zeros, count);
+  const xgr_dtype types[XGR_TABLE_COUNT] = {
+      [XGR_SCALES] = xgr_smallest_entry_type(scales, count),
+      [XGR_ZEROS] = has_one_zero ? XGR_DTYPE_NONE : xgr_smallest_entry_type(zeros, count)};
+  const float zero_point = (has_one_zero ? zeros[0] : 0) - (float)g->lowest;
+  xgr_storage storage = xgr_affine_storage(g->columns, g->group, g->bits, zero_point, types);
+  if (!make_outer_table(graph, &g->scales, scales, types[XGR_SCALES], &storage.outer[XGR_SCALES]) ||
+      (!has_one_zero && !make_outer_table(graph, &g->zeros, zeros, types[XGR_ZEROS], &storage.outer[XGR_ZEROS]))) {
+    return xgr_out_of_memory(error);
+  }
+  xgr_array like = xgr_array_make(XGR_UINT8, &meta->known, NULL);
+  like.quantization = xgr_region_copy(&graph->region, &storage, sizeof storage);
+  return like.quantization != NULL ? append_levels(graph, g, &like, out_value, error) : xgr_out_of_memory(error);
 }
 
 static xgr_status append_groups(xgr_graph* graph, const xgr_native_data* data, xgr_fb_string key,
@@ -213,8 +227,8 @@ static xgr_status append_groups(xgr_graph* graph, const xgr_native_data* data, x
   const xgr_status status =
       entries != NULL ? append_affine_rows(graph, meta, &g, entries, out_value, error) : xgr_out_of_memory(error);
   xgr_free(xgr_graph_allocator(graph), entries);
-  if (data->listener.is_spent != NULL) {
-    data->listener.is_spent(data->listener.context, g.levels);
+  if (data->listener.is_partly_spent != NULL) {
+    data->listener.is_partly_spent(data->listener.context, xgr_array_size(&g.scales));
   }
   return status;
 }

@@ -51,13 +51,15 @@ static void pack_stretch(const xgr_stretch_form* form, const xgr_stretch* stretc
 static void pack_levels(const xgr_narrow_layout* layout, const xgr_array* weight, size_t column, size_t columns,
                         uint8_t* panel) {
   const xgr_storage* storage = xgr_array_storage(weight);
-  const size_t row_size = xgr_stored_row_size(weight);
+  xgr_stored_row rows[COLUMNS];
+  for (size_t lane = 0; lane < columns; lane++) {
+    rows[lane] = xgr_stored_row_at(weight, column + lane);
+  }
   xgr_stretch stretch;
   for (size_t k = 0; k < layout->depth; k += XGR_STRETCH, panel += layout->stretch_size) {
     memset(stretch.levels, 0, sizeof stretch.levels);
     for (size_t lane = 0; lane < columns; lane++) {
-      storage->format->read(storage, (const uint8_t*)weight->data + (column + lane) * row_size, layout->depth, k,
-                            &stretch);
+      storage->format->read(storage, rows[lane], k, &stretch);
       pack_stretch(&layout->form, &stretch, xgr_min_size(layout->depth - k, XGR_STRETCH), lane, panel);
     }
   }

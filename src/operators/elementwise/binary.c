@@ -27,8 +27,16 @@ enum {
 static inline int64_t trunc_divide(int64_t a, int64_t b) { return b == -1 ? WRAPPING(0, -, a) : a / b; }
 static inline int64_t trunc_remainder(int64_t a, int64_t b) { return b == -1 ? 0 : a % b; }
 
+/* Packed weights are taken apart by such divisors, and a division takes many times as long as a shift. */
+static inline bool shifts(int64_t a, int64_t b) { return a >= 0 && b > 0 && (b & (b - 1)) == 0; }
+
+static inline int64_t floor_remainder(int64_t a, int64_t b) {
+  return shifts(a, b) ? a & (b - 1) : WITH_SIGN_OF(b, trunc_remainder(a, b));
+}
+
 static inline int64_t floor_divide(int64_t a, int64_t b) {
-  return trunc_divide(a, b) - (trunc_remainder(a, b) != 0 && (a < 0) != (b < 0));
+  return shifts(a, b) ? a >> __builtin_ctzll((uint64_t)b)
+                      : trunc_divide(a, b) - (trunc_remainder(a, b) != 0 && (a < 0) != (b < 0));
 }
 
 static int64_t integer_power(int64_t base, int64_t exponent) {

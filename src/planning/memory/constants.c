@@ -4,7 +4,19 @@
 
 static bool is_only_indexed(const xgr_step* step, uint32_t input) {
   const xgr_op* op = step->node->op;
+  if (op == &xgr_op_chosen_matmul) {
+    return input == XGR_WEIGHT && !xgr_input_in_mask(step->packed_inputs, input);
+  }
   return op == &xgr_op_quantized_embedding || (input == 0 && (op == &xgr_op_take || op == &xgr_op_embedding_bag));
+}
+
+/* Sooner or later every expert is chosen. */
+static bool is_seldom_read(const xgr_step* step, uint32_t input) {
+  return is_only_indexed(step, input) && step->node->op != &xgr_op_chosen_matmul;
+}
+
+uint32_t xgr_step_table_indices(const xgr_step* step) {
+  return step->node->op == &xgr_op_chosen_matmul ? XGR_CHOICES : 1;
 }
 
 /* Of the bytes of a table that is worth fetching by rows. */
@@ -12,7 +24,7 @@ enum { SMALLEST_FETCHED_TABLE = 1 << 20 };
 
 static bool is_fetched_by_rows(const xgr_step* step, uint32_t input, const xgr_array* table) {
   const xgr_node* node = step->node;
-  return is_only_indexed(step, input) && input != XGR_TABLE_INDICES && table->is_borrowed &&
+  return is_only_indexed(step, input) && input != xgr_step_table_indices(step) && table->is_borrowed &&
          (table->quantization == NULL || xgr_array_storage(table) != NULL) &&
          xgr_array_size(table) >= SMALLEST_FETCHED_TABLE && xgr_array_is_dense(table) &&
          xgr_array_size(table) % (size_t)table->shape.dims[0] == 0 &&
@@ -25,6 +37,7 @@ static void report_input(const xgr_constant_listener* listener, xgr_step* step, 
   if (listener->is_indexed != NULL && is_fetched_by_rows(step, input, array)) {
     step->fetched_inputs |= 1U << input;
     listener->is_indexed(listener->context, (xgr_bytes){array->data, xgr_array_size(array)});
+    xgr_report_scales(listener, array);
     return;
   }
   xgr_report_constant(listener, array, xgr_input_in_mask(step->packed_inputs, input));
@@ -53,7 +66,7 @@ static bool find_needed_constants(xgr_plan* plan, xgr_table* needed) {
         const xgr_array* array = xgr_graph_array(graph, step->inputs[i]);
         report_input(&plan->listener, step, i, array);
         ok = xgr_input_in_mask(step->packed_inputs, i) ||
-             note_constant(array, needed, is_only_indexed(step, i) ? &plan->table_size : &plan->constant_size);
+             note_constant(array, needed, is_seldom_read(step, i) ? &plan->table_size : &plan->constant_size);
       }
     }
   }

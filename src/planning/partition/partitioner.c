@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "planning/partition/constant_readers.h"
 #include "planning/partition/limits.h"
 #include "planning/partition/steps.h"
 #include "runners/runners.h"
@@ -15,45 +16,13 @@ typedef struct partitioner {
   xgr_call_frame frame;
   xgr_step* places;      /* For each node, the step that takes its place, or zeros. */
   const char** refusals; /* For each node, the last reason that a runner has given. */
-  size_t* readers_left;  /* Of each of the graph's blocks, less those that have packed it. */
+  xgr_constant_readers readers;
 } partitioner;
 
-/* NULL unless the value is a constant that the graph owns. */
-static size_t* readers_of(const partitioner* p, xgr_value_id id) {
-  const xgr_value* value = id != XGR_NO_VALUE ? &p->plan->graph->values.items[id] : NULL;
-  return value != NULL && xgr_value_is_owned_constant(value) ? &p->readers_left[value->source] : NULL;
-}
-
-static void count_reader(const partitioner* p, xgr_value_id id) {
-  size_t* count = readers_of(p, id);
-  if (count != NULL) {
-    ++*count;
-  }
-}
-
-static void count_readers(const partitioner* p) {
-  const xgr_graph* graph = p->plan->graph;
-  for (size_t n = 0; n < graph->nodes.count; n++) {
-    for (uint32_t i = 0; i < graph->nodes.items[n].input_count; i++) {
-      count_reader(p, graph->nodes.items[n].inputs[i]);
-    }
-  }
-  for (size_t i = 0; i < xgr_graph_result_count(graph); i++) {
-    count_reader(p, *xgr_graph_result(graph, i));
-  }
-}
-
-/* Packed weights are given up at once, to keep the peak low. Those that a rewrite has computed are freed. */
-static void release_packed_inputs(const partitioner* p, const xgr_work* work) {
+static void release_packed_inputs(partitioner* p, const xgr_work* work) {
   for (uint32_t i = 0; i < work->node.input_count; i++) {
-    const xgr_value_id input = work->node.inputs[i];
-    if (!xgr_input_in_mask(work->set_up.packed_inputs, i) || input == XGR_NO_VALUE) {
-      continue;
-    }
-    xgr_report_constant(&p->options->listener, xgr_graph_array(p->plan->graph, input), true);
-    size_t* count = readers_of(p, input);
-    if (count != NULL && --*count == 0) {
-      xgr_block_discard(p->plan->region.allocator, &p->plan->graph->blocks.items[count - p->readers_left]);
+    if (xgr_input_in_mask(work->set_up.packed_inputs, i) && work->node.inputs[i] != XGR_NO_VALUE) {
+      xgr_constant_was_packed(&p->readers, work->node.inputs[i]);
     }
   }
   for (uint32_t i = 0; i < work->part_count; i++) {
@@ -154,11 +123,10 @@ static xgr_status claim_all(partitioner* p) {
 }
 
 static xgr_status partition(partitioner* p) {
-  if (p->places == NULL || p->refusals == NULL || p->readers_left == NULL) {
+  if (p->places == NULL || p->refusals == NULL || !xgr_constant_readers_open(&p->readers)) {
     return xgr_out_of_memory(p->error);
   }
   XGR_TRY(xgr_survey_open(&p->survey, p->error));
-  count_readers(p);
   XGR_TRY(claim_all(p));
   XGR_TRY(xgr_list_steps(p->plan, p->places, p->error));
   return xgr_explain_limits(p->plan, p->error);
@@ -176,12 +144,12 @@ xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_er
       .frame = {.allocator = allocator},
       .places = xgr_allocate(allocator, graph->nodes.count, sizeof(xgr_step)),
       .refusals = xgr_allocate(allocator, graph->nodes.count, sizeof(const char*)),
-      .readers_left = xgr_allocate(allocator, graph->blocks.count, sizeof(size_t))};
+      .readers = {.graph = plan->graph, .listener = &options->listener}};
   const xgr_status status = partition(&p);
   xgr_survey_close(&p.survey);
   xgr_call_frame_free(&p.frame);
   xgr_free(allocator, p.places);
   xgr_free(allocator, (void*)p.refusals);
-  xgr_free(allocator, p.readers_left);
+  xgr_constant_readers_close(&p.readers);
   return status;
 }

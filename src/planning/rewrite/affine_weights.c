@@ -1,5 +1,7 @@
 #include "planning/rewrite/affine_weights.h"
 
+#include <string.h>
+
 #include "core/elements.h"
 #include "core/numbers.h"
 #include "core/storage/affine.h"
@@ -140,17 +142,38 @@ static bool compute_contents(xgr_rewriter* rewriter, const formula* f, contents*
   return is_done;
 }
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* With zeros past the last. */
+static uint64_t eight_levels(const uint8_t* levels, size_t left) {
+  uint64_t eight = 0;
+  if (left >= sizeof eight) {
+    memcpy(&eight, levels, sizeof eight);
+  } else {
+    memcpy(&eight, levels, left);
+  }
+  return eight;
+}
+
+static uint8_t any_of_bytes(uint64_t eight) {
+  eight |= eight >> 32;
+  eight |= eight >> 16;
+  return (uint8_t)(eight | eight >> 8);
+}
+
 /* The fewest bits that hold the levels once `*out_shift` is added to them. */
 static uint32_t count_bits(const xgr_array* levels, uint8_t* out_shift) {
-  const int8_t* bytes = levels->data;
-  uint8_t any = 0;
-  uint8_t magnitudes = 0;
-  for (size_t i = 0, count = (size_t)xgr_array_count(levels); i < count; i++) {
-    any |= (uint8_t)bytes[i];
-    magnitudes |= (uint8_t)(bytes[i] < 0 ? ~bytes[i] : bytes[i]);
+  const size_t count = (size_t)xgr_array_count(levels);
+  uint64_t lanes = 0;
+  uint64_t changes = 0; /* Where a bit differs from the one below it: the highest is that of the sign. */
+  for (size_t i = 0; i < count; i += sizeof lanes) {
+    const uint64_t eight = eight_levels((const uint8_t*)levels->data + i, count - i);
+    lanes |= eight;
+    changes |= (eight ^ eight << 1) & ~EACH_BYTE;
   }
+  const uint8_t any = any_of_bytes(lanes);
   const bool has_negatives = levels->dtype == XGR_INT8 && any > INT8_MAX;
-  const uint32_t bits = 32 - (uint32_t)__builtin_clz((has_negatives ? 2U * magnitudes : any) | 2U);
+  const uint32_t bits = 32 - (uint32_t)__builtin_clz((has_negatives ? any_of_bytes(changes) : any) | 2U);
   *out_shift = has_negatives ? (uint8_t)(1U << (bits - 1)) : 0;
   return bits;
 }
@@ -183,12 +206,18 @@ static void write_row(const formula* f, const contents* c, const xgr_storage* st
   }
   uint8_t* stream = row + xgr_affine_offset(storage, f->depth, XGR_TABLE_COUNT);
   const size_t stride = index_of(f, 0, 1);
-  uint8_t shifted[XGR_STRETCH];
+  uint8_t shifted[XGR_STRETCH] = {0};
   for (size_t k = 0; k < f->depth; k += XGR_STRETCH) {
     const uint8_t* levels = (const uint8_t*)c->levels.array.data + index_of(f, output, k);
     const size_t count = xgr_min_size(f->depth - k, XGR_STRETCH);
-    for (size_t i = 0; i < count; i++) {
-      shifted[i] = (uint8_t)(levels[i * stride] + shift);
+    if (stride == 1) {
+      memcpy(shifted, levels, count);
+    }
+    for (size_t i = 0; stride > 1 && i < count; i++) {
+      shifted[i] = levels[i * stride];
+    }
+    for (size_t i = 0; i < XGR_STRETCH; i++) {
+      shifted[i] = (uint8_t)(shifted[i] + shift);
     }
     xgr_pack_levels(shifted, count, storage->form.bits, stream + k / 8 * storage->form.bits);
   }
@@ -219,7 +248,11 @@ xgr_value_id xgr_emit_affine_weight(xgr_rewriter* rewriter, xgr_value_id weight,
   contents c = {0};
   const xgr_value_id stored =
       compute_contents(rewriter, &f, &c) ? emit_contents(&rewriter->emitter, &f, &c) : XGR_NO_VALUE;
-  const xgr_allocator allocator = xgr_graph_allocator(rewriter->emitter.graph);
+  xgr_graph* graph = rewriter->emitter.graph;
+  const xgr_allocator allocator = xgr_graph_allocator(graph);
+  /* Computed levels stood beside the operands of their last step. */
+  graph->passing_size =
+      xgr_max_size(graph->passing_size, c.levels.block.size > 0 ? 2 * c.levels.block.size : outputs * depth);
   xgr_block_discard(allocator, &c.levels.block);
   for (int t = 0; t < XGR_TABLE_COUNT; t++) {
     xgr_free(allocator, c.tables[t]);

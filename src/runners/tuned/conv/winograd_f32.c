@@ -93,6 +93,7 @@ static void transform_filter(const xgr_call* call, const xgr_load_context* conte
                              9 * depth, input_channels(call), panel + first * XGR_GEMM_COLUMNS,
                              xgr_gemm_packed_count(depth, xgr_min_size(outputs - band, BAND)));
     }
+    xgr_note_packed_rows(call, context, XGR_GEMM_COLUMNS);
   }
 }
 
@@ -110,6 +111,7 @@ static void pack_taps(const xgr_call* call, const xgr_load_context* context, voi
             ->copy(&taps, panel + first * XGR_WINOGRAD_TAP_FLOATS + tap * XGR_GEMM_COLUMNS, XGR_WINOGRAD_TAP_FLOATS);
       }
     }
+    xgr_note_packed_rows(call, context, XGR_GEMM_COLUMNS);
   }
 }
 

@@ -20,21 +20,15 @@ static const char* linear_declines(const xgr_call* call, const xgr_target* targe
                                                : "the weight is not a constant";
 }
 
-/* A vocabulary's weights can be most of a model, so their pages are given back band by band as they are packed. */
-enum { BAND_COLUMNS = 64 * XGR_GEMM_COLUMNS };
-
 static void pack_linear(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const xgr_matrix_f32 weights = weights_of(call);
-  const size_t band_columns = weights.depth_stride == 1 ? BAND_COLUMNS : weights.columns;
+  const size_t band_columns = weights.depth_stride == 1 ? XGR_GEMM_COLUMNS : weights.columns;
   for (size_t column = 0; weights.depth > 0 && column < weights.columns; column += band_columns) {
     xgr_matrix_f32 band = weights;
     band.data += (int64_t)column * weights.column_stride;
     band.columns = xgr_min_size(weights.columns - column, band_columns);
     xgr_gemm_f32_kernels_for(context->cpu)->pack(&band, 1, (float*)packed + column * weights.depth);
-    if (column + band.columns < weights.columns && context->listener.is_spent != NULL) {
-      const xgr_bytes read = {(const uint8_t*)band.data, band.columns * band.depth * sizeof(float)};
-      context->listener.is_spent(context->listener.context, read);
-    }
+    xgr_note_packed_rows(call, context, weights.depth_stride == 1 ? band.columns : 0);
   }
 }
 

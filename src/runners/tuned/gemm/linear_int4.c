@@ -52,8 +52,16 @@ static size_t column_count(const xgr_call* call) { return (size_t)call->inputs[X
 static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_int4_format format = format_of(call);
-  xgr_gemm_int4_kernels_for(context->cpu)
-      ->pack(&format, column_count(call), weight->data, weight->quantization->scales, packed);
+  const xgr_quantization* q = weight->quantization;
+  const size_t scales_size = q->scale_count / column_count(call) * xgr_dtype_size(q->scales_dtype);
+  for (size_t column = 0; column < column_count(call); column += XGR_GEMM_COLUMNS) {
+    const size_t count = xgr_min_size(column_count(call) - column, XGR_GEMM_COLUMNS);
+    xgr_gemm_int4_kernels_for(context->cpu)
+        ->pack(&format, count, (const uint8_t*)weight->data + column * format.depth / 2,
+               (const uint8_t*)q->scales + column * scales_size,
+               (uint8_t*)packed + column / XGR_GEMM_COLUMNS * xgr_int4_panel_size(&format));
+    xgr_note_packed_rows(call, context, count);
+  }
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,

@@ -5,9 +5,6 @@
 
 enum { WIDENED_COUNT = XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH };
 
-/* Of the weights that are packed before their pages are given back. */
-enum { BAND_COLUMNS = 64 * XGR_GEMM_COLUMNS };
-
 static bool is_input_major(const xgr_call* call) { return ((const xgr_linear_params*)call->params)->input_major; }
 
 /* Only a product that is bound by reading its weights gains from smaller ones. Rows that are not known may be few. */
@@ -43,15 +40,10 @@ static size_t column_count(const xgr_call* call) {
 static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_narrow_layout layout = layout_of(call);
-  const size_t band_size = xgr_array_size(weight) / column_count(call) * BAND_COLUMNS;
-  const bool gives_back = weight->is_borrowed && !is_input_major(call) && context->listener.is_spent != NULL;
   for (size_t column = 0; column < column_count(call); column += XGR_GEMM_COLUMNS) {
-    if (gives_back && column > 0 && column % BAND_COLUMNS == 0) {
-      const xgr_bytes band = {(const uint8_t*)weight->data + (column / BAND_COLUMNS - 1) * band_size, band_size};
-      context->listener.is_spent(context->listener.context, band);
-    }
     xgr_pack_narrow_panel(&layout, weight, is_input_major(call), column,
                           (uint8_t*)packed + column / XGR_GEMM_COLUMNS * layout.panel_size);
+    xgr_note_packed_rows(call, context, is_input_major(call) ? 0 : XGR_GEMM_COLUMNS);
   }
 }
 

@@ -41,6 +41,14 @@ xgr_status xgr_pack_weights(const xgr_call* call, const xgr_load_context* contex
   return xgr_weight_store_insert(context->weights, layout, &block, context->region, out_packed, error);
 }
 
+void xgr_note_packed_rows(const xgr_call* call, const xgr_load_context* context, size_t count) {
+  const xgr_array* weight = call->inputs[XGR_WEIGHT];
+  if (weight->is_borrowed && context->listener.is_partly_spent != NULL) {
+    context->listener.is_partly_spent(context->listener.context,
+                                      xgr_array_size(weight) / (size_t)weight->shape.dims[0] * count);
+  }
+}
+
 static bool residual_fits(const xgr_call* call) {
   const xgr_array* residual = xgr_call_input(call, XGR_RESIDUAL);
   return residual == NULL || xgr_shapes_equal(&residual->shape, &call->inputs[XGR_PRODUCT_ALONE]->shape);

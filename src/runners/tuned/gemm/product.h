@@ -39,6 +39,10 @@ typedef void xgr_packer(const xgr_call* call, const xgr_load_context* context, v
 xgr_status xgr_pack_weights(const xgr_call* call, const xgr_load_context* context, xgr_digest layout, uint32_t sources,
                             size_t size, xgr_packer* pack, const void** out_packed, xgr_error* error);
 
+/* For a packer, after each `count` rows of the call's weight. One weight can be most of a model, so the pages that have
+ * been read are given back as it goes. */
+void xgr_note_packed_rows(const xgr_call* call, const xgr_load_context* context, size_t count);
+
 /* The start of a `layout`. */
 xgr_digest xgr_layout_name(const char* name, int64_t variant);
 

@@ -68,6 +68,7 @@ static void pack(const xgr_call* call, const xgr_load_context* context, void* pa
       xgr_panel_i8_set_column(panel, i, weights + (first + i) * (input_major ? 1 : depth), input_major ? columns : 1,
                               depth);
     }
+    xgr_note_packed_rows(call, context, input_major ? 0 : count);
     if (kernels->arrange != NULL) {
       kernels->arrange(panel, depth);
     }
