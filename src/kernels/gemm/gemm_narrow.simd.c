@@ -115,6 +115,13 @@ XGR_INLINE xgr_floats level_at(size_t bits, const uint8_t* chunk, size_t k, size
   if (shift + bits > 32) {
     level |= word_at(chunk, word + 1, lane) << (32 - shift);
   }
+#if XGR_SIMD_AVX512
+  /* A permutation reads only the low bits of its indices, so one instruction both masks and converts. */
+  const xgr_words lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  if (bits <= 4) {
+    return _mm512_permutexvar_ps((__m512i)level, xgr_to_floats(lanes & ((1 << bits) - 1)));
+  }
+#endif
   return xgr_to_floats((xgr_words)(level & ((1U << bits) - 1)));
 }
 
