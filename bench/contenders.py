@@ -22,6 +22,7 @@ class Contender:
     environment: Mapping[str, str] = field(default_factory=dict)
     holds: bool = False  # it takes part only where the model names an input to hold
     ours: bool = False  # a wrong answer or a crash then fails the run, and it does not count as a peer
+    tolerance: float = 1e-3  # of PyTorch's largest value; more for a peer that approximates by design
     quantised_file: str | None = None  # what its own quantiser makes of a model that ExecuTorch has quantised
 
     def file_for(self, model: Model) -> str:
@@ -69,9 +70,9 @@ _TABLE = (
     ),
     Contender("onnxruntime", "ONNX Runtime", _python("onnxruntime"), ONNX, quantised_file=ONNX_INT8),
     Contender("openvino", "OpenVINO", _python("openvino"), ONNX, quantised_file=OPENVINO_INT8),
-    Contender("openvino-default", "OpenVINO, default precision", _python("openvino-default"), ONNX),
+    Contender("openvino-default", "OpenVINO, default precision", _python("openvino-default"), ONNX, tolerance=0.1),
     Contender("litert", "LiteRT", _python("litert"), LITERT),
-    Contender("mnn", "MNN", _python("mnn"), MNN),
+    Contender("mnn", "MNN", _python("mnn"), MNN, tolerance=0.02),
     Contender("ncnn", "ncnn", _python("ncnn"), NCNN),
 )
 CONTENDERS = {contender.name: contender for contender in _TABLE}

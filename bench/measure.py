@@ -35,9 +35,8 @@ def measure(entrants: Sequence[Entrant], rounds: int, seconds: float) -> list[Re
 def _check(entrant: Entrant) -> Result:
     result = Result(entrant.model.name, entrant.contender.name, entrant.threads)
     with _recording_failure(entrant, result):
-        model, contender = entrant.model, entrant.contender
-        is_own = contender.file_for(model) == contender.quantised_file
-        result.accuracy = accuracy.check(model, entrant.run(model.arrays("input")), is_own_quantisation=is_own)
+        outputs = entrant.run(entrant.model.arrays("input"))
+        result.accuracy = accuracy.check(entrant.model, outputs, entrant.contender)
         _show(entrant, "error {error:.2g}, {tolerance:.2g} allowed".format(**result.accuracy))
     return result
 

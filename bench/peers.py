@@ -58,7 +58,8 @@ def _litert(args: argparse.Namespace, inputs: list[np.ndarray]) -> Call:
     interpreter.allocate_tensors()
     signature = interpreter.get_signature_runner()
     slots = signature.get_input_details()
-    feed = {slots[f"args_{position}"]["index"]: array for position, array in enumerate(inputs)}
+    pairs = [(slots[f"args_{position}"], array) for position, array in enumerate(inputs)]
+    feed = {slot["index"]: array.astype(slot["dtype"]) for slot, array in pairs}  # its converter narrows int64
     outputs = [slot["index"] for slot in signature.get_output_details().values()]
     del signature  # the interpreter refuses to run while anything refers to its insides
 
