@@ -85,6 +85,9 @@ static void spans_of_odd_sizes_are_right_and_stay_in_bounds(void** state) {
       check_span(xgr_attention_rows_kernels_for(*cpu), types[i % 4], i < 36 ? 1 + 3 * i : XGR_SPAN_KEYS, 1 + i * 7 % 23,
                  1 + i * 11 % 71);
     }
+    for (size_t i = 0; i < 12; i++) { /* Rows so long that they are read in streams. */
+      check_span(xgr_attention_rows_kernels_for(*cpu), types[i % 2], XGR_SPAN_KEYS - i * i, 257, 259);
+    }
   }
 }
 

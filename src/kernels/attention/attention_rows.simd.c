@@ -7,7 +7,11 @@
 #include "kernels/vector/math.h"
 
 /* A tile has ROWS by WIDE sums: of so many keys, or of so many vectors of a value. */
-enum { BLOCK = 16, FETCH_DISTANCE = BLOCK, LINE = 64, WIDE = 4, ROWS = XGR_LANES == 8 ? 3 : 4 };
+enum { LINE = 64, WIDE = 4, ROWS = XGR_LANES == 8 ? 3 : 4 };
+
+/* A block is BLOCK neighbouring keys; or where those lie far enough apart, one key from each of STREAMS parts of the
+ * span, as a core gets a third more from memory by reading in several places at once. */
+enum { BLOCK = 16, STREAMS = 8, LEAST_STREAMED_STRIDE = 512 };
 
 XGR_INLINE size_t size_of(xgr_dtype dtype) { return dtype == XGR_FLOAT32 ? 4 : dtype == XGR_INT8 ? 1 : 2; }
 
@@ -40,10 +44,6 @@ XGR_INLINE xgr_floats load_widened(xgr_dtype dtype, row r, size_t k, size_t lane
                                 : xgr_widen_bfloat16(xgr_load_halves(from));
 }
 
-XGR_INLINE void fetch_ahead(xgr_dtype dtype, const xgr_cache_rows* rows, row r, size_t k) {
-  xgr_fetch((uintptr_t)r.data + ((uintptr_t)rows->stride * FETCH_DISTANCE + k) * size_of(dtype));
-}
-
 /* Writes the sum of the lanes of each of WIDE vectors. */
 XGR_INLINE void store_sums(const xgr_floats* x, float scale, float* to) {
 #if XGR_SIMD_AVX512
@@ -62,12 +62,28 @@ XGR_INLINE void store_sums(const xgr_floats* x, float scale, float* to) {
 #endif
 }
 
-/* Some query rows of one group, and some of its keys. */
+XGR_INLINE void store_scores(const xgr_floats* x, float scale, size_t step, float* to) {
+  if (step == 1) {
+    store_sums(x, scale, to);
+    return;
+  }
+  float sums[WIDE];
+  store_sums(x, scale, sums);
+  XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) { to[i * step] = sums[i]; }
+}
+
+/* Some query rows of one group, and every `step`th key from `key` up to `end`. */
 typedef struct tile {
   const xgr_attention_span* span;
   int64_t group;
-  size_t row, key, end;
+  size_t row, key, end, step;
+  uintptr_t ahead; /* The bytes from a key or value to the one in its place in the next block. */
 } tile;
+
+XGR_INLINE void fetch_ahead(xgr_dtype dtype, const tile* t, row r, size_t k) {
+  __builtin_prefetch(
+      (const void*)((uintptr_t)r.data + t->ahead + k * size_of(dtype))); /* NOLINT(performance-no-int-to-ptr) */
+}
 
 XGR_INLINE void add_scores(xgr_dtype dtype, size_t rows, const tile* t, const row* keys, size_t k, size_t lanes,
                            xgr_floats sums[][WIDE]) {
@@ -78,7 +94,7 @@ XGR_INLINE void add_scores(xgr_dtype dtype, size_t rows, const tile* t, const ro
   }
   XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) {
     if (k * size_of(dtype) % LINE == 0) {
-      fetch_ahead(dtype, &s->keys, keys[i], k);
+      fetch_ahead(dtype, t, keys[i], k);
     }
     const xgr_floats key = load_widened(dtype, keys[i], k, lanes);
     XGR_UNROLLED for (size_t r = 0; r < rows; r++) { sums[r][i] = xgr_fma(queries[r], key, sums[r][i]); }
@@ -88,10 +104,10 @@ XGR_INLINE void add_scores(xgr_dtype dtype, size_t rows, const tile* t, const ro
 XGR_INLINE void score_tile(xgr_dtype dtype, size_t rows, const tile* t) {
   const xgr_attention_span* s = t->span;
   const size_t depth = s->depth;
-  for (size_t first = t->key; first < t->end; first += WIDE) {
+  for (size_t first = t->key; first < t->end; first += WIDE * t->step) {
     row keys[WIDE];
     XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) {
-      keys[i] = row_at(dtype, &s->keys, t->group, xgr_min_size(first + i, t->end - 1));
+      keys[i] = row_at(dtype, &s->keys, t->group, xgr_min_size(first + i * t->step, t->end - 1));
     }
     xgr_floats sums[ROWS][WIDE] = {0};
     size_t k = 0;
@@ -102,7 +118,7 @@ XGR_INLINE void score_tile(xgr_dtype dtype, size_t rows, const tile* t) {
       add_scores(dtype, rows, t, keys, k, depth % XGR_LANES, sums);
     }
     XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
-      store_sums(sums[r], s->scale, s->scores + (t->row + r) * XGR_SPAN_KEYS + first);
+      store_scores(sums[r], s->scale, t->step, s->scores + (t->row + r) * XGR_SPAN_KEYS + first);
     }
   }
 }
@@ -116,11 +132,11 @@ XGR_INLINE void add_values(xgr_dtype dtype, size_t rows, size_t vectors, size_t 
   XGR_UNROLLED for (size_t i = 0; i < rows * vectors; i++) {
     sums[i / vectors][i % vectors] = xgr_load_part(totals + i / vectors * stride + i % vectors * XGR_LANES, lanes);
   }
-  for (size_t key = t->key; key < t->end; key++) {
+  for (size_t key = t->key; key < t->end; key += t->step) {
     const row value = row_at(dtype, &s->values, t->group, key);
     XGR_UNROLLED for (size_t v = 0; v < vectors; v++) {
       if (v * XGR_LANES * size_of(dtype) % LINE == 0) {
-        fetch_ahead(dtype, &s->values, value, k + v * XGR_LANES);
+        fetch_ahead(dtype, t, value, k + v * XGR_LANES);
       }
       const xgr_floats x = load_widened(dtype, value, k + v * XGR_LANES, lanes);
       XGR_UNROLLED for (size_t r = 0; r < rows; r++) {
@@ -157,6 +173,8 @@ XGR_INLINE void widen_rows(xgr_dtype dtype, const xgr_cache_rows* rows, size_t f
     }
   }
 }
+
+_Static_assert(STREAMS % WIDE == 0 && XGR_SPAN_KEYS % STREAMS == 0, "the scores of a whole block fit in their row");
 
 typedef void tile_function(const tile* t);
 
@@ -196,11 +214,15 @@ static void widen(const xgr_cache_rows* rows, size_t first, size_t count, size_t
   loops_for(rows)->widen(rows, first, count, length, to);
 }
 
-static void visit_tiles(const xgr_attention_span* s, tile_function* const* functions) {
+static void visit_tiles(const xgr_attention_span* s, const xgr_cache_rows* cache, tile_function* const* functions) {
   const size_t rows = s->rows / s->groups;
-  tile t = {.span = s};
-  for (; t.key < s->key_count; t.key = t.end) {
-    t.end = xgr_min_size(t.key + BLOCK, s->key_count);
+  const int64_t stride = cache->stride * (int64_t)size_of(cache->dtype);
+  const bool streams = stride >= LEAST_STREAMED_STRIDE;
+  const size_t advance = streams ? 1 : BLOCK;
+  tile t = {
+      .span = s, .step = streams ? xgr_divide_up(s->key_count, STREAMS) : 1, .ahead = (uintptr_t)stride * advance};
+  for (; t.key < (streams ? t.step : s->key_count); t.key += advance) {
+    t.end = streams ? s->key_count : xgr_min_size(t.key + BLOCK, s->key_count);
     for (t.group = 0, t.row = 0; t.row < s->rows; t.group++) {
       for (const size_t end = t.row + rows; t.row < end; t.row += xgr_min_size(end - t.row, ROWS)) {
         functions[xgr_min_size(end - t.row, ROWS) - 1](&t);
@@ -209,7 +231,7 @@ static void visit_tiles(const xgr_attention_span* s, tile_function* const* funct
   }
 }
 
-static void score(const xgr_attention_span* s) { visit_tiles(s, loops_for(&s->keys)->score); }
+static void score(const xgr_attention_span* s) { visit_tiles(s, &s->keys, loops_for(&s->keys)->score); }
 
 /* What to take from the scores before they are exponentiated. */
 static float shift_for(float highest) { return highest == -INFINITY ? 0 : highest; }
@@ -237,7 +259,7 @@ static void weigh(const xgr_attention_span* s) {
   for (size_t r = 0; r < s->rows; r++) {
     exponentiate(s->scores + r * XGR_SPAN_KEYS, s->key_count, s->partials + r * partial_count);
   }
-  visit_tiles(s, loops_for(&s->values)->weigh);
+  visit_tiles(s, &s->values, loops_for(&s->values)->weigh);
 }
 
 static void merge(const float* partials, size_t count, size_t stride, size_t width, float if_masked, float* output) {
