@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, chart, emulated, quality, report, sharing, sweep, tokens, top_five
+from bench import cache, chart, emulated, greedy, quality, report, sharing, sweep, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -59,9 +59,11 @@ def _parser() -> argparse.ArgumentParser:
         help=f"instead, count aarch64 instructions under QEMU, on any of {', '.join(emulated.CPUS)} (default: all)",
     )
     parser.add_argument("--tokens", action="store_true", help="instead, time SmolLM2's prefill and decode")
+    parser.add_argument("--large", action="store_true", help="with --tokens: a model of 1B parameters, 8k context")
     parser.add_argument("--llama-bench", type=Path, metavar="PATH", help="with --tokens: a native build of it")
-    parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: SmolLM2, all in Q4_0")
+    parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: the same model, all in Q4_0")
     parser.add_argument("--quality", type=Path, metavar="SPEECH.wav", help="instead, check perplexity and a transcript")
+    parser.add_argument("--greedy", action="store_true", help="instead, check small language models' tokens")
     parser.add_argument("--export-only", action="store_true", help="fill the cache, and print each model's folder")
     parser.add_argument("--xgr", type=Path, default=ROOT / "build" / "xgr", metavar="PATH", help="(default: build/xgr)")
     return parser
@@ -113,7 +115,9 @@ def main() -> int:
         return sweep.main(args.xgr.resolve(), args.seconds)
     if args.tokens:
         llama = [str(args.llama_bench), "-m", str(args.gguf)] if args.llama_bench else None
-        return tokens.main(args.xgr.resolve(), llama, args.threads, max(args.rounds, 1))
+        return tokens.main(args.xgr.resolve(), llama, args.threads, max(args.rounds, 1), args.large)
+    if args.greedy:
+        return greedy.main(args.xgr.resolve())
     if args.quality:
         return quality.main(args.xgr.resolve(), args.quality)
     run = report.Run(args.threads, args.rounds, args.seconds)

@@ -1,4 +1,4 @@
-"""`python -m bench.executorch_tokens MODEL THREADS` prints ExecuTorch's figures for bench.tokens, as JSON."""
+"""`python -m bench.executorch_tokens MODEL THREADS DEPTH` prints ExecuTorch's figures for bench.tokens, as JSON."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.peers import executorch_loader
-from bench.tokens import DECODE, DEEP, FAR, LOAD, MEMORY, NEAR, PREFILL, PROMPT
+from bench.tokens import DECODE, FAR, LOAD, MEMORY, NEAR, PREFILL, PROMPT
 
 
 def _memory_mib(field: str) -> float:
@@ -25,7 +25,7 @@ def _rate(call: Callable[[list[np.ndarray]], object], first: int, count: int, st
     return count / (time.perf_counter() - start)
 
 
-def main(model: Path, threads: int) -> None:
+def main(model: Path, threads: int, depth: int) -> None:
     load = executorch_loader(threads)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak that importing reached
     before, start = _memory_mib("VmRSS"), time.perf_counter()
@@ -34,10 +34,10 @@ def main(model: Path, threads: int) -> None:
     figures[PREFILL] = max(_rate(call, 0, PROMPT, PROMPT) for _ in range(3))
     figures[NEAR] = _rate(call, PROMPT, DECODE, 1)
     figures[MEMORY] = _memory_mib("VmHWM") - before
-    _rate(call, PROMPT, DEEP - PROMPT, PROMPT)
-    figures[FAR] = _rate(call, DEEP, DECODE, 1)
+    _rate(call, PROMPT, depth - PROMPT, PROMPT)
+    figures[FAR] = _rate(call, depth, DECODE, 1)
     print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))

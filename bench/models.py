@@ -123,3 +123,13 @@ _TABLE = (
     ),
 )
 MODELS = {model.name: model for model in _TABLE}
+
+# These are generated with, and have no single call to compare.
+LARGE_CONTEXT = 8192
+LARGE = Model("large_int4", "1B parameters, 4-bit", "kinds.large")
+KINDS = (
+    Model("small_qwen3", "Qwen3", "kinds.qwen3"),
+    Model("small_gemma3", "Gemma 3 (sliding window)", "kinds.gemma3"),
+    Model("small_qwen3_5", "Qwen3.5 (linear attention)", "kinds.qwen3_5"),
+    Model("small_experts", "Mixture of experts", "kinds.experts"),
+)

@@ -14,17 +14,17 @@ from bench.peers import executorch_loader
 from bench.process import output_of
 
 _WINDOW, _WINDOWS = 384, 8
-_LARGEST_CHANGE = 0.005
+_LARGEST_CHANGE, _LARGEST_CHANGE_IN_FLOAT16 = 0.005, 0.01
 _WHISPER_PROMPT = [50258, 50259, 50359, 50363]  # English, transcribed, without timestamps
 _WHISPER_END, _WHISPER_RATE, _MOST_TOKENS = 50257, 16000, 100
 
 Call = tuple[str, list[np.ndarray]]
 
 
-def _run_xgr(xgr: Path, model: Model, calls: Sequence[Call]) -> list[np.ndarray]:
+def _run_xgr(xgr: Path, model: Model, calls: Sequence[Call], options: Sequence[str] = ()) -> list[np.ndarray]:
     """The first output of each call, made in order on one instance."""
     with tempfile.TemporaryDirectory() as folder:
-        words = [str(xgr), "run", str(model.folder / PTE)]
+        words = [str(xgr), "run", str(model.folder / PTE), *options]
         for number, (method, inputs) in enumerate(calls):
             words += ["--then"] * (number > 0) + ["--method", method, "--output-dir", f"{folder}/{number}"]
             for position, array in enumerate(inputs):
@@ -50,11 +50,17 @@ def _perplexity_holds(xgr: Path, model: Model) -> bool:
     for first in range(0, _WINDOW * _WINDOWS, _WINDOW):
         print(f"  token {first} of {_WINDOW * _WINDOWS}", file=sys.stderr)
         calls = [("forward", [np.array([[tokens[first + i]]]), np.array([i])]) for i in range(_WINDOW)]
-        for (_, inputs), logits, token in zip(calls, _run_xgr(xgr, model, calls), tokens[first + 1 :], strict=False):
-            losses.append((_loss(logits, token), _loss(executorch(inputs)[0].numpy(), token)))
-    ours, theirs = np.exp(np.mean(losses, axis=0))
+        contenders = (
+            _run_xgr(xgr, model, calls),
+            _run_xgr(xgr, model, calls, ["--option", "float16_cache=true"]),
+            (executorch(inputs)[0].numpy() for _, inputs in calls),
+        )
+        for *logits, token in zip(*contenders, tokens[first + 1 :], strict=False):
+            losses.append([_loss(each, token) for each in logits])
+    ours, halved, theirs = np.exp(np.mean(losses, axis=0))
     print(f"Perplexity over {len(losses)} tokens: xgr {ours:.3f}, ExecuTorch {theirs:.3f} ({ours / theirs - 1:+.2%})")
-    return bool(abs(ours / theirs - 1) <= _LARGEST_CHANGE)
+    print(f"With float16_cache: {halved:.3f} ({halved / ours - 1:+.2%})")
+    return bool(abs(ours / theirs - 1) <= _LARGEST_CHANGE and abs(halved / ours - 1) <= _LARGEST_CHANGE_IN_FLOAT16)
 
 
 def _log_mel(speech: Path) -> np.ndarray:

@@ -15,6 +15,8 @@ from bench.export import reference
 from bench.export.prose import PASSAGE
 from bench.models import PTE, SMOLLM2, Model
 
+FOUR_BITS = {"qmode": "8da4w", "group_size": 32, "embedding_quantize": "4,32"}
+
 _CONTEXT = 2048
 _PREFILL = 128
 
@@ -40,7 +42,7 @@ def smollm2(model: Model) -> None:
     tokens = AutoTokenizer.from_pretrained(SMOLLM2)(PASSAGE, return_tensors="pt").input_ids[:, :_PREFILL]
     start = torch.tensor([0])
     with tempfile.TemporaryDirectory(dir=model.folder) as scratch:
-        config = _config(_write_checkpoint(Path(scratch)), model.folder / PTE)
+        config = llm_config(_write_checkpoint(Path(scratch)), model.folder / PTE, _CONTEXT, FOUR_BITS)
         expected, noise = _quantised_reference(config, tokens, start)
         export_llama(config)
     reference.save(model, (tokens, start), expected, noise)
@@ -56,7 +58,13 @@ def _quantised_reference(config: LlmConfig, tokens: torch.Tensor, start: torch.T
     return call(), reference.rounding_noise(module, call)
 
 
-def _config(base: dict[str, str], output: Path) -> LlmConfig:
+def llm_config(
+    base: dict[str, str],
+    output: Path,
+    context: int,
+    quantization: dict[str, Any] | None = None,
+    model_settings: dict[str, Any] | None = None,
+) -> LlmConfig:
     settings = {
         "base": {"model_class": "smollm2", "metadata": '{"get_bos_id":1, "get_eos_ids":[2]}', **base},
         "model": {
@@ -64,9 +72,10 @@ def _config(base: dict[str, str], output: Path) -> LlmConfig:
             "use_sdpa_with_kv_cache": True,
             "enable_dynamic_shape": True,
             "dtype_override": "fp32",
+            **(model_settings or {}),
         },
-        "quantization": {"qmode": "8da4w", "group_size": 32, "embedding_quantize": "4,32"},
-        "export": {"max_seq_length": _CONTEXT, "max_context_length": _CONTEXT, "output_name": str(output)},
+        "quantization": quantization or {},
+        "export": {"max_seq_length": context, "max_context_length": context, "output_name": str(output)},
         "backend": {"xnnpack": {"enabled": True, "extended_ops": True}},
     }
     return OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(LlmConfig), settings))
