@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, chart, emulated, greedy, quality, report, sharing, sweep, tokens, top_five
+from bench import cache, chart, cores, emulated, greedy, quality, report, sharing, sweep, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure to this file")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw xgr against the fastest peer, as SVG")
     parser.add_argument("--sharing", action="store_true", help="instead, time all threads against one, on busy cores")
+    parser.add_argument("--cores", action="store_true", help="instead, simulate 4, 8 and 4+4 cores")
     parser.add_argument("--sweep", action="store_true", help="instead, time single operators against their limits")
     parser.add_argument(
         "--emulated",
@@ -72,7 +73,8 @@ def _parser() -> argparse.ArgumentParser:
 def _parse_arguments() -> argparse.Namespace:
     parser = _parser()
     args = parser.parse_args()
-    usual = emulated.MODELS if args.emulated else sharing.MODELS if args.sharing else MODELS
+    modes = ((args.emulated, emulated.MODELS), (args.sharing, sharing.MODELS), (args.cores, cores.MODELS))
+    usual = next((names for is_chosen, names in modes if is_chosen), MODELS)
     args.models = args.models or [MODELS[name] for name in usual]
     args.contenders = args.contenders or [CONTENDERS[n] for n in (sharing.CONTENDERS if args.sharing else CONTENDERS)]
     if args.rounds < 0 or not 0 < args.seconds < math.inf:
@@ -111,6 +113,8 @@ def main() -> int:
         return _share_cores(args)
     if args.emulated:
         return emulated.main(args.models, args.emulated) if all(map(cache.ensure_exported, args.models)) else 1
+    if args.cores:
+        return cores.main(args.models, max(args.rounds, 1), args.seconds)
     if args.sweep:
         return sweep.main(args.xgr.resolve(), args.seconds)
     if args.tokens:

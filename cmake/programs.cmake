@@ -22,6 +22,16 @@ if(XGR_BUILD_COMMAND OR XGR_BUILD_TESTS)
   set_target_properties(xgr_command PROPERTIES OUTPUT_NAME xgr RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 
+# The command on simulated cores, for `scripts/bench --cores`. It alone sees into the library.
+if(XGR_BUILD_TESTS)
+  xgr_add_program(xgr_simulated ${PROJECT_SOURCE_DIR}/tests/simulator/cores.c ${xgr_command_sources}
+    ${PROJECT_BINARY_DIR}/page_html.c)
+  target_link_libraries(xgr_simulated PRIVATE xgr_internal)
+  target_link_options(xgr_simulated PRIVATE
+    LINKER:--wrap=xgr_pool_run LINKER:--wrap=xgr_system_core_count LINKER:--wrap=now_in_seconds)
+  set_target_properties(xgr_simulated PROPERTIES EXCLUDE_FROM_ALL ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
 # Each file is one program: NAME.c gives the target example_NAME and the executable examples/NAME.
 if(XGR_BUILD_EXAMPLES OR XGR_BUILD_TESTS)
   file(GLOB xgr_examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c ${PROJECT_SOURCE_DIR}/examples/*/*.c)

@@ -46,6 +46,14 @@ size_t host_thread_count() {
   return static_cast<size_t>(executorch::extension::get_thread_count());
 }
 
+void run_on_host(void* /*context*/, void (*task)(void*, size_t), void* argument, size_t count) {
+  (void)executorch::extension::parallel_for(0, static_cast<int64_t>(count), 1, [=](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; index++) {
+      task(argument, static_cast<size_t>(index));
+    }
+  });
+}
+
 const char* method_subject(const char* method_name) { return method_name != nullptr ? method_name : kBackendId; }
 
 et::Error load(et::BackendInitContext& context, const et::FreeableBuffer& payload, Delegate& delegate) {
@@ -56,7 +64,7 @@ et::Error load(et::BackendInitContext& context, const et::FreeableBuffer& payloa
   options.runtime_spec_count = specs.size();
   options.thread_count = host_thread_count();
   options.shares_threads = true;
-  options.keeps_workers_spinning = false;  // The host's kernels run between delegates, on a pool of their own.
+  options.host_threads.run = run_on_host;
   options.model = context.get_runtime_allocator();
   delegate.data.offer(context.get_named_data_map(), options);
   xgr_error error;

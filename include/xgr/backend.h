@@ -31,7 +31,7 @@ typedef struct xgr_delegate xgr_delegate;
 typedef xgr_status xgr_find_data(void* context, const char* key, size_t key_size, const void** out_data,
                                  size_t* out_size);
 
-/* Nothing that it points to is used after xgr_delegate_init, except the allocator. */
+/* Nothing that it points to is used after xgr_delegate_init, except the allocator and the host's threads. */
 typedef struct xgr_delegate_options {
   size_t struct_size;
   xgr_allocator allocator; /* A shared arena and a shared cache of weights come from the C library instead. */
@@ -41,7 +41,7 @@ typedef struct xgr_delegate_options {
   size_t runtime_spec_count;
   xgr_find_data* find_data; /* NULL: there is no named data. */
   void* find_data_context;
-  size_t thread_count; /* Includes the caller's thread. 0: what the affinity mask and the cgroup quota allow. */
+  size_t thread_count; /* Includes the caller's thread. 0: the big cores that the process may use. */
   /* True: use the one pool of `thread_count` threads that all such delegates share, rather than a pool of its own. */
   bool shares_threads;
   /* True: workers spin for some milliseconds after a call, ready for the next delegate, rather than sleep at once. */
@@ -53,6 +53,7 @@ typedef struct xgr_delegate_options {
   void (*release_data)(void* context, const void* data);
   /* True: that call may come as soon as the bytes have been packed, which lowers the peak. The init may still fail. */
   bool releases_data_early;
+  xgr_host_threads host_threads; /* `keeps_workers_spinning` does not apply to them. */
 } xgr_delegate_options;
 
 /* Loads a payload and packs its weights. The payload may be freed afterwards, and `options` may be NULL.

@@ -104,14 +104,15 @@ XGR_API xgr_status xgr_method_output_info(const xgr_method* method, size_t index
 
 typedef struct xgr_instance_options {
   size_t struct_size;
-  /* Includes the caller's thread. The most, and the default for 0, is what the affinity mask and the cgroup quota
-   * allow. It uses fewer if the system will not start them, and while other work keeps those cores busy. */
+  /* Includes the caller's thread. The most is what the affinity mask and the cgroup quota allow, and 0 takes the big
+   * cores among those. It uses fewer if the system will not start them, and while other work keeps those cores busy. */
   size_t thread_count;
   size_t arena_limit; /* A run whose `arena_size` is larger fails with XGR_LIMIT_EXCEEDED. 0: no limit. */
   /* Memory of the caller's to use as the arena. A run needs XGR_ARENA_SLACK bytes more than its `arena_size`, or fails
    * with XGR_LIMIT_EXCEEDED. It holds nothing between calls, so instances that never run at once may share it. */
   void* arena;
   size_t arena_capacity;
+  xgr_host_threads host_threads; /* They last while the instance does. `thread_count` is then taken as it is. */
 } xgr_instance_options;
 
 #define XGR_ARENA_SLACK 128

@@ -70,6 +70,16 @@ typedef struct xgr_allocator {
   void* (*reallocate)(void* context, void* block, size_t size);
 } xgr_allocator;
 
+/* A thread pool of the host's, to use instead of xgr's own. All zeros: none.
+ *
+ * `run` calls `task(argument, i)` once for each i below `count`, and returns when all have. They may go on any threads,
+ * the caller's too, in any order or one after another, as none waits for another: each takes pieces of a step until
+ * there are none left. `count` is at most the `thread_count` beside this. Leave a task 256 KiB of stack. */
+typedef struct xgr_host_threads {
+  void* context;
+  void (*run)(void* context, void (*task)(void* argument, size_t index), void* argument, size_t count);
+} xgr_host_threads;
+
 /* Receives text in pieces. The pieces are not NUL-terminated. */
 typedef struct xgr_writer {
   void* context;

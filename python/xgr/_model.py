@@ -30,7 +30,7 @@ def load(
 ) -> "Model":
     """Loads a .pte or .ptn from its path or its bytes.
 
-    threads: the default, and the most, is the cores that the process may use.
+    threads: the most is the cores that the process may use; the default is the big ones among them.
     data: the .ptd files that hold its weights, if it has any.
     options: such as `{"use_winograd": False}`. A key "METHOD:KEY" applies to one method.
     arena_limit: a call that needs more bytes of arena raises LimitExceededError.

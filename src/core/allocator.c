@@ -7,7 +7,7 @@
 #include "core/numbers.h"
 #include "core/os/system.h"
 
-enum { SMALLEST_PAGE = 4096, LARGEST_STRUCT = 4096 };
+enum { LARGEST_STRUCT = 4096 };
 
 static void* reallocate(xgr_allocator allocator, void* block, size_t size) {
   return allocator.reallocate != NULL ? allocator.reallocate(allocator.context, block, size) : realloc(block, size);
@@ -88,11 +88,6 @@ void xgr_block_discard(xgr_allocator allocator, xgr_block* block) {
     xgr_system_drop_pages((xgr_bytes){block->data, block->size});
   }
   xgr_block_free(allocator, block);
-}
-
-bool xgr_overread_is_safe(const void* data, size_t size, size_t readable) {
-  const uintptr_t start = (uintptr_t)data;
-  return readable > 0 && (start + size + XGR_OVERREAD - 1) / SMALLEST_PAGE <= (start + readable - 1) / SMALLEST_PAGE;
 }
 
 static xgr_status struct_size_of(const void* theirs, const char* name, size_t* out_size, xgr_error* error) {

@@ -44,10 +44,6 @@ void xgr_block_free(xgr_allocator allocator, xgr_block* block);
 /* Frees it, and returns its pages to the system at once, where the C library might keep them for later. */
 void xgr_block_discard(xgr_allocator allocator, xgr_block* block);
 
-/* Whether XNNPACK may be given `size` bytes at `data`, of which `readable` are known to exist. Its over-read cannot
- * fault while it stays on the page of the last readable byte, and it discards what it reads there. */
-bool xgr_overread_is_safe(const void* data, size_t size, size_t readable);
-
 /* Copies a caller's struct that starts with `struct_size` into ours, with zeros for what it lacks. NULL gives all
  * zeros. A longer struct is refused unless the fields that we do not know are zero. */
 xgr_status xgr_read_sized(const void* theirs, void* ours, size_t our_size, const char* name, xgr_error* error);

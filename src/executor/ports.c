@@ -55,7 +55,7 @@ static xgr_status place_input(xgr_executor* executor, xgr_value_id value, const 
   const size_t size = xgr_array_size(array);
   if (xgr_array_is_dense(given) && is_aligned(given->data, given->dtype) &&
       !xgr_spans_overlap(&executor->output_spans, given->data, size) &&
-      (!executor->plan->uses[value].is_over_read || xgr_overread_is_safe(given->data, size, readable))) {
+      (!executor->plan->uses[value].is_over_read || readable - size >= XGR_OVERREAD)) {
     array->data = given->data;
     return XGR_OK;
   }
@@ -145,13 +145,14 @@ static bool is_written_for_output(const xgr_executor* executor, xgr_value_id val
 static xgr_status choose_direct_place(xgr_executor* executor, xgr_value_id value, xgr_output_state* output,
                                       xgr_error* error) {
   const xgr_array* final = &output->delivered;
-  if (xgr_array_is_dense(final) && (output->wanted.data == NULL ||
-                                    (is_aligned(final->data, final->dtype) &&
-                                     xgr_overread_is_safe(final->data, xgr_array_size(final), output->wanted.size)))) {
+  const xgr_value_id root = executor->homes[value].root;
+  const bool has_room =
+      !executor->homes[root].is_over_read || output->wanted.size - xgr_array_size(final) >= XGR_OVERREAD;
+  if (xgr_array_is_dense(final) &&
+      (output->wanted.data == NULL || (is_aligned(final->data, final->dtype) && has_room))) {
     output->direct = final->data;
     return XGR_OK;
   }
-  const xgr_value_id root = executor->homes[value].root;
   XGR_TRY(xgr_keep_value(executor, root, error));
   output->direct = executor->arrays[root].data;
   return XGR_OK;

@@ -1,4 +1,4 @@
-/* What a method's graph tells about its state and its limits, which no exporter writes down. */
+/* What a method's graph tells about its state, which no exporter writes down. */
 #ifndef XGR_GENERATE_CACHES_H
 #define XGR_GENERATE_CACHES_H
 
@@ -13,9 +13,5 @@ typedef struct xgr_caches {
 } xgr_caches;
 
 xgr_caches xgr_caches_of(const xgr_method* method);
-
-/* How many positions the method has rows for, in the tables that it indexes by this input, such as a learned embedding
- * of positions. SIZE_MAX if there are no such tables. */
-size_t xgr_positions_in_tables(const xgr_method* method, size_t input);
 
 #endif

@@ -5,6 +5,7 @@
 #include "core/numbers.h"
 #include "core/status.h"
 #include "generate/caches.h"
+#include "program/program.h"
 
 /* Longer chunks take more memory, and no less time. */
 enum { DEFAULT_CHUNK_LENGTH = 128, LONGEST_CONTEXT = 1 << 24, LARGEST_VOCABULARY = 1 << 24 };
@@ -123,8 +124,7 @@ static xgr_status read_lengths(metadata source, const xgr_generator_options* opt
   const xgr_caches caches = xgr_caches_of(convention->decoder);
   size_t context = limited(SIZE_MAX, stated > 0 ? (size_t)stated : caches.most_capacity);
   if (convention->positions != XGR_POSITIONS_NONE) {
-    const size_t last_input = xgr_method_input_count(convention->decoder) - 1;
-    context = xgr_min_size(context, xgr_positions_in_tables(convention->decoder, last_input));
+    context = xgr_min_size(context, convention->decoder->position_limit);
   }
   convention->has_cache = caches.count > 0 || convention->positions != XGR_POSITIONS_NONE;
   convention->can_rewind =

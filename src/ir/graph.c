@@ -153,17 +153,34 @@ static xgr_value constant_like(const xgr_array* like, uint32_t block, void* data
   return value;
 }
 
-xgr_status xgr_graph_append_blank(xgr_graph* graph, const xgr_array* like, xgr_value_id* out_value, void** out_data,
-                                  xgr_error* error) {
+static xgr_status append_block(xgr_graph* graph, size_t size, void** out_data, xgr_error* error) {
   const xgr_allocator allocator = xgr_graph_allocator(graph);
   xgr_block block = {0};
-  if (!xgr_block_reserve(allocator, &block, xgr_array_size(like)) ||
-      !XGR_VECTOR_PUSH(allocator, &graph->blocks, block)) {
+  if (!xgr_block_reserve(allocator, &block, size) || !XGR_VECTOR_PUSH(allocator, &graph->blocks, block)) {
     xgr_block_free(allocator, &block);
     return xgr_out_of_memory(error);
   }
   *out_data = block.data;
-  return append_value(graph, constant_like(like, (uint32_t)graph->blocks.count - 1, block.data), out_value, error);
+  return XGR_OK;
+}
+
+xgr_status xgr_graph_append_blank(xgr_graph* graph, const xgr_array* like, xgr_value_id* out_value, void** out_data,
+                                  xgr_error* error) {
+  XGR_TRY(append_block(graph, xgr_array_size(like), out_data, error));
+  return append_value(graph, constant_like(like, (uint32_t)graph->blocks.count - 1, *out_data), out_value, error);
+}
+
+xgr_status xgr_graph_own_constant(xgr_graph* graph, xgr_value_id id, xgr_error* error) {
+  if (id == XGR_NO_VALUE || !graph->values.items[id].array.is_borrowed) {
+    return XGR_OK;
+  }
+  xgr_value* value = &graph->values.items[id];
+  void* data = NULL;
+  XGR_TRY(append_block(graph, xgr_array_size(&value->array), &data, error));
+  value->array.data = memcpy(data, value->array.data, xgr_array_size(&value->array));
+  value->array.is_borrowed = false;
+  value->source = (uint32_t)graph->blocks.count - 1;
+  return XGR_OK;
 }
 
 xgr_status xgr_graph_append_alias(xgr_graph* graph, const xgr_array* like, xgr_value_id base, xgr_value_id* out_value,
@@ -191,8 +208,7 @@ xgr_status xgr_graph_append_constant(xgr_graph* graph, const xgr_constant* const
                     constant->bytes.data != NULL ? constant->bytes.size : 0);
   }
   const size_t alignment = xgr_max_size(xgr_min_size(xgr_dtype_size(declared.dtype), sizeof(double)), 1);
-  if (constant->borrow && size > 0 && (uintptr_t)constant->bytes.data % alignment == 0 &&
-      xgr_overread_is_safe(constant->bytes.data, size, constant->bytes.size)) {
+  if (constant->borrow && size > 0 && (uintptr_t)constant->bytes.data % alignment == 0) {
     XGR_TRY(append_value(graph, value, out_value, error));
   } else {
     void* data = NULL;

@@ -108,7 +108,7 @@ typedef struct xgr_constant {
   xgr_type type;
   xgr_shape shape;
   xgr_bytes bytes;     /* Checked against the shape. Pass all that is known to be readable from there on. */
-  bool borrow;         /* Use the bytes and the scales in place, where they are aligned and safe to over-read. */
+  bool borrow;         /* Use the bytes and the scales in place, where they are aligned. */
   xgr_digest identity; /* Optional: see xgr_array. */
 } xgr_constant;
 
@@ -119,6 +119,9 @@ xgr_status xgr_graph_append_constant(xgr_graph* graph, const xgr_constant* const
  * live as long as the graph. */
 xgr_status xgr_graph_append_blank(xgr_graph* graph, const xgr_array* like, xgr_value_id* out_value, void** out_data,
                                   xgr_error* error);
+
+/* Copies a borrowed constant into a block, which may be over-read. It leaves any other value, or none, alone. */
+xgr_status xgr_graph_own_constant(xgr_graph* graph, xgr_value_id id, xgr_error* error);
 
 /* Adds a constant of `like`'s type and shape on the bytes of the constant `base`, which must be enough. */
 xgr_status xgr_graph_append_alias(xgr_graph* graph, const xgr_array* like, xgr_value_id base, xgr_value_id* out_value,

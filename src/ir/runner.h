@@ -56,6 +56,10 @@ typedef struct xgr_runner_def {
   bool works_backwards; /* It grows groups from their last node, so it is offered the nodes in reverse. */
   void (*claim)(xgr_survey* survey, const xgr_node* node, xgr_claim* claim);
 
+  /* Optional, for one whose kernels read past the ends of tensors. Before any claim, it has the graph copy the borrowed
+   * constants to which that could happen. */
+  xgr_status (*own_constants)(xgr_graph* graph, const xgr_target* target, xgr_error* error);
+
   /* Both or neither: what its kernels share in one instance, such as scratch of their own. A trim opens a new one and
    * closes the old one, before it trims the steps. */
   xgr_status (*open)(void** out_state, xgr_error* error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "program/files.h"
+#include "program/positions.h"
 
 static xgr_status read_options(const xgr_program_options* theirs, xgr_program_options* options, xgr_error* error) {
   XGR_TRY(xgr_read_sized(theirs, options, sizeof *options, "xgr_program_options", error));
@@ -90,5 +91,6 @@ xgr_status xgr_program_plan_method(xgr_program* program, xgr_method* method, xgr
   }
   options.snapshots = program->snapshots;
   options.method_name = method->name;
+  method->position_limit = xgr_positions_in_tables(graph);
   return xgr_plan_create(graph, &options, &method->plan, error);
 }

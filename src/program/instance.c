@@ -21,8 +21,9 @@ static xgr_status populate(xgr_instance* instance, const xgr_instance_options* o
     return xgr_out_of_memory(error);
   }
   const size_t wanted = options->thread_count;
-  const bool outnumbers_cores = wanted > 1 && wanted <= XGR_MAX_THREADS && wanted > xgr_system_core_count();
-  XGR_TRY(xgr_pool_create(outnumbers_cores ? 0 : wanted, &instance->pool, error));
+  const bool fits_cores = wanted > 1 && wanted <= XGR_MAX_THREADS && options->host_threads.run == NULL;
+  XGR_TRY(xgr_pool_create_on(options->host_threads, fits_cores ? xgr_min_size(wanted, xgr_system_core_count()) : wanted,
+                             &instance->pool, error));
   XGR_TRY(xgr_workspace_create(program->allocator, &instance->workspace, error));
   xgr_arena* arena = xgr_workspace_arena(instance->workspace);
   arena->limit = options->arena_limit;

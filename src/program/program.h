@@ -19,6 +19,7 @@ struct xgr_method {
   const char* name;
   xgr_settings settings;
   xgr_plan* plan;
+  size_t position_limit; /* See program/positions.h. */
   XGR_VECTOR(xgr_method_delegate) delegates;
 };
 

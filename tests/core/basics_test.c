@@ -62,14 +62,6 @@ static void sized_structs_may_be_older_or_newer_than_ours(void** state) {
                      "struct_size");
 }
 
-static void an_over_read_is_safe_only_within_the_last_page(void** state) {
-  (void)state;
-  static _Alignas(4096) uint8_t pages[8192];
-  assert_true(xgr_overread_is_safe(pages, 4096 - XGR_OVERREAD, 4096 - XGR_OVERREAD));
-  assert_false(xgr_overread_is_safe(pages, 4096 - XGR_OVERREAD + 1, 4096));
-  assert_true(xgr_overread_is_safe(pages, 4096, 4097));
-}
-
 static void broadcasting_learns_what_it_can_of_unknown_dims(void** state) {
   (void)state;
   xgr_shape shape;
@@ -157,7 +149,6 @@ int main(void) {
       cmocka_unit_test(sizes_that_overflow_are_not_allocated),
       cmocka_unit_test(a_region_frees_everything_and_runs_its_cleanups),
       cmocka_unit_test(sized_structs_may_be_older_or_newer_than_ours),
-      cmocka_unit_test(an_over_read_is_safe_only_within_the_last_page),
       cmocka_unit_test(broadcasting_learns_what_it_can_of_unknown_dims),
       cmocka_unit_test(shapes_are_accepted_at_the_limits_and_refused_past_them),
       cmocka_unit_test(a_table_finds_what_was_put_and_nothing_else),

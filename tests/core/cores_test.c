@@ -1,4 +1,4 @@
-/* Quotas, read from small copies of /proc and /sys. */
+/* Quotas and capacities, read from small copies of /proc and /sys. */
 #define _GNU_SOURCE
 #include "core/os/cores.h"
 
@@ -89,11 +89,37 @@ static void without_proc_the_usual_places_are_read(void** state) {
   assert_int_equal(QUOTA_OF("empty", ""), SIZE_MAX);
 }
 
+static size_t big_cores_of(const char* const* capacities, const size_t* cores, size_t count) {
+  char root[] = "/tmp/xgr-cores-XXXXXX";
+  assert_non_null(mkdtemp(root));
+  for (size_t i = 0; capacities[i] != NULL; i++) {
+    char name[64];
+    (void)snprintf(name, sizeof name, "sys/devices/system/cpu/cpu%zu/cpu_capacity", i);
+    write_file(root, name, capacities[i]);
+  }
+  const size_t big_count = xgr_count_big_cores(root, cores, count);
+  assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+  return big_count;
+}
+
+static void little_cores_are_left_out_beside_several_big_ones(void** state) {
+  (void)state;
+  static const char* const phone[] = {"325\n", "325\n", "325\n", "325\n", "828\n", "828\n", "828\n", "1024\n", NULL};
+  static const size_t all[] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
+  assert_int_equal(big_cores_of(phone, all, 8), 4);
+  assert_int_equal(big_cores_of(phone, all, 3), 3);
+  assert_int_equal(big_cores_of(phone, (size_t[]){0, 5, 7}, 3), 2);
+  assert_int_equal(big_cores_of(phone, (size_t[]){0, 1, 7}, 3), 3);
+  assert_int_equal(big_cores_of(phone, all, 9), 9);
+  assert_in_range(xgr_system_big_core_count(), 1, xgr_system_core_count());
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(version_2_gives_the_least_of_the_ancestors),
       cmocka_unit_test(version_1_is_found_among_the_controllers),
       cmocka_unit_test(a_container_sees_only_its_part_of_the_hierarchy),
+      cmocka_unit_test(little_cores_are_left_out_beside_several_big_ones),
       cmocka_unit_test(without_proc_the_usual_places_are_read),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -193,6 +193,84 @@ static void the_child_of_a_fork_uses_and_destroys_pools(void** state) {
   xgr_pool_destroy(unused);
 }
 
+typedef struct host {
+  useconds_t delay; /* As if a thread had lost its core. */
+  size_t loop_count;
+} host;
+
+typedef struct host_task {
+  void (*task)(void* argument, size_t index);
+  void* argument;
+  size_t index;
+  bool is_left_as_found;
+} host_task;
+
+static void* run_host_task(void* context) {
+  host_task* self = context;
+  const xgr_float_mode mode = xgr_get_float_mode();
+  (void)xgr_set_float_mode(mode & ~XGR_FLUSHES_SUBNORMALS);
+  self->task(self->argument, self->index);
+  self->is_left_as_found =
+      xgr_set_float_mode(mode) == (mode & ~XGR_FLUSHES_SUBNORMALS) && xgr_get_watch().activity == NULL;
+  return NULL;
+}
+
+static void run_on_new_threads(void* context, void (*task)(void*, size_t), void* argument, size_t count) {
+  host* self = context;
+  host_task tasks[THREADS];
+  pthread_t threads[THREADS];
+  assert_in_range(count, 2, THREADS);
+  for (size_t i = 0; i < count; i++) {
+    tasks[i] = (host_task){task, argument, i, false};
+    assert_int_equal(pthread_create(&threads[i], NULL, run_host_task, &tasks[i]), 0);
+  }
+  for (size_t i = 0; i < count; i++) {
+    assert_true(pthread_join(threads[i], NULL) == 0 && tasks[i].is_left_as_found);
+  }
+  self->loop_count++;
+}
+
+static void run_in_turn(void* context, void (*task)(void*, size_t), void* argument, size_t count) {
+  host* self = context;
+  while (count-- > 0) {
+    task(argument, count);
+  }
+  usleep(self->delay);
+  self->loop_count++;
+}
+
+static void a_hosts_threads_serve_in_place_of_workers(void** state) {
+  (void)state;
+  for (size_t i = 0; i < 2; i++) {
+    host lender = {0};
+    pthreadpool_t pool = NULL;
+    threads_allowed = 0;
+    assert_int_equal(xgr_pool_create_on((xgr_host_threads){&lender, i == 0 ? run_on_new_threads : run_in_turn}, THREADS,
+                                        &pool, NULL),
+                     XGR_OK);
+    threads_allowed = SIZE_MAX;
+    assert_int_equal(xgr_pool_thread_count(pool), THREADS);
+    const xgr_float_mode usual = xgr_set_float_mode(xgr_get_float_mode() | XGR_FLUSHES_SUBNORMALS);
+    const xgr_float_mode flushing = i == 0 ? mode_of_a_worker(pool, 0) : xgr_get_float_mode();
+    assert_int_equal(xgr_set_float_mode(usual), flushing);
+    assert_true(loops_visit_each_item_once(pool, 200) && lender.loop_count > 0);
+    xgr_pool_destroy(pool);
+  }
+}
+
+static void a_host_that_keeps_its_loops_waiting_gets_few(void** state) {
+  (void)state;
+  host lender = {.delay = 5000};
+  pthreadpool_t pool = NULL;
+  assert_int_equal(xgr_pool_create_on((xgr_host_threads){&lender, run_in_turn}, THREADS, &pool, NULL), XGR_OK);
+  for (size_t loop = 0; loop < 1000; loop++) {
+    tally result = {0};
+    xgr_parallel_for(pool, THREADS, COSTLY, count_visits, &(tally*){&result});
+  }
+  assert_in_range(lender.loop_count, 1, 100);
+  xgr_pool_destroy(pool);
+}
+
 static atomic_size_t items_started;
 
 static void cancel_at_once(const void* context, size_t thread, size_t begin, size_t end) {
@@ -256,6 +334,8 @@ int main(void) {
       cmocka_unit_test(workers_take_the_callers_floating_point_mode),
       cmocka_unit_test(a_pool_makes_do_with_the_workers_that_start),
       cmocka_unit_test(the_child_of_a_fork_uses_and_destroys_pools),
+      cmocka_unit_test(a_hosts_threads_serve_in_place_of_workers),
+      cmocka_unit_test(a_host_that_keeps_its_loops_waiting_gets_few),
       cmocka_unit_test(no_item_starts_after_a_cancel),
       cmocka_unit_test(xnnpacks_tiles_cover_their_ranges_once),
   };

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "executor/internals.h"
 #include "support/graphs.h"
 #include "support/guard.h"
 #include "support/heap.h"
@@ -65,6 +66,36 @@ static void buffers_that_end_at_a_page_are_never_read_past(void** state) {
   xgr_guarded_destroy(in);
   xgr_guarded_destroy(out);
   xgr_rig_finish(&rig);
+}
+
+/* Memory tagging traps a read past a buffer even within its page, where no guard page can show it. */
+static void xnnpack_gets_a_callers_memory_only_with_room_to_spare(void** state) {
+  (void)state;
+  static _Alignas(64) float memory[3][16] = {{1, 2, 3}, {10, 20, 30}};
+  for (int in_tree = 0; in_tree < 2; in_tree++) {
+    xgr_rig rig = {0};
+    xgr_emitter* e = xgr_rig_start(&rig);
+    const xgr_constant addend = {
+        .type.dtype = XGR_FLOAT32, .shape = {1, {3}}, .bytes = {(uint8_t*)memory[1], 12}, .borrow = true};
+    xgr_rig_output(&rig, xgr_emit(e, &xgr_op_add, NULL, xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(3)),
+                                  xgr_emit_constant(e, &addend)));
+    xgr_rig_plan(&rig, (xgr_plan_options){.target.prefers_in_tree = in_tree}, 1);
+    const xgr_call* call = &rig.executor->steps[0].invocation.call;
+    const bool over_reads = xgr_step_runner(&rig.plan->steps[0]) == XGR_RUNNER_XNNPACK;
+    assert_true(over_reads || in_tree);
+    for (size_t spare = XGR_OVERREAD - 1; spare <= XGR_OVERREAD; spare++) {
+      const xgr_tensor input = {XGR_FLOAT32, 1, addend.shape.dims, NULL, memory[0], 12 + spare};
+      xgr_expect_ok(
+          xgr_executor_run(rig.executor, &input, 1, &(xgr_buffer){memory[2], 12 + spare, NULL}, 1, &rig.error),
+          &rig.error);
+      assert_memory_equal(memory[2], ((float[]){11, 22, 33}), 12);
+      const bool is_in_place = !over_reads || spare == XGR_OVERREAD;
+      assert_int_equal(call->inputs[0]->data == memory[0], is_in_place);
+      assert_int_equal(call->outputs[0]->data == memory[2], is_in_place);
+      assert_true(call->inputs[1]->data != memory[1] || !over_reads);
+    }
+    xgr_rig_finish(&rig);
+  }
 }
 
 static void any_dim_order_is_accepted_and_an_output_may_overwrite_an_input(void** state) {
@@ -162,6 +193,7 @@ int main(void) {
       cmocka_unit_test(a_repeat_run_plans_and_allocates_nothing),
       cmocka_unit_test(memory_is_planned_again_only_when_something_outgrows_its_slot),
       cmocka_unit_test(buffers_that_end_at_a_page_are_never_read_past),
+      cmocka_unit_test(xnnpack_gets_a_callers_memory_only_with_room_to_spare),
       cmocka_unit_test(any_dim_order_is_accepted_and_an_output_may_overwrite_an_input),
       cmocka_unit_test(an_output_can_be_the_next_input),
       cmocka_unit_test(a_refused_run_names_its_fault_and_the_next_one_works),

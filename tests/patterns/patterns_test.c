@@ -40,6 +40,7 @@ static bool has_step(const xgr_method* method, const char* name) {
   for (size_t i = 0; i < xgr_method_step_count(method); i++) {
     xgr_step_info step = {.struct_size = sizeof step};
     assert_int_equal(xgr_method_step_info(method, i, &step, NULL), XGR_OK);
+    assert_non_null(step.exported);
     if (strcmp(step.op, name) == 0 || strcmp(step.kernel, name) == 0) {
       return true;
     }

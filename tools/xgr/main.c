@@ -32,7 +32,7 @@ static const char help[] =
     "\n"
     "LOAD:\n"
     "  --data F.ptd                  a file of weights that the model needs; may be repeated\n"
-    "  --threads N                   for each caller; the default and the most: the cores that we may use\n"
+    "  --threads N                   for each caller; default: the big cores; at most all that we may use\n"
     "  --arena-limit BYTES           refuse a call that needs a larger arena\n"
     "  --option [METHOD:]KEY=VALUE   for every method, or for one; may be repeated\n"
     "      use_graph_runtime         true (default), or false for the legacy compiler\n"

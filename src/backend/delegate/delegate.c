@@ -114,8 +114,7 @@ static xgr_status create_executor(xgr_delegate* delegate, const xgr_settings* se
   }
   XGR_TRY(create_states(delegate, error));
   XGR_TRY(xgr_hold_workspace(settings, options->model, delegate->allocator, &delegate->workspace, error));
-  XGR_TRY(
-      xgr_hold_pool(options->thread_count, options->shares_threads, delegate->allocator, &delegate->threads, error));
+  XGR_TRY(xgr_hold_pool(options, delegate->allocator, &delegate->threads, error));
   delegate->keeps_workers_spinning = options->keeps_workers_spinning;
   const xgr_executor_options executor_options = {
       .workspace = delegate->workspace->workspace, .pool = delegate->threads->pool, .states = delegate->states};

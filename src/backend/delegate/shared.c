@@ -96,13 +96,17 @@ xgr_status xgr_hold_workspace(const xgr_settings* settings, const void* model, x
 }
 
 static xgr_status fill_pool(xgr_resource* resource, const void* argument, xgr_error* error) {
-  return xgr_pool_create(*(const size_t*)argument, &resource->pool, error);
+  const xgr_delegate_options* options = argument;
+  return xgr_pool_create_on(options->host_threads, options->thread_count, &resource->pool, error);
 }
 
-xgr_status xgr_hold_pool(size_t thread_count, bool is_shared, xgr_allocator allocator, xgr_resource** out_resource,
+xgr_status xgr_hold_pool(const xgr_delegate_options* options, xgr_allocator allocator, xgr_resource** out_resource,
                          xgr_error* error) {
-  return hold(key_if(is_shared, "pool", (int64_t)thread_count, ""), allocator, fill_pool, &thread_count, out_resource,
-              error);
+  xgr_digest key = key_if(options->shares_threads, "pool", (int64_t)options->thread_count, "");
+  if (options->shares_threads) {
+    xgr_digest_add(&key, &options->host_threads, sizeof options->host_threads);
+  }
+  return hold(key, allocator, fill_pool, options, out_resource, error);
 }
 
 /* All that decides how weights are packed, apart from what is in their keys. */

@@ -6,6 +6,7 @@
 #include "backend/settings.h"
 #include "core/os/threads.h"
 #include "executor/executor.h"
+#include "xgr/backend.h"
 
 typedef struct xgr_resource {
   xgr_workspace* workspace;
@@ -22,7 +23,7 @@ typedef struct xgr_resource {
 /* Each of these gives a resource that has just the one thing. `model` stands for the model in sharing mode 1. */
 xgr_status xgr_hold_workspace(const xgr_settings* settings, const void* model, xgr_allocator allocator,
                               xgr_resource** out_resource, xgr_error* error);
-xgr_status xgr_hold_pool(size_t thread_count, bool is_shared, xgr_allocator allocator, xgr_resource** out_resource,
+xgr_status xgr_hold_pool(const xgr_delegate_options* options, xgr_allocator allocator, xgr_resource** out_resource,
                          xgr_error* error);
 
 /* Shared if the weight cache is on. Backed by the file `packed_cache_path`, unless that is empty. */

@@ -2,6 +2,7 @@
 #include "backend/legacy/legacy.h"
 #include "core/numbers.h"
 #include "ir/shapes.h"
+#include "runners/xnnpack/runner.h"
 
 static xgr_port unbounded_port(uint32_t rank) {
   xgr_shape bounds = {.rank = rank};
@@ -58,6 +59,7 @@ static xgr_status build_guard(xgr_legacy* legacy, xgr_error* error) {
     XGR_TRY(xgr_graph_append_input(legacy->guard, (xgr_type){value->type.dtype, NULL}, &port, &inputs[i], error));
   }
   XGR_TRY(xgr_payload_translate(payload, legacy->guard, inputs, &legacy->region, &legacy->in_guard, error));
+  XGR_TRY(xgr_xnn_own_constants(legacy->guard, NULL, error));
   return expose_values(legacy, error);
 }
 

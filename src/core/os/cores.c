@@ -13,6 +13,9 @@
 
 enum { LINE_SIZE = 4096 };
 
+/* Of the largest. A phone's middle cores have 0.7 or more, and in-order ones about 0.5 or less. */
+#define LEAST_BIG_CAPACITY 0.6
+
 /* The process's place in one hierarchy of cgroups. */
 typedef struct hierarchy {
   const char* root;
@@ -133,9 +136,45 @@ size_t xgr_cgroup_core_quota(const char* root) {
   return quota;
 }
 
+static long capacity_of(const char* root, size_t core) {
+  char name[64];
+  (void)snprintf(name, sizeof name, "sys/devices/system/cpu/cpu%zu/cpu_capacity", core);
+  return read_number(root, name, false);
+}
+
+size_t xgr_count_big_cores(const char* root, const size_t* cores, size_t count) {
+  long largest = 0;
+  for (size_t i = 0; i < count; i++) {
+    const long capacity = capacity_of(root, cores[i]);
+    if (capacity <= 0) {
+      return count;
+    }
+    largest = capacity > largest ? capacity : largest;
+  }
+  size_t big_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    big_count += (double)capacity_of(root, cores[i]) >= LEAST_BIG_CAPACITY * (double)largest;
+  }
+  return big_count > 1 ? big_count : count;
+}
+
 size_t xgr_system_core_count(void) {
   cpu_set_t allowed;
   const long count =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   return count > 1 ? xgr_min_size((size_t)count, xgr_cgroup_core_quota("")) : 1;
+}
+
+size_t xgr_system_big_core_count(void) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return xgr_system_core_count();
+  }
+  size_t cores[CPU_SETSIZE];
+  size_t count = 0;
+  for (size_t core = 0; core < CPU_SETSIZE; core++) {
+    cores[count] = core;
+    count += CPU_ISSET(core, &allowed) != 0;
+  }
+  return xgr_min_size(xgr_count_big_cores("", cores, count), xgr_system_core_count());
 }

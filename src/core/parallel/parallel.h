@@ -6,6 +6,9 @@
 #include "core/parallel/pool.h"
 #include "xgr/types.h"
 
+/* More threads than this get their work in finer pieces, as they are likelier to differ in speed. */
+enum { XGR_FEW_THREADS = 2 };
+
 /* Stands for task(context, 0, 0, count), cut into ranges. `item_cost` is roughly the simple operations or the
  * elements moved for one item; a loop too small to repay waking a thread stays on the caller's. In a run that has been
  * cancelled the remaining ranges are skipped, so what follows a loop must be safe whatever its results hold. */

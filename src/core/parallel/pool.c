@@ -1,6 +1,5 @@
 #include "core/parallel/pool.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +7,6 @@
 #include "core/numbers.h"
 #include "core/os/cores.h"
 #include "core/parallel/backoff.h"
-#include "core/parallel/cancel.h"
 
 #define PAUSING_TIME (50 * XGR_MICROSECOND)
 #define SPINNING_TIME (2 * XGR_MILLISECOND)
@@ -16,42 +14,32 @@
 #define LAP_LENGTH XGR_MILLISECOND
 #define SMALLEST_LOSS (100 * XGR_MICROSECOND) /* Of one lap. Less is the system's own upkeep. */
 #define WAKING_TIME (200 * XGR_MICROSECOND)   /* What even an idle core may take. */
-enum { CACHE_LINE = 128, PAUSES_PER_CLOCK_READING = 16, MOST_RANGES = 1 << 20 };
+enum { PAUSES_PER_CLOCK_READING = 16 };
 
 /* The gate is one word, through which workers enter and leave the current loop. From the top it holds the loop's serial
  * number, its width (0 once it is closed), whether the caller sleeps until it is empty, and the workers inside. */
 enum { SERIAL_SHIFT = 32, WIDTH_SHIFT = 16, WIDTH_MASK = 0x7FFF0000, CALLER_SLEEPS = 0x8000, INSIDE_MASK = 0x7FFF };
 
-/* A thread's place in the pool. The first is the caller's, which has only a share. */
+/* A worker's place in the pool. The first is not used, as the caller has that number. */
 typedef struct seat {
-  alignas(CACHE_LINE) _Atomic uint64_t share; /* The ranges left: the first in the low half, their end in the high. */
-  alignas(CACHE_LINE) atomic_bool is_asleep;  /* Whoever else clears this owes `alarm` a post. */
+  alignas(XGR_SHARING_DISTANCE) atomic_bool is_asleep; /* Whoever else clears this owes `alarm` a post. */
   xgr_semaphore alarm;
   xgr_nanoseconds woken_at;
   xgr_thread thread;
   pthreadpool_t pool;
 } seat;
 
-/* What workers need of a loop. Only those inside the gate may read it. */
-typedef struct job {
-  xgr_task* task;
-  const void* context;
-  size_t count;
-  xgr_activity* activity;
-  uint32_t range_count;
-  uint32_t width;
-  xgr_float_mode mode;
-} job;
-
 struct pthreadpool {
-  alignas(CACHE_LINE) _Atomic uint64_t gate;
-  job job;
+  alignas(XGR_SHARING_DISTANCE) _Atomic uint64_t gate;
+  xgr_job job; /* Only those inside the gate may read it. */
 
-  alignas(CACHE_LINE) atomic_bool is_resting;
+  alignas(XGR_SHARING_DISTANCE) atomic_bool is_resting;
   atomic_bool is_ending;
   size_t thread_count;
+  xgr_host_threads host;
+  xgr_share* shares; /* They follow the seats. */
 
-  alignas(CACHE_LINE) atomic_bool is_taken; /* By a caller, who then owns the job and the next three. */
+  alignas(XGR_SHARING_DISTANCE) atomic_bool is_taken; /* By a caller, who then owns the job and the next three. */
   uint32_t serial;
   size_t started_count; /* The caller, and the workers that this process has. */
   xgr_backoff backoff;
@@ -115,36 +103,7 @@ static size_t choose_width(pthreadpool_t pool, xgr_nanoseconds now) {
   return width;
 }
 
-/* ---- What every thread does ---- */
-
-static void run_range(const job* work, size_t thread, size_t range) {
-  work->task(work->context, thread, work->count * range / work->range_count,
-             work->count * (range + 1) / work->range_count);
-}
-
-static bool take_range(_Atomic uint64_t* share, bool from_end, uint32_t* out_range) {
-  uint64_t left = atomic_load_explicit(share, memory_order_relaxed);
-  while ((uint32_t)left != left >> 32) {
-    if (atomic_compare_exchange_weak_explicit(share, &left, from_end ? left - (UINT64_C(1) << 32) : left + 1,
-                                              memory_order_relaxed, memory_order_relaxed)) {
-      *out_range = from_end ? (uint32_t)(left >> 32) - 1 : (uint32_t)left;
-      return true;
-    }
-  }
-  return false;
-}
-
-static void take_part(pthreadpool_t pool, const job* work, size_t thread, xgr_watch watch) {
-  for (size_t i = 0; i < work->width; i++) {
-    _Atomic uint64_t* share = &pool->seats[thread >= i ? thread - i : thread + work->width - i].share;
-    for (uint32_t range = 0; take_range(share, i > 0, &range);) {
-      if (xgr_watch_is_cancelled(watch)) {
-        return;
-      }
-      run_range(work, thread, range);
-    }
-  }
-}
+/* ---- Waiting ---- */
 
 typedef struct spinner {
   size_t turns;
@@ -199,11 +158,11 @@ static bool enter_next_loop(worker* self) {
 
 static void serve_loop(worker* self) {
   pthreadpool_t pool = self->pool;
-  const job work = pool->job;
+  const xgr_job work = pool->job;
   const xgr_watch watch = {.activity = work.activity};
   (void)xgr_set_float_mode(work.mode);
   (void)xgr_set_watch(watch);
-  take_part(pool, &work, self->index, watch);
+  xgr_job_take_part(&work, self->index, watch);
   if ((atomic_fetch_sub(&pool->gate, 1) & (CALLER_SLEEPS | INSIDE_MASK)) == (CALLER_SLEEPS | 1)) {
     xgr_semaphore_post(&pool->is_empty);
   }
@@ -262,7 +221,8 @@ static void start_workers(pthreadpool_t pool) {
   atomic_store(&pool->gate, 0);
   atomic_store(&pool->is_resting, true);
   xgr_semaphore_init(&pool->is_empty);
-  for (pool->started_count = 1; pool->started_count < pool->thread_count; pool->started_count++) {
+  const bool is_hosted = pool->host.run != NULL;
+  for (pool->started_count = 1; !is_hosted && pool->started_count < pool->thread_count; pool->started_count++) {
     seat* next = &pool->seats[pool->started_count];
     next->pool = pool;
     atomic_store(&next->is_asleep, false);
@@ -272,7 +232,7 @@ static void start_workers(pthreadpool_t pool) {
       break;
     }
   }
-  pool->backoff = xgr_backoff_make(pool->started_count);
+  pool->backoff = xgr_backoff_make(is_hosted ? pool->thread_count : pool->started_count);
 }
 
 /* After a fork the pool may still look taken, so the first caller there takes it by its generation. */
@@ -292,12 +252,7 @@ static bool take(pthreadpool_t pool) {
   return true;
 }
 
-static void open_gate(pthreadpool_t pool, const job* work) {
-  for (uint64_t i = 0, begin = 0; i < work->width; i++) {
-    const uint64_t end = xgr_divide_up(work->range_count * (i + 1), work->width);
-    atomic_store_explicit(&pool->seats[i].share, end << 32 | begin, memory_order_relaxed);
-    begin = end;
-  }
+static void open_gate(pthreadpool_t pool, const xgr_job* work) {
   pool->job = *work;
   set_resting(pool, false);
   atomic_store(&pool->gate, (uint64_t)++pool->serial << SERIAL_SHIFT | (uint64_t)work->width << WIDTH_SHIFT);
@@ -320,41 +275,45 @@ static void close_gate(pthreadpool_t pool, xgr_watch watch) {
   }
 }
 
-static job make_job(const xgr_pool_loop* loop, size_t range_count) {
-  return (job){.task = loop->task,
-               .context = loop->context,
-               .count = loop->count,
-               .range_count = (uint32_t)xgr_min_size(range_count, MOST_RANGES)};
-}
-
-/* False if the caller is to run it alone. */
-static bool run_shared(pthreadpool_t pool, const xgr_pool_loop* loop, xgr_watch watch) {
-  if (pool == NULL || loop->ranges_shared < 2 || !take(pool)) {
-    return false;
-  }
+/* These two are false if the caller is to run it alone. */
+static bool run_on_workers(pthreadpool_t pool, const xgr_pool_loop* loop, xgr_watch watch) {
   const xgr_nanoseconds now = xgr_now();
   const size_t width = xgr_min_size(choose_width(pool, now), loop->ranges_shared);
   if (width > 1) {
-    job work = make_job(loop, loop->ranges_shared);
-    work.activity = watch.activity;
-    work.width = (uint32_t)width;
-    work.mode = xgr_get_float_mode();
+    const xgr_job work = xgr_job_make(loop, pool->shares, width);
     open_gate(pool, &work);
     wake_workers(pool, width, now);
-    take_part(pool, &work, 0, watch);
+    xgr_job_take_part(&work, 0, watch);
     close_gate(pool, watch);
   }
-  atomic_store_explicit(&pool->is_taken, false, memory_order_release);
+  return width > 1;
+}
+
+/* The host waits for all its threads, and their clocks tell nothing, as they may sleep. So what counts as lost is a
+ * wait for the last of them that is longer than the work before it. */
+static bool run_on_host(pthreadpool_t pool, const xgr_pool_loop* loop) {
+  const xgr_nanoseconds now = xgr_now();
+  const size_t width = xgr_min_size(
+      xgr_backoff_update(&pool->backoff, now, take_sum(&pool->worked), take_sum(&pool->lost)), loop->ranges_shared);
+  if (width > 1) {
+    const xgr_job work = xgr_job_make(loop, pool->shares, width);
+    const xgr_nanoseconds worked = xgr_job_run_on(pool->host, &work) - now;
+    const xgr_nanoseconds lost = xgr_now() - now - 2 * worked;
+    atomic_store_explicit(&pool->worked, worked, memory_order_relaxed);
+    atomic_store_explicit(&pool->lost, lost >= WAKING_TIME ? lost : 0, memory_order_relaxed);
+  }
   return width > 1;
 }
 
 void xgr_pool_run(pthreadpool_t pool, const xgr_pool_loop* loop) {
   const xgr_watch watch = xgr_get_watch();
-  if (!run_shared(pool, loop, watch)) {
-    const job work = make_job(loop, loop->ranges_alone);
-    for (size_t range = 0; range < work.range_count && !xgr_watch_is_cancelled(watch); range++) {
-      run_range(&work, 0, range);
-    }
+  bool has_run = false;
+  if (pool != NULL && loop->ranges_shared > 1 && take(pool)) {
+    has_run = pool->host.run != NULL ? run_on_host(pool, loop) : run_on_workers(pool, loop, watch);
+    atomic_store_explicit(&pool->is_taken, false, memory_order_release);
+  }
+  if (!has_run) {
+    xgr_run_alone(loop, watch);
   }
 }
 
@@ -374,24 +333,30 @@ void xgr_pool_rest(pthreadpool_t pool) {
 size_t xgr_pool_thread_count(pthreadpool_t pool) { return pool != NULL ? pool->thread_count : 1; }
 
 xgr_status xgr_pool_create(size_t thread_count, pthreadpool_t* out_pool, xgr_error* error) {
+  return xgr_pool_create_on((xgr_host_threads){0}, thread_count, out_pool, error);
+}
+
+xgr_status xgr_pool_create_on(xgr_host_threads host, size_t thread_count, pthreadpool_t* out_pool, xgr_error* error) {
   *out_pool = NULL;
   if (thread_count > XGR_MAX_THREADS) {
     return xgr_fail(error, XGR_LIMIT_EXCEEDED, "%zu threads are over the limit of %u", thread_count, XGR_MAX_THREADS);
   }
-  const size_t count = thread_count > 0 ? thread_count : xgr_min_size(xgr_system_core_count(), XGR_MAX_THREADS);
+  const size_t count = thread_count > 0 ? thread_count : xgr_min_size(xgr_system_big_core_count(), XGR_MAX_THREADS);
   if (count == 1) {
     return XGR_OK;
   }
-  const size_t size = sizeof(struct pthreadpool) + count * sizeof(seat);
-  pthreadpool_t pool = aligned_alloc(CACHE_LINE, size);
+  const size_t size = sizeof(struct pthreadpool) + count * (sizeof(seat) + sizeof(xgr_share));
+  pthreadpool_t pool = aligned_alloc(XGR_SHARING_DISTANCE, size);
   if (pool == NULL) {
     return xgr_out_of_memory(error);
   }
   memset(pool, 0, size);
   pool->thread_count = count;
+  pool->host = host;
+  pool->shares = (xgr_share*)(pool->seats + count);
   atomic_store(&pool->generation, 2 * xgr_fork_generation());
   start_workers(pool);
-  pool->thread_count = pool->started_count;
+  pool->thread_count = pool->backoff.full_width;
   if (pool->thread_count == 1) {
     xgr_pool_destroy(pool);
     return XGR_OK;

@@ -39,7 +39,7 @@ static void run(pthreadpool_t pool, xgr_task* task, const nest* loops) {
   }
   if (count > 0) {
     const size_t shared = xgr_min_size(count, RANGES_PER_THREAD * xgr_pool_thread_count(pool));
-    xgr_pool_run(pool, &(xgr_pool_loop){task, loops, count, 1, shared});
+    xgr_pool_run(pool, &(xgr_pool_loop){task, loops, count, 1, shared, 1});
   }
 }
 

@@ -18,12 +18,11 @@ static xgr_status append_input(const xgr_aten_record* of, const xgr_array* given
   if (of->kind == PTE_KernelTypes_Tensor && !given->is_constant) {
     return XGR_OK;
   }
-  const xgr_constant constant = {
-      .type = xgr_array_type(given),
-      .shape = given->shape,
-      .bytes = {given->data, xgr_array_size(given) + (given->is_constant ? XGR_OVERREAD : 0)},
-      .borrow = given->is_constant,
-      .identity = given->identity};
+  const xgr_constant constant = {.type = xgr_array_type(given),
+                                 .shape = given->shape,
+                                 .bytes = {given->data, xgr_array_size(given)},
+                                 .borrow = given->is_constant,
+                                 .identity = given->identity};
   return xgr_graph_append_constant(graph, &constant, out_value, error);
 }
 

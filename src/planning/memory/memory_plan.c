@@ -7,6 +7,10 @@ typedef struct planner {
   xgr_memory_plan* memory;
 } planner;
 
+static xgr_home home_in(xgr_home_kind kind, uint32_t index, xgr_value_id root) {
+  return (xgr_home){.kind = kind, .index = index, .root = root};
+}
+
 /* The room has been reserved. */
 static uint32_t add_interval(const planner* p, size_t size, uint32_t step) {
   p->memory->wanted.items[p->memory->wanted.count] =
@@ -51,14 +55,14 @@ static bool can_overwrite(const planner* p, uint32_t s, uint32_t input) {
 static xgr_home home_of_part(const planner* p, uint32_t s, xgr_value_id part, xgr_value_id whole) {
   if (p->subject.homes[whole].root == XGR_NO_VALUE) {
     p->subject.homes[whole] =
-        (xgr_home){XGR_HOME_ARENA, add_interval(p, xgr_array_size(&p->subject.arrays[whole]), s), whole};
+        home_in(XGR_HOME_ARENA, add_interval(p, xgr_array_size(&p->subject.arrays[whole]), s), whole);
   }
   int64_t column = 0;
   for (const xgr_value_id* before = xgr_graph_producer(p->subject.plan->graph, whole)->inputs; *before != part;
        before++) {
     column += xgr_shape_back(&p->subject.arrays[*before].shape, 1);
   }
-  return (xgr_home){XGR_HOME_PART, (uint32_t)column, whole};
+  return home_in(XGR_HOME_PART, (uint32_t)column, whole);
 }
 
 static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
@@ -66,10 +70,10 @@ static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
   const xgr_value_id value = step->node->outputs[output];
   const xgr_value_use* use = &p->subject.plan->uses[value];
   if (xgr_array_count(&p->subject.arrays[value]) == 0) {
-    return (xgr_home){XGR_HOME_NONE, 0, XGR_NO_VALUE};
+    return home_in(XGR_HOME_NONE, 0, XGR_NO_VALUE);
   }
   if (p->subject.needs[s].is_view) {
-    return (xgr_home){XGR_HOME_VIEW, 0, p->subject.homes[step->inputs[0]].root};
+    return home_in(XGR_HOME_VIEW, 0, p->subject.homes[step->inputs[0]].root);
   }
   if (use->part_of != XGR_NO_VALUE) {
     return home_of_part(p, s, value, use->part_of);
@@ -79,22 +83,25 @@ static xgr_home choose_home(const planner* p, uint32_t s, uint32_t output) {
   }
   for (uint32_t i = 0; output == 0 && step->kernel->in_place_inputs != 0 && i < step->input_count; i++) {
     if (can_overwrite(p, s, i)) {
-      return (xgr_home){XGR_HOME_INPUT, i, p->subject.homes[step->inputs[i]].root};
+      return home_in(XGR_HOME_INPUT, i, p->subject.homes[step->inputs[i]].root);
     }
   }
   if (use->is_kept) {
-    return (xgr_home){XGR_HOME_KEPT, 0, XGR_NO_VALUE};
+    return home_in(XGR_HOME_KEPT, 0, XGR_NO_VALUE);
   }
-  return (xgr_home){XGR_HOME_ARENA, add_interval(p, xgr_array_size(&p->subject.arrays[value]), s), value};
+  return home_in(XGR_HOME_ARENA, add_interval(p, xgr_array_size(&p->subject.arrays[value]), s), value);
 }
 
 static void house_step(const planner* p, uint32_t s) {
   const xgr_node* node = p->subject.plan->steps[s].node;
   for (uint32_t i = 0; i < node->output_count; i++) {
     const xgr_home home = p->subject.homes[node->outputs[i]] = choose_home(p, s, i);
-    const uint32_t last_step = p->subject.plan->uses[node->outputs[i]].last_step;
-    if (home.root != XGR_NO_VALUE && interval_of(p, home.root)->last_step < last_step) {
-      interval_of(p, home.root)->last_step = last_step;
+    const xgr_value_use* use = &p->subject.plan->uses[node->outputs[i]];
+    if (home.root != XGR_NO_VALUE) {
+      xgr_interval* interval = interval_of(p, home.root);
+      interval->last_step = use->last_step > interval->last_step ? use->last_step : interval->last_step;
+      p->subject.homes[home.root].is_over_read |=
+          use->is_over_read || xgr_step_runner(&p->subject.plan->steps[s]) != XGR_RUNNER_IN_TREE;
     }
   }
   xgr_step_needs* needs = &p->subject.needs[s];
@@ -112,7 +119,8 @@ static void house_outputs(const planner* p) {
         value != XGR_NO_VALUE && fills_its_root(p, value) ? &p->subject.homes[p->subject.homes[value].root] : NULL;
     if (root != NULL && root->kind == XGR_HOME_ARENA) {
       interval_of(p, root->root)->size = 0;
-      *root = (xgr_home){XGR_HOME_OUTPUT, i, root->root};
+      root->kind = XGR_HOME_OUTPUT;
+      root->index = i;
     }
   }
 }
@@ -126,7 +134,7 @@ static bool house_states(const planner* p, const xgr_memory_plan* before) {
   }
   for (size_t i = 0; i < count; i++) {
     const xgr_value_id value = plan->graph->states.items[i].value;
-    p->subject.homes[value] = (xgr_home){XGR_HOME_STATE, add_interval(p, 0, 0), value};
+    p->subject.homes[value] = home_in(XGR_HOME_STATE, add_interval(p, 0, 0), value);
     interval_of(p, value)->last_step = before != NULL ? before->wanted.items[i].last_step : plan->uses[value].last_step;
   }
   return true;

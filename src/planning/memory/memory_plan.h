@@ -20,6 +20,7 @@ typedef struct xgr_home {
   xgr_home_kind kind;
   uint32_t index;
   xgr_value_id root; /* The value in the arena, an output or a state, whose memory it uses; else XGR_NO_VALUE. */
+  bool is_over_read; /* Of a root: XNNPACK reads or writes some value in it. */
 } xgr_home;
 
 /* What one step needs at the current shapes. */

@@ -133,6 +133,9 @@ static xgr_status partition(partitioner* p) {
 }
 
 xgr_status xgr_partition(xgr_plan* plan, const xgr_plan_options* options, xgr_error* error) {
+  for (const xgr_runner_def* const* runner = xgr_runners_for(&options->target); *runner != NULL; runner++) {
+    XGR_TRY((*runner)->own_constants != NULL ? (*runner)->own_constants(plan->graph, &options->target, error) : XGR_OK);
+  }
   const xgr_allocator allocator = plan->region.allocator;
   const xgr_graph* graph = plan->graph;
   partitioner p = {

@@ -34,6 +34,26 @@ static void claim_node(xgr_survey* survey, const xgr_node* node, xgr_claim* clai
   }
 }
 
+/* A product's weights and bias are only packed. That stays within them, but for bytes that make no whole eight. */
+static bool is_read_exactly(const xgr_graph* graph, const xgr_node* node, uint32_t input) {
+  const xgr_array* array = xgr_graph_array(graph, node->inputs[input]);
+  return node->op->multiply_adds != NULL && input > 0 &&
+         ((array->dtype != XGR_INT8 && array->dtype != XGR_UINT8) || xgr_shape_back(&array->shape, 1) % 8 == 0);
+}
+
+xgr_status xgr_xnn_own_constants(xgr_graph* graph, const xgr_target* target, xgr_error* error) {
+  for (size_t n = 0; n < graph->nodes.count; n++) {
+    const xgr_node* node = &graph->nodes.items[n];
+    const bool may_take = target == NULL || xgr_xnn_kernel_for(node->op, target) != NULL;
+    for (uint32_t i = 0; may_take && i < node->input_count; i++) {
+      if (node->inputs[i] != XGR_NO_VALUE && !is_read_exactly(graph, node, i)) {
+        XGR_TRY(xgr_graph_own_constant(graph, node->inputs[i], error));
+      }
+    }
+  }
+  return XGR_OK;
+}
+
 static xgr_status open_workspace(void** out_state, xgr_error* error) {
   xnn_workspace_t workspace = NULL;
   XGR_TRY(xgr_xnn_initialize(error));
@@ -45,7 +65,10 @@ static xgr_status open_workspace(void** out_state, xgr_error* error) {
 /* It lives on until its last runtime is deleted. */
 static void close_workspace(void* state) { xnn_release_workspace(state); }
 
-const xgr_runner_def xgr_xnnpack_runner = {
-    .reason = "XNNPACK takes it", .claim = claim_node, .open = open_workspace, .close = close_workspace};
+const xgr_runner_def xgr_xnnpack_runner = {.reason = "XNNPACK takes it",
+                                           .claim = claim_node,
+                                           .own_constants = xgr_xnn_own_constants,
+                                           .open = open_workspace,
+                                           .close = close_workspace};
 const xgr_runner_def xgr_xnnpack_run_runner = {.reason = "XNNPACK takes these as one subgraph",
                                                .claim = xgr_xnn_claim_run};

@@ -4,6 +4,7 @@
  * holds are one span's for one bundle, which is as many panels as a tile of the product spans. */
 #include <string.h>
 
+#include "core/limits.h"
 #include "core/numbers.h"
 #include "kernels/attention/softmax_f32.h"
 #include "runners/tuned/attention/attention.h"
@@ -69,6 +70,7 @@ typedef struct job {
   const xgr_softmax_f32_kernels* softmax;
   size_t panel_count; /* Of one head. */
   size_t bundle_size;
+  size_t* copied_groups; /* For each thread, the one whose keys and values are in its scratch. */
 } job;
 
 typedef struct panel {
@@ -218,7 +220,8 @@ static void attend_panels(const void* context, size_t thread, size_t begin, size
   float* scratch = j->scratch + thread * j->layout.total;
   for (size_t item = begin; item < end && !xgr_is_cancelled();) {
     const size_t count = xgr_min_size(xgr_min_size(end - item, group_items - item % group_items), MOST_PANELS);
-    if (item == begin || item % group_items == 0) {
+    if (j->copied_groups[thread] != item / group_items) {
+      j->copied_groups[thread] = item / group_items;
       copy_group(j, (int64_t)(item / group_items) / groups, (int64_t)(item / group_items) % groups, scratch);
     }
     attend_together(j, item, count, scratch);
@@ -231,7 +234,10 @@ static xgr_status execute(xgr_invocation* step, xgr_error* error) {
     return xgr_attend_few_rows(step, error);
   }
   const xgr_cpu_features cpu = step->context->cpu;
+  size_t copied_groups[XGR_MAX_THREADS];
+  memset(copied_groups, 0xFF, xgr_pool_thread_count(step->context->pool) * sizeof *copied_groups);
   job j = {.call = &step->call,
+           .copied_groups = copied_groups,
            .layout = lay_out(&step->call),
            .scratch = step->scratch,
            .gemm = xgr_gemm_f32_kernels_for(cpu),

@@ -140,8 +140,7 @@ static job plan_job(const xgr_invocation* step) {
   j.phases = j.geometry.is_transposed ? j.geometry.axes[XGR_WIDTH].stride : 1;
   choose_blocks(&j, threads);
   j.band_floats = band_floats_for(&j, j.block_lines);
-  j.part_columns =
-      xgr_round_up(xgr_divide_up(j.weights.columns, xgr_divide_up(threads, j.block_count)), XGR_GEMM_COLUMNS);
+  j.part_columns = xgr_round_up(xgr_divide_up(j.weights.columns, xgr_divide_up(threads, j.block_count)), STRIP);
   j.parts = xgr_divide_up(j.weights.columns, j.part_columns);
   return j;
 }

@@ -175,6 +175,11 @@ static winograd_job plan_job(const xgr_invocation* step) {
       .column_unit = BAND,
       .depth = job.depth,
       .cost = job.depth * BAND};
+  if (((const winograd_weights*)step->shared)->are_taps) { /* Those can be read by halves of a band. */
+    job.split.tile_units = 2;
+    job.split.column_unit /= 2;
+    job.split.cost /= 2;
+  }
   xgr_split_rows(&job.split, best_block_rows(call), step->context->pool);
   job.row_stride = xgr_round_up(job.depth, LINE_FLOATS);
   job.input_stride = odd_lines(job.split.block_rows * job.row_stride);

@@ -85,7 +85,11 @@ static job plan_job(const xgr_invocation* steps, size_t count) {
   const xgr_int4_format format = format_of(&steps->call);
   const size_t row_size = xgr_int4_chunk_count(&format) * sizeof(xgr_int4_chunk);
   job j = {.steps = steps, .split = xgr_split_of(steps, count, XGR_INT4_TILE_ROWS, format.depth, format.depth / 2)};
-  j.split.tile_units = j.split.tile_units > 1 ? XGR_INT4_WIDE_PANELS : 1;
+  if (j.split.tile_units > 1 && j.split.rows >= XGR_INT4_TILE_ROWS) { /* Part of a tile takes as long as all of it. */
+    j.split.column_unit *= XGR_INT4_WIDE_PANELS;
+    j.split.cost *= XGR_INT4_WIDE_PANELS;
+    j.split.tile_units = 1;
+  }
   xgr_split_rows(&j.split, xgr_max_size(BLOCK_SIZE / row_size, FEWEST_BLOCK_ROWS), steps->context->pool);
   j.spread_size = j.split.block_rows >= XGR_INT4_TILE_ROWS ? xgr_int4_scratch_size(&format) : 0;
   j.thread_size = xgr_round_up(j.spread_size + j.split.block_rows * row_size, XGR_ALIGNMENT);

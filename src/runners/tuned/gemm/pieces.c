@@ -4,6 +4,8 @@
 #include "core/numbers.h"
 
 enum { UNITS_OF_AN_EVEN_BLOCK = 8, ITEMS_OF_AN_EVEN_SHARE = 8 };
+enum { WANTED_ITEMS_OF_MANY = 6, FEWEST_ITEMS_OF_MANY = 3 }; /* For each of more than XGR_FEW_THREADS. */
+enum { SHORT_BLOCK_ROWS = 32 };
 enum { LARGEST_PIECE_COST = 1 << 23 }; /* Some milliseconds, which a cancel must wait for. */
 
 /* Threads that share by rows each read all the weights. By columns, they read and write rows that were last in
@@ -29,10 +31,22 @@ static size_t count_column_units(const xgr_split* split, size_t unit) {
 static void widen_column_unit(xgr_split* split, size_t threads) {
   const size_t factor = xgr_max_size(split->tile_units, 1);
   const size_t items = split->block_count * count_column_units(split, factor * split->column_unit);
-  if (items % threads == 0 || items >= ITEMS_OF_AN_EVEN_SHARE * threads) {
+  if (items % threads == 0 ||
+      items >= (threads > XGR_FEW_THREADS ? FEWEST_ITEMS_OF_MANY : ITEMS_OF_AN_EVEN_SHARE) * threads) {
     split->column_unit *= factor;
     split->cost *= factor;
   }
+}
+
+/* Many threads need more items than a narrow product has tiles of columns, so its rows are cut further. Each block
+ * reads the weights again, so blocks get short only where threads would otherwise have nothing. */
+static size_t blocks_to_feed(const xgr_split* split, size_t threads) {
+  const size_t tiles =
+      xgr_max_size(count_column_units(split, xgr_max_size(split->tile_units, 1) * split->column_unit), 1);
+  const size_t most = split->rows / (2 * split->row_unit);
+  const size_t wanted =
+      xgr_min_size(xgr_divide_up(WANTED_ITEMS_OF_MANY * threads, tiles), split->rows / SHORT_BLOCK_ROWS);
+  return xgr_min_size(xgr_max_size(wanted, xgr_divide_up(threads, tiles)), most);
 }
 
 void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
@@ -42,6 +56,9 @@ void xgr_split_rows(xgr_split* split, size_t most_rows, pthreadpool_t pool) {
   split->block_count = shares_by_rows(split, threads)
                            ? xgr_min_size(xgr_round_up(count, threads), xgr_divide_up(split->rows, split->row_unit))
                            : count;
+  if (threads > XGR_FEW_THREADS) {
+    split->block_count = xgr_max_size(split->block_count, blocks_to_feed(split, threads));
+  }
   if (split->rows < split->block_count * split->row_unit * UNITS_OF_AN_EVEN_BLOCK && threads > 1 &&
       split->block_count == threads) {
     split->row_unit = 1;
