@@ -11,7 +11,7 @@
 enum { WORK_PER_LOSS = 6, PATIENCE_PER_LOSS = 4, PATIENCE_GROWTH = 4 };
 
 xgr_backoff xgr_backoff_make(size_t full_width) {
-  return (xgr_backoff){.full_width = full_width, .width = full_width, .patience = LEAST_PATIENCE};
+  return (xgr_backoff){.full_width = full_width, .width = full_width, .patience = LEAST_PATIENCE, .caution = 1};
 }
 
 static void narrow(xgr_backoff* backoff, xgr_nanoseconds now) {
@@ -45,7 +45,8 @@ size_t xgr_backoff_update(xgr_backoff* backoff, xgr_nanoseconds now, xgr_nanosec
   if (backoff->width > 1) {
     account(backoff, now, worked, lost);
   }
-  if (backoff->width < backoff->full_width && backoff->trial <= 0 && now - backoff->changed_at >= backoff->patience) {
+  if (backoff->width < backoff->full_width && backoff->trial <= 0 &&
+      now - backoff->changed_at >= backoff->patience * backoff->caution) {
     widen(backoff, now);
   }
   return backoff->width;

@@ -16,6 +16,7 @@ typedef struct xgr_backoff {
   xgr_nanoseconds trial;    /* The work still to do before the last widening counts as a success. */
   xgr_nanoseconds patience; /* From a change of width to the next widening. */
   xgr_nanoseconds changed_at;
+  int64_t caution; /* Multiplies the patience, where a failed widening costs more than usual. It starts as 1. */
 } xgr_backoff;
 
 xgr_backoff xgr_backoff_make(size_t full_width);

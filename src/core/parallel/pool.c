@@ -16,6 +16,9 @@
 #define WAKING_TIME (200 * XGR_MICROSECOND)   /* What even an idle core may take. */
 enum { PAUSES_PER_CLOCK_READING = 16 };
 
+/* A host's threads may spin for tens of milliseconds after a loop, perhaps on the caller's core. */
+enum { CAUTION_WITH_A_HOST = 8 };
+
 /* The gate is one word, through which workers enter and leave the current loop. From the top it holds the loop's serial
  * number, its width (0 once it is closed), whether the caller sleeps until it is empty, and the workers inside. */
 enum { SERIAL_SHIFT = 32, WIDTH_SHIFT = 16, WIDTH_MASK = 0x7FFF0000, CALLER_SLEEPS = 0x8000, INSIDE_MASK = 0x7FFF };
@@ -233,6 +236,7 @@ static void start_workers(pthreadpool_t pool) {
     }
   }
   pool->backoff = xgr_backoff_make(is_hosted ? pool->thread_count : pool->started_count);
+  pool->backoff.caution = is_hosted ? CAUTION_WITH_A_HOST : 1;
 }
 
 /* After a fork the pool may still look taken, so the first caller there takes it by its generation. */
