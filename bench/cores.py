@@ -46,6 +46,6 @@ def main(models: Sequence[Model], rounds: int, seconds: float) -> int:
         efficiencies, is_same = _efficiencies(model, rounds, seconds)
         rows.append([model.title, *(f"{each:.0%}" for each in efficiencies), "same" if is_same else "DIFFERENT"])
         passed = passed and is_same and min(efficiencies) >= _TARGET
-    print(f"A simulation: the speed over that of one core, as a share of the cores' summed speeds. The target is {_TARGET:.0%}.\n")
+    print(f"A simulation: the gain over one core, as a share of the cores' summed speeds. Target: {_TARGET:.0%}.\n")
     print(table(["Model", *_CORES, "Outputs"], rows))
     return 0 if passed else 1

@@ -47,7 +47,7 @@ def experts(model: Model) -> None:
 
 def gemma3(model: Model) -> None:
     python = environment.prepare("venv-optimum", "requirements-optimum.txt")
-    command = [python, "-m", "bench.export.gemma3", model.folder]
+    command = [str(python), "-m", "bench.export.gemma3", str(model.folder)]
     printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=sys.stderr, text=True, check=True).stdout
     model.reference_file.write_text(printed.splitlines()[-1] + "\n")
 
