@@ -23,7 +23,7 @@ from bench.paths import ROOT
 from bench.process import Failure, output_of
 
 MODELS = (
-    *("mobilenet_v2", "resnet18", "cnn_fp32", "minilm", "cnn_fp16", "prefill_fp16"),
+    *("mobilenet_v2", "cnn_fp32", "minilm", "cnn_fp16", "prefill_fp16"),
     *("mobilenet_v2_int8", "minilm_int8", "prefill_8da4w", "token_8da4w"),
 )
 
