@@ -5,7 +5,7 @@
  *   prefer_in_tree_kernel  bool  True (the default): a node goes to xgr's kernel wherever that is the faster.
  *                                False: XNNPACK gets every node that it computes correctly.
  *   force_in_tree_kernel   bool  True: xgr's kernels take matrix products and convolutions even on a CPU where they are
- *                                left to XNNPACK, such as any Arm one. It implies the one above. Off by default.
+ *                                left to XNNPACK, such as an in-order one. It implies the one above. Off by default.
  *   use_winograd           bool  True (the default): 3x3 convolutions may use Winograd's method, which is faster, has
  *                                weights up to four times as large, and rounds differently.
  *   optimize               bool  True (the default). False: the graph runtime rewrites and fuses nothing, so each

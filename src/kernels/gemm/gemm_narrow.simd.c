@@ -171,6 +171,15 @@ XGR_INLINE void add_products_of_halves(size_t encoding, const stretch* s, const 
 }
 #endif
 
+/* sums + weights x[k]. With NEON a register for each float of a chunk would be too many. */
+XGR_INLINE xgr_floats add_term(xgr_floats sums, xgr_floats weights, const float* x, size_t k) {
+#if XGR_SIMD_NEON
+  return xgr_add_lane_product(sums, weights, xgr_load(x + k / XGR_LANES * XGR_LANES), k % XGR_LANES);
+#else
+  return xgr_fma(xgr_splat(x[k]), weights, sums);
+#endif
+}
+
 /* `x` has whole chunks. `totals` is [SUMS][COLUMNS]. */
 XGR_INLINE void add_products(size_t encoding, const stretch* s, const float* x, float* totals) {
 #if XGR_SIMD_NEON
@@ -190,7 +199,7 @@ XGR_INLINE void add_products(size_t encoding, const stretch* s, const float* x, 
       XGR_UNROLLED for (size_t part = 0; part < CHUNK; part += PART) {
         const line_of_levels line = line_of(encoding, s, c * CHUNK + part, lane);
         XGR_UNROLLED for (size_t k = part; k < part + PART; k++) {
-          sums[k % SUMS] = xgr_fma(xgr_splat(x[k]), weight_at(encoding, chunk, k, lane, line), sums[k % SUMS]);
+          sums[k % SUMS] = add_term(sums[k % SUMS], weight_at(encoding, chunk, k, lane, line), x, k);
         }
       }
       XGR_UNROLLED for (size_t i = 0; i < SUMS; i++) { xgr_store(totals + i * COLUMNS + lane, sums[i]); }
