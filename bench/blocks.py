@@ -38,7 +38,7 @@ def _is_branch(word: int) -> bool:
 
 
 def read(path: Path) -> list[Block]:
-    """The busiest first. QEMU's blocks overlap and have a limit, so they are cut anew: at branches and their targets."""
+    """The busiest first. QEMU's blocks overlap and have a limit, so they are cut anew at branches and targets."""
     counts: Counter[int] = Counter()
     code: dict[int, tuple[str, int]] = {}
     for line in path.read_text().splitlines():

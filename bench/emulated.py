@@ -1,7 +1,7 @@
 """Counts the aarch64 instructions of one call under QEMU, beside the wheels of ExecuTorch and ONNX Runtime.
 
-Each contender makes the call twice on one thread, and the second is counted and checked against PyTorch. A peer's counts
-do not change, so they are kept in the model's folder. Nothing here is a time.
+Each contender makes the call twice on one thread, and the second is counted and checked against PyTorch. A peer's
+counts do not change, so they are kept in the model's folder. Nothing here is a time.
 """
 
 import shutil
