@@ -60,6 +60,14 @@ _TABLE = (
         "xgr-xnnpack", "xgr, XNNPACK first", _xgr, options=("--option", "prefer_in_tree_kernel=false"), ours=True
     ),
     Contender("xgr-legacy", "xgr, legacy", _xgr, options=("--option", "use_graph_runtime=false"), ours=True),
+    Contender(
+        "xgr-lower",
+        "xgr, lower precision",
+        _xgr,
+        options=("--option", "lower_precision=true"),
+        ours=True,
+        tolerance=0.1,
+    ),
     Contender("executorch", "ExecuTorch", _executorch),
     Contender(
         "executorch-xgr",

@@ -118,10 +118,10 @@ XGR_INLINE xgr_words keys_of(xgr_floats x, bool descends) {
 
 /* Most vectors hold nothing that beats the last of the best so far. */
 static void rank(const float* x, size_t length, bool descends, size_t wanted, int64_t* indices) {
-  int32_t best[XGR_MOST_RANKED];
+  int32_t best[XGR_MOST_RANKED] = {0};
   int32_t least = INT32_MIN;
   size_t count = 0;
-  for (size_t i = 0; i < length; i += XGR_LANES) {
+  for (size_t i = 0; wanted > 0 && i < length; i += XGR_LANES) {
     const xgr_words keys = keys_of(xgr_load_part(x + i, length - i), descends);
     for (size_t lane = 0; lane < XGR_LANES && i + lane < length && xgr_any(keys > least); lane++) {
       if (keys[lane] <= least) {
