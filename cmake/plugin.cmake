@@ -62,7 +62,7 @@ endif()
 
 # What the runner and the tests share: ExecuTorch's tensors as .npy files, through the command's reader.
 set(xgr_runner_dir ${PROJECT_SOURCE_DIR}/tools/executorch_runner)
-set(xgr_host_sources arguments.c array.c files.c npy.c npy_header.c report.c)
+set(xgr_host_sources arguments.c array.c files.c npy.c npy_header.c report.c system_posix.c)
 list(TRANSFORM xgr_host_sources PREPEND ${PROJECT_SOURCE_DIR}/tools/xgr/)
 add_library(xgr_executorch_host STATIC ${xgr_host_sources} ${xgr_runner_dir}/tensors.cpp)
 xgr_set_flags(xgr_executorch_host)

@@ -1,10 +1,23 @@
 # The command and the examples. They see the public headers alone.
 
+set(XGR_WASM_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=2GB -sTOTAL_STACK=2MB -sWASM_BIGINT -Wno-pthreads-mem-growth)
+if(CMAKE_C_FLAGS MATCHES "-pthread")
+  # A worker can start only while the main thread is idle, so they are started beforehand.
+  set(xgr_wasm_workers "-sPTHREAD_POOL_SIZE=require('os').cpus().length")
+endif()
+
 function(xgr_add_program target)
   add_executable(${target} ${ARGN})
   xgr_set_flags(${target})
   target_link_libraries(${target} PRIVATE xgr_static m)
-  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+  xgr_set_link_flags(${target})
+  set_target_properties(${target} PROPERTIES MACOSX_BUNDLE OFF)
+  if(EMSCRIPTEN)
+    target_link_options(${target} PRIVATE ${XGR_WASM_MEMORY} -sENVIRONMENT=node,worker -sNODERAWFS -sEXIT_RUNTIME
+      -sSINGLE_FILE ${xgr_wasm_workers}) # One file, as older Emscriptens would give its path to a newer Node's fetch.
+  elseif(WIN32)
+    target_link_options(${target} PRIVATE LINKER:--stack,8388608)
+  endif()
 endfunction()
 
 # Writes NAME.c, whose array NAME holds the file and a NUL.
@@ -16,6 +29,13 @@ function(xgr_embed path name)
 endfunction()
 
 file(GLOB xgr_command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/xgr/*.c)
+if(WIN32)
+  enable_language(RC)
+  list(FILTER xgr_command_sources EXCLUDE REGEX "_posix.c$")
+  list(APPEND xgr_command_sources ${PROJECT_SOURCE_DIR}/tools/xgr/xgr.rc)
+else()
+  list(FILTER xgr_command_sources EXCLUDE REGEX "_windows.c$")
+endif()
 if(XGR_BUILD_COMMAND OR XGR_BUILD_TESTS)
   xgr_embed(${PROJECT_SOURCE_DIR}/tools/xgr/page.html page_html)
   xgr_add_program(xgr_command ${xgr_command_sources} ${PROJECT_BINARY_DIR}/page_html.c)

@@ -1,7 +1,7 @@
 # Tests are found by name: tests/LAYER/NAME_test.c and tests/LAYER/NAME_test.sh give the test LAYER_NAME_test.
 
-find_path(XGR_CMOCKA_INCLUDE_DIR cmocka.h HINTS ${xgr_prefix}/include REQUIRED)
-find_library(XGR_CMOCKA_LIBRARY cmocka HINTS ${xgr_prefix}/lib REQUIRED)
+find_path(XGR_CMOCKA_INCLUDE_DIR cmocka.h HINTS ${XGR_CMOCKA_PREFIX}/include REQUIRED)
+find_library(XGR_CMOCKA_LIBRARY cmocka HINTS ${XGR_CMOCKA_PREFIX}/lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
 find_program(XGR_FLATC flatc REQUIRED)
 
 set(xgr_tests_dir ${PROJECT_SOURCE_DIR}/tests)
@@ -83,5 +83,5 @@ foreach(source IN LISTS xgr_fuzzers)
   target_compile_definitions(fuzz_${name} PRIVATE _GNU_SOURCE)
   target_link_libraries(fuzz_${name} PRIVATE xgr_test_support)
 endforeach()
-list(FILTER xgr_command_sources INCLUDE REGEX "/(array|files|npy|npy_header|report)\\.c$")
+list(FILTER xgr_command_sources INCLUDE REGEX "/(array|files|npy|npy_header|report|system_posix)\\.c$")
 target_sources(fuzz_npy PRIVATE ${xgr_command_sources})

@@ -10,7 +10,6 @@ set_property(TARGET xgr_shared PROPERTY VERSION)
 set_property(TARGET xgr_shared PROPERTY SOVERSION)
 set_target_properties(${xgr_native_targets} PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS ${xgr_native_targets} DESTINATION xgr/native)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/licenses DESTINATION ${SKBUILD_METADATA_DIR})
 
 if(XGR_DEPS_PREFIX)
   set_target_properties(${xgr_native_targets} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

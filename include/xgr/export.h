@@ -12,7 +12,10 @@
 #define XGR_LINKAGE extern
 #endif
 
-#if defined(__GNUC__)
+/* A caller of the DLL needs no dllimport, so the same header serves the static library. */
+#if defined(_WIN32) && defined(XGR_BUILDING_LIBRARY)
+#define XGR_API XGR_LINKAGE __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define XGR_API XGR_LINKAGE __attribute__((visibility("default")))
 #else
 #define XGR_API XGR_LINKAGE

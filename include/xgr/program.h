@@ -54,6 +54,12 @@ typedef struct xgr_program_options {
 XGR_API xgr_status xgr_program_load_file(const char* path, const xgr_program_options* options,
                                          xgr_program** out_program, xgr_error* error);
 
+/* The same, for `size` bytes from `offset` on in an open file, such as an uncompressed asset of an APK. The descriptor
+ * stays the caller's, keeps its position, and may be closed once this returns. */
+XGR_API xgr_status xgr_program_load_descriptor(int descriptor, uint64_t offset, size_t size,
+                                               const xgr_program_options* options, xgr_program** out_program,
+                                               xgr_error* error);
+
 /* Borrows `data`, which must stay valid and unchanged while the program lives. */
 XGR_API xgr_status xgr_program_load_memory(const void* data, size_t size, const xgr_program_options* options,
                                            xgr_program** out_program, xgr_error* error);

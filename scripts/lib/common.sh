@@ -54,8 +54,3 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install \
     --no-install-recommends "${missing[@]}" >/dev/null
 }
-
-# install_cross_compiler ARCH: does nothing for this machine's own architecture.
-install_cross_compiler() {
-  [[ $1 == "$(uname -m)" ]] || install_packages "gcc-$1-linux-gnu" "g++-$1-linux-gnu" libc6-dev-arm64-cross qemu-user
-}

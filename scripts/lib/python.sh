@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # common.sh sets root and cache.
-# The Python environment of the linters and the case runner. Needs common.sh.
+# The Python environment of the linters and the case runner, or that of a release's tools. Needs common.sh.
 
-# Creates the environment unless the cache has it, and sets python_bin to its folder of programs.
+# prepare_python [release]: creates it unless the cache has it, and sets python_bin to its folder of programs.
+# shellcheck disable=SC2120 # The argument is optional.
 prepare_python() {
-  local requirements=$root/scripts/lib/requirements.txt venv
+  local requirements=$root/scripts/lib/requirements${1:+-$1}.txt venv
   venv=$cache/python/$(sha256sum <"$requirements" | cut -c1-12)
   python_bin=$venv/bin
   mkdir -p "${venv%/*}"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # common.sh sets cache, and python.sh sets python_bin.
-# The C++ libraries in ExecuTorch's and MLX's wheels, for $arch or else this machine. Needs common.sh and python.sh.
+# The parts that we use of ExecuTorch's, MLX's and Zig's wheels, for $arch or else this machine.
+# Needs common.sh and python.sh.
 
 # fetch_wheel FOLDER NAME VERSION SHA256 PLATFORM PART...: the folder gets those parts of it, whole or not at all.
 fetch_wheel() {
@@ -51,4 +52,11 @@ prepare_executorch_kernels() {
 prepare_mlx() {
   prepare_wheel mlx-cpu 0.32.5 4fb802611c867df9f2b5a6b4d7bf233c7732c550ec40e93838da256f111e41e3 \
     manylinux_2_35_x86_64 mlx mlx_cpu.libs
+}
+
+# Unpacking loses the mode of its program.
+prepare_zig() {
+  arch=x86_64 prepare_wheel ziglang 0.14.1 6eb9d4d759b292c83810dbee2e9e8e3fbfbf01d864e6e9811bae711fd74e1c2f \
+    manylinux2010_x86_64 ziglang
+  [[ -x $wheel/ziglang/zig ]] || chmod +x "$wheel/ziglang/zig"
 }

@@ -1,6 +1,7 @@
 #include "backend/xnnpack_call.h"
 
 #include "backend/legacy/obstacles.h"
+#include "core/parts.h"
 
 typedef struct appender {
   const xgr_delegate_call* call;
@@ -88,8 +89,8 @@ static xgr_status append_own_nodes(appender* self) {
 static xgr_status append(appender* self, const xgr_settings* settings, xgr_delegate_info* out_info) {
   XGR_TRY(xgr_payload_parse(self->call, &self->payload_region, &self->payload, self->error));
   XGR_TRY(read_inputs(self));
-  const char* obstacle = "use_graph_runtime is on";
-  if (!settings->use_graph_runtime) {
+  const char* obstacle = settings->use_graph_runtime ? "use_graph_runtime is on" : "this build has no XNNPACK";
+  if (XGR_KEEPS(xnnpack) && !settings->use_graph_runtime) {
     XGR_TRY(find_obstacle(self, &obstacle));
   }
   XGR_TRY(obstacle != NULL ? append_own_nodes(self) : append_legacy_node(self));
@@ -108,7 +109,9 @@ xgr_status xgr_xnnpack_call_append(const xgr_delegate_call* call, const xgr_sett
   call->graph->provenance.may_flush = true;
   const xgr_status status = append(&self, settings, out_info);
   call->graph->provenance.may_flush = false;
-  xgr_legacy_destroy(self.legacy);
+  if (XGR_KEEPS(xnnpack)) {
+    xgr_legacy_destroy(self.legacy);
+  }
   xgr_region_free(&self.payload_region);
   xgr_region_free(&self.scratch);
   XGR_TRY_IN(status, error, "XNNPACK payload");

@@ -19,7 +19,7 @@ typedef struct xgr_target {
 
 /* Whether to bring the graph into the forms that only in-tree kernels take, and to offer them nodes first. */
 static inline bool xgr_target_favours_vectors(const xgr_target* target) {
-  return target->prefers_in_tree && (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON)) != 0;
+  return target->prefers_in_tree && (target->cpu & (XGR_CPU_AVX2 | XGR_CPU_NEON | XGR_CPU_WASM_SIMD)) != 0;
 }
 
 /* Our tiles use a vector as soon as it is loaded. XNNPACK has assembly that is scheduled for each in-order core. */
@@ -29,7 +29,7 @@ static inline bool xgr_target_takes_our_products(const xgr_target* target, xgr_c
 }
 
 static inline bool xgr_target_takes_our_float_products(const xgr_target* target) {
-  return xgr_target_takes_our_products(target, XGR_CPU_NEON);
+  return xgr_target_takes_our_products(target, XGR_CPU_NEON) || xgr_cpu_has(target->cpu, XGR_CPU_WASM_SIMD);
 }
 
 static inline bool xgr_target_takes_our_integer_products(const xgr_target* target) {

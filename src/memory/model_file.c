@@ -1,6 +1,8 @@
 #include "memory/model_file.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/numbers.h"
@@ -76,33 +78,30 @@ static xgr_status lack_addresses(const xgr_model_file* file, xgr_error* error) {
   return xgr_fail(error, XGR_IO_ERROR, "cannot map the %zu bytes of %s", file->original.size, file->path);
 }
 
-static xgr_status map(xgr_model_file* file, const xgr_file* source, xgr_error* error) {
-  file->is_mapped = xgr_file_map_open(source, &file->bytes);
-  return file->is_mapped ? XGR_OK : lack_addresses(file, error);
+static xgr_status track_chunks(xgr_model_file* file, xgr_error* error) {
+  file->states = xgr_allocate(file->allocator, chunk_count(file), sizeof *file->states);
+  return file->states != NULL ? XGR_OK : xgr_out_of_memory(error);
 }
 
 static xgr_status map_guarded(xgr_model_file* file, const xgr_file* source, xgr_error* error) {
   XGR_TRY(check_unchanged(file, error));
-  XGR_TRY(map(file, source, error));
-  file->states = xgr_allocate(file->allocator, chunk_count(file), sizeof *file->states);
-  return file->states != NULL ? XGR_OK : xgr_out_of_memory(error);
+  file->is_mapped = xgr_file_map_open(source, &file->bytes);
+  return file->is_mapped ? track_chunks(file, error) : lack_addresses(file, error);
 }
 
 static xgr_status read_whole(xgr_model_file* file, xgr_error* error) {
   if (!xgr_system_map_zeros(file->original.size, &file->bytes)) {
     return lack_addresses(file, error);
   }
-  return check_reading(file, xgr_file_read(&file->original, 0, file->bytes.size, (void*)file->bytes.data), error);
+  XGR_TRY(check_reading(file, xgr_file_read(&file->original, 0, file->bytes.size, (void*)file->bytes.data), error));
+  return track_chunks(file, error);
 }
 
-xgr_status xgr_model_file_open(const char* path, xgr_file_guard guard, xgr_allocator allocator,
-                               xgr_model_file** out_file, xgr_error* error) {
-  XGR_TRY(create(path, allocator, out_file, error));
-  xgr_model_file* file = *out_file;
+static xgr_status take_bytes(xgr_model_file* file, xgr_file_guard guard, xgr_error* error) {
   file->owns_bytes = true;
-  XGR_TRY(xgr_file_open(path, &file->original, error));
   if (guard == XGR_GUARD_NOTHING) {
-    return map(file, &file->original, error);
+    file->is_mapped = xgr_file_map_open(&file->original, &file->bytes);
+    return file->is_mapped ? XGR_OK : read_whole(file, error);
   }
   file->is_leased = guard == XGR_GUARD_BY_LEASE && xgr_file_begin_lease(&file->original);
   if (file->is_leased) {
@@ -110,6 +109,30 @@ xgr_status xgr_model_file_open(const char* path, xgr_file_guard guard, xgr_alloc
   }
   return xgr_file_copy_aside(&file->original, &file->copy) ? map_guarded(file, &file->copy, error)
                                                            : read_whole(file, error);
+}
+
+xgr_status xgr_model_file_open(const char* path, xgr_file_guard guard, xgr_allocator allocator,
+                               xgr_model_file** out_file, xgr_error* error) {
+  XGR_TRY(create(path, allocator, out_file, error));
+  XGR_TRY(xgr_file_open(path, &(*out_file)->original, error));
+  return take_bytes(*out_file, guard, error);
+}
+
+/* A lease would be the caller's descriptor's too. */
+xgr_status xgr_model_file_open_part(const xgr_file_part* part, xgr_file_guard guard, xgr_allocator allocator,
+                                    xgr_model_file** out_file, xgr_error* error) {
+  char name[32];
+  (void)snprintf(name, sizeof name, "descriptor %d", part->descriptor);
+  XGR_TRY(create(name, allocator, out_file, error));
+  xgr_file* file = &(*out_file)->original;
+  XGR_TRY(xgr_file_duplicate(part->descriptor, name, file, error));
+  if (part->offset > file->whole_size || part->size > file->whole_size - part->offset) {
+    return xgr_fail(error, XGR_INVALID_ARGUMENT, "%s has %" PRIu64 " bytes, and so not %zu from %" PRIu64 " on", name,
+                    file->whole_size, part->size, part->offset);
+  }
+  file->start = part->offset;
+  file->size = part->size;
+  return take_bytes(*out_file, guard == XGR_GUARD_BY_LEASE ? XGR_GUARD_BY_COPY : guard, error);
 }
 
 static void end_lease(xgr_model_file* file) {
@@ -213,9 +236,24 @@ static xgr_status leave_mapping(xgr_model_file* file, bool needs_digest, xgr_err
   return check_reading(file, read_kept_chunks(file, file->copy.is_open ? &file->copy : &file->original), error);
 }
 
+/* For a file that was read whole. */
+static void drop_unused_chunks(xgr_model_file* file, bool needs_digest) {
+  file->digest = needs_digest ? xgr_model_file_digest(file) : file->digest;
+  for (size_t begin = 0, end = 0; begin < chunk_count(file); begin = ++end) {
+    while (end < chunk_count(file) && file->states[end] == UNUSED) {
+      end++;
+    }
+    xgr_system_drop_pages(chunks_at(file, begin, end));
+  }
+}
+
 xgr_status xgr_model_file_seal(xgr_model_file* file, bool needs_digest, xgr_error* error) {
   xgr_model_file_relax(file);
-  XGR_TRY(file->states != NULL ? leave_mapping(file, needs_digest, error) : XGR_OK);
+  if (file->states != NULL && file->is_mapped) {
+    XGR_TRY(leave_mapping(file, needs_digest, error));
+  } else if (file->states != NULL) {
+    drop_unused_chunks(file, needs_digest);
+  }
   end_lease(file);
   xgr_file_close(&file->copy);
   if (file->checksums == NULL) {

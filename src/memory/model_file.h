@@ -3,7 +3,10 @@
  * While a model loads, the file is mapped under a lease, which makes writers wait. Where there is no lease to be had,
  * a private copy is mapped instead. The loader says which bytes runs will read. Sealing then puts memory in the place
  * of the mapping, with those bytes in it and zeros elsewhere. Bytes that are read sparsely stay in the file: sealing
- * takes their checksums, and each chunk is fetched and checked when it is first wanted. */
+ * takes their checksums, and each chunk is fetched and checked when it is first wanted.
+ *
+ * Where there is no copy to be had either, all of the file is read, and sealing gives back the pages that no run reads.
+ */
 #ifndef XGR_MEMORY_MODEL_FILE_H
 #define XGR_MEMORY_MODEL_FILE_H
 
@@ -17,9 +20,17 @@ typedef enum xgr_file_guard {
   XGR_GUARD_NOTHING  /* It stays mapped, and must not change. */
 } xgr_file_guard;
 
+typedef struct xgr_file_part {
+  int descriptor;
+  uint64_t offset;
+  size_t size;
+} xgr_file_part;
+
 /* Destroy `*out_file` even if these fail. */
 xgr_status xgr_model_file_open(const char* path, xgr_file_guard guard, xgr_allocator allocator,
                                xgr_model_file** out_file, xgr_error* error);
+xgr_status xgr_model_file_open_part(const xgr_file_part* part, xgr_file_guard guard, xgr_allocator allocator,
+                                    xgr_model_file** out_file, xgr_error* error);
 xgr_status xgr_model_file_borrow(xgr_bytes bytes, xgr_allocator allocator, xgr_model_file** out_file, xgr_error* error);
 
 /* Accepts NULL. */

@@ -98,7 +98,9 @@ static size_t place_in_order(placer* p, priority* rank) {
       p->offsets[index] = 0;
       continue;
     }
-    p->offsets[index] = work < FREE_NEIGHBOURS + NEIGHBOURS_PER_INTERVAL * p->count ? tightest_gap(p, interval) : total;
+    const size_t offset =
+        work < FREE_NEIGHBOURS + NEIGHBOURS_PER_INTERVAL * p->count ? tightest_gap(p, interval) : total;
+    p->offsets[index] = xgr_min_size(offset, XGR_MAX_ARENA_SIZE); /* Past that, nothing fits and nothing overflows. */
     work += p->neighbour_count;
     total = xgr_max_size(total, p->offsets[index] + padded_size(interval));
     for (size_t node = p->leaf_count + index; node > 0 && p->reach[node] <= interval->last_step; node /= 2) {
@@ -114,7 +116,7 @@ static size_t measure_live_sizes(placer* p) {
     p->order[i] = (ranked){p->intervals[i].last_step, i};
   }
   qsort(p->order, p->count, sizeof(ranked), compare_ranked);
-  size_t live = 0;
+  uint64_t live = 0;
   size_t most = 0;
   size_t ended = 0;
   for (size_t i = 0; i < p->count; i++) {
@@ -122,8 +124,8 @@ static size_t measure_live_sizes(placer* p) {
       live -= padded_size(&p->intervals[p->order[ended].index]);
     }
     live += padded_size(&p->intervals[i]);
-    p->live_sizes[i] = live;
-    most = xgr_max_size(most, live);
+    p->live_sizes[i] = live < XGR_MAX_ARENA_SIZE ? (size_t)live : XGR_MAX_ARENA_SIZE;
+    most = xgr_max_size(most, p->live_sizes[i]);
   }
   return most;
 }
@@ -159,5 +161,7 @@ xgr_status xgr_place_intervals(xgr_allocator allocator, xgr_interval* intervals,
   p.reach = (uint32_t*)(p.live_sizes + count);
   *out_placement = place_best(&p, intervals);
   xgr_free(allocator, p.order);
-  return XGR_OK;
+  return out_placement->size <= XGR_MAX_ARENA_SIZE
+             ? XGR_OK
+             : xgr_fail(error, XGR_LIMIT_EXCEEDED, "these shapes need an arena of over %zu bytes", XGR_MAX_ARENA_SIZE);
 }

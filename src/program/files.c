@@ -2,21 +2,24 @@
 
 enum { DROPPING_INTERVAL = 1 << 19 };
 
-static xgr_status open_source(const xgr_data_source* source, const xgr_program_options* options,
+static xgr_status open_source(const xgr_file_source* source, const xgr_program_options* options,
                               xgr_model_file** out_file, xgr_error* error) {
-  if (source->path == NULL) {
-    return source->data != NULL
-               ? xgr_model_file_borrow((xgr_bytes){source->data, source->size}, options->allocator, out_file, error)
+  const xgr_data_source* given = &source->given;
+  if (source->part == NULL && given->path == NULL) {
+    return given->data != NULL
+               ? xgr_model_file_borrow((xgr_bytes){given->data, given->size}, options->allocator, out_file, error)
                : xgr_fail(error, XGR_INVALID_ARGUMENT, "a file's path and data are NULL");
   }
   xgr_settings settings;
   XGR_TRY(xgr_program_common_settings(options, &settings, error));
-  const xgr_file_guard guard = options->snapshots.show != NULL ? XGR_GUARD_BY_COPY : XGR_GUARD_BY_LEASE;
-  return xgr_model_file_open(source->path, settings.trust_files ? XGR_GUARD_NOTHING : guard, options->allocator,
-                             out_file, error);
+  const xgr_file_guard guard = settings.trust_files              ? XGR_GUARD_NOTHING
+                               : options->snapshots.show != NULL ? XGR_GUARD_BY_COPY
+                                                                 : XGR_GUARD_BY_LEASE;
+  return source->part != NULL ? xgr_model_file_open_part(source->part, guard, options->allocator, out_file, error)
+                              : xgr_model_file_open(given->path, guard, options->allocator, out_file, error);
 }
 
-xgr_status xgr_program_open_file(xgr_program* program, const xgr_data_source* source,
+xgr_status xgr_program_open_file(xgr_program* program, const xgr_file_source* source,
                                  const xgr_program_options* options, xgr_bytes* out_bytes, xgr_error* error) {
   if (!XGR_VECTOR_PUSH(program->allocator, &program->files, NULL)) {
     return xgr_out_of_memory(error);

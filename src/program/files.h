@@ -4,7 +4,12 @@
 
 #include "program/program.h"
 
-xgr_status xgr_program_open_file(xgr_program* program, const xgr_data_source* source,
+typedef struct xgr_file_source {
+  xgr_data_source given;
+  const xgr_file_part* part; /* If there is one, it stands in the place of the other. */
+} xgr_file_source;
+
+xgr_status xgr_program_open_file(xgr_program* program, const xgr_file_source* source,
                                  const xgr_program_options* options, xgr_bytes* out_bytes, xgr_error* error);
 
 /* What a method's plan tells of the bytes that it borrows. */

@@ -3,6 +3,7 @@
 #include "backend/native_call.h"
 #include "backend/xnnpack_call.h"
 #include "core/numbers.h"
+#include "core/parts.h"
 #include "flatbuffer/method/method.h"
 #include "flatbuffer/method/support.h"
 #include "flatbuffer/ptn/package.h"
@@ -36,15 +37,17 @@ static xgr_status append_xnnpack_call(void* context, const xgr_delegate_call* ca
 static xgr_status append_mlx_call(void* context, const xgr_delegate_call* call, xgr_error* error) {
   const loader* self = context;
   xgr_method_delegate delegate = {.mlx_payload = call->payload};
-  XGR_TRY(xgr_mlx_call_append(call, &self->method->settings, &delegate.info, error));
+  XGR_TRY(XGR_READ_IF_KEPT(mlx, "MLX payloads", error,
+                           xgr_mlx_call_append(call, &self->method->settings, &delegate.info, error)));
   return note_delegate(self, delegate, error);
 }
 
 static xgr_status append_graph_call(loader* self, const char* backend, const xgr_delegate_call* call,
                                     xgr_error* error) {
   xgr_method_delegate delegate = {0};
-  XGR_TRY(xgr_native_call_append(call, backend, &self->changed_buffers, xgr_program_file_listener(self->program),
-                                 &delegate.info, error));
+  XGR_TRY(XGR_READ_IF_KEPT(native, "NPTG graphs", error,
+                           xgr_native_call_append(call, backend, &self->changed_buffers,
+                                                  xgr_program_file_listener(self->program), &delegate.info, error)));
   return note_delegate(self, delegate, error);
 }
 
@@ -87,7 +90,7 @@ static xgr_status gather_named_data(loader* self, xgr_error* error) {
   for (size_t i = 0; i < self->options->data_count; i++) {
     const xgr_data_source* source = &self->options->data[i];
     xgr_bytes bytes;
-    XGR_TRY(xgr_program_open_file(self->program, source, self->options, &bytes, error));
+    XGR_TRY(xgr_program_open_file(self->program, &(xgr_file_source){.given = *source}, self->options, &bytes, error));
     XGR_TRY_IN(xgr_data_map_add_ptd(&self->data, bytes, error), error, "data file %zu (%s)", i,
                source->path != NULL ? source->path : "in memory");
   }
@@ -113,8 +116,9 @@ static xgr_status decode_method(loader* self, size_t index, xgr_graph* graph, xg
   const xgr_pte_backends backends = backends_for(self);
   const xgr_native_data data = {xgr_data_map_for_delegates(&self->data), &self->changed_buffers,
                                 xgr_program_file_listener(self->program)};
-  return self->is_ptn ? xgr_native_decode_method(&self->ptn, index, &data, NULL, graph, error)
-                      : xgr_pte_decode_method(&self->pte, index, &self->data, &backends, graph, error);
+  return XGR_KEEPS(native) && self->is_ptn
+             ? xgr_native_decode_method(&self->ptn, index, &data, NULL, graph, error)
+             : xgr_pte_decode_method(&self->pte, index, &self->data, &backends, graph, error);
 }
 
 static xgr_status load_method(loader* self, size_t index, xgr_error* error) {
@@ -132,7 +136,8 @@ static xgr_status load_method(loader* self, size_t index, xgr_error* error) {
 static xgr_status load_methods(loader* self, xgr_bytes bytes, xgr_error* error) {
   xgr_program* program = self->program;
   self->is_ptn = xgr_is_zip(bytes);
-  XGR_TRY(self->is_ptn ? open_ptn(self, bytes, error) : open_pte(self, bytes, error));
+  XGR_TRY(self->is_ptn ? XGR_READ_IF_KEPT(native, ".ptn files", error, open_ptn(self, bytes, error))
+                       : open_pte(self, bytes, error));
   XGR_TRY(name_methods(self, error));
   XGR_TRY(xgr_program_apply_options(program, self->options, error));
   XGR_TRY(self->is_ptn ? XGR_OK : gather_named_data(self, error));
@@ -144,7 +149,7 @@ static xgr_status load_methods(loader* self, xgr_bytes bytes, xgr_error* error) 
 
 static xgr_status fill_from_file(xgr_program* program, void* source, const xgr_program_options* options,
                                  xgr_error* error) {
-  const xgr_data_source* file = source;
+  const xgr_file_source* file = source;
   xgr_bytes bytes;
   XGR_TRY(xgr_program_register_operators(program, options, error));
   XGR_TRY(xgr_program_open_file(program, file, options, &bytes, error));
@@ -155,19 +160,25 @@ static xgr_status fill_from_file(xgr_program* program, void* source, const xgr_p
   const xgr_status status = load_methods(&self, bytes, error);
   xgr_table_free(&self.changed_buffers);
   xgr_data_map_free(&self.data);
-  if (status != XGR_OK && file->path != NULL) {
-    xgr_error_prefix(error, "%.200s", file->path);
+  if (status != XGR_OK && file->given.path != NULL) {
+    xgr_error_prefix(error, "%.200s", file->given.path);
   }
   return status;
 }
 
 xgr_status xgr_program_load_file(const char* path, const xgr_program_options* options, xgr_program** out_program,
                                  xgr_error* error) {
-  return xgr_program_create(fill_from_file, &(xgr_data_source){.path = path}, options, out_program, error);
+  return xgr_program_create(fill_from_file, &(xgr_file_source){.given.path = path}, options, out_program, error);
+}
+
+xgr_status xgr_program_load_descriptor(int descriptor, uint64_t offset, size_t size, const xgr_program_options* options,
+                                       xgr_program** out_program, xgr_error* error) {
+  return xgr_program_create(fill_from_file, &(xgr_file_source){.part = &(xgr_file_part){descriptor, offset, size}},
+                            options, out_program, error);
 }
 
 xgr_status xgr_program_load_memory(const void* data, size_t size, const xgr_program_options* options,
                                    xgr_program** out_program, xgr_error* error) {
-  return xgr_program_create(fill_from_file, &(xgr_data_source){.data = data, .size = size}, options, out_program,
-                            error);
+  return xgr_program_create(fill_from_file, &(xgr_file_source){.given = {.data = data, .size = size}}, options,
+                            out_program, error);
 }

@@ -1,4 +1,5 @@
 /* What a caller can ask about a method: its ports, its steps and its delegates. */
+#include "core/parts.h"
 #include "flatbuffer/mlx/payload.h"
 #include "program/program.h"
 
@@ -65,7 +66,7 @@ xgr_status xgr_method_print_delegate(const xgr_method* method, size_t index, xgr
   XGR_TRY(check_index(method, "delegate call", index, xgr_method_delegate_count(method), error));
   XGR_REQUIRE_POINTER(writer.write, error);
   const xgr_bytes payload = method->delegates.items[index].mlx_payload;
-  if (payload.size == 0) {
+  if (!XGR_KEEPS(mlx) || payload.size == 0) {
     return XGR_OK;
   }
   xgr_region region = {.allocator = method->program->allocator};

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/os/system.h"
 #include "support/exercise.h"
+#include "support/mapping.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/os/system.h"
 #include "support/exercise.h"
 #include "support/graphs.h"
 #include "support/guard.h"
+#include "support/mapping.h"
 
 enum { COPIES = 10000 };
 

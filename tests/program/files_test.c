@@ -154,6 +154,29 @@ static void a_file_may_be_cut_while_it_is_being_loaded(void** state) {
   assert_true(pthread_join(writer, &failure) == 0 && failure == NULL);
 }
 
+static void a_program_loads_from_a_part_of_an_open_file(void** state) {
+  (void)state;
+  static const off_t offsets[] = {0, 13, 1 << 16};
+  const xgr_bytes model = xgr_fixture_file("channels_last_image", "model.pte", &region);
+  for (size_t i = 0; i < 2 * XGR_COUNT_OF(offsets); i++) {
+    const off_t offset = offsets[i / 2];
+    const int file = open(pte, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    assert_int_equal(pwrite(file, model.data, model.size, offset), model.size);
+    const xgr_program_options options = {
+        .struct_size = sizeof options,
+        .options = &(xgr_option){"trust_files", XGR_OPTION_BOOL, (int64_t)(i % 2), NULL, NULL},
+        .option_count = 1};
+    xgr_program* program = NULL;
+    assert_int_equal(xgr_program_load_descriptor(file, (uint64_t)offset + 1, model.size, &options, &program, &error),
+                     XGR_INVALID_ARGUMENT);
+    assert_non_null(strstr(error.message, "bytes, and so not"));
+    EXPECT_OK(xgr_program_load_descriptor(file, (uint64_t)offset, model.size, &options, &program, &error));
+    assert_true(lseek(file, 0, SEEK_CUR) == 0 && close(file) == 0);
+    check_and_destroy(program, "channels_last_image");
+    assert_int_equal(xgr_program_load_descriptor(file, 0, 1, NULL, &program, &error), XGR_IO_ERROR);
+  }
+}
+
 /* XGR_INTERNAL for wrong rows. It asserts nothing, so that any thread may call it. */
 static xgr_status look_up(const xgr_program* program, int64_t first, int64_t second, xgr_error* out_error) {
   const int64_t rows[] = {first, second};
@@ -316,6 +339,7 @@ int main(void) {
       cmocka_unit_test(weights_constants_and_initial_state_outlast_their_files),
       cmocka_unit_test(packed_weights_outlast_their_file),
       cmocka_unit_test(a_file_may_be_cut_while_it_is_being_loaded),
+      cmocka_unit_test(a_program_loads_from_a_part_of_an_open_file),
       cmocka_unit_test(a_table_gives_its_own_rows_or_says_that_its_file_has_changed),
       cmocka_unit_test(only_the_rows_that_are_read_become_resident),
       cmocka_unit_test(only_the_experts_that_are_chosen_become_resident),

@@ -8,6 +8,7 @@
 
 #include "memory/packed_file.h"
 #include "support/fixture.h"
+#include "support/mapping.h"
 
 static char folder[] = "/tmp/xgr-packed-XXXXXX";
 static char path[64];

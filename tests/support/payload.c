@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/os/system.h"
+#include "support/mapping.h"
 
 static xgr_test_file copy_of(const uint8_t* data, size_t size, size_t spare) {
   const xgr_test_file copy = {calloc(size + spare > 0 ? size + spare : 1, 1), size};

@@ -60,17 +60,17 @@ bool is_number(xgr_dtype dtype) { return is_float(dtype) || (dtype >= XGR_BOOL &
 
 static int fraction_bits_of(xgr_dtype dtype) { return dtype == XGR_FLOAT16 ? FLOAT16_FRACTION : BFLOAT16_FRACTION; }
 
-long double load_exactly(xgr_dtype dtype, const void* data, size_t index) {
-#define LOAD(code, type)                            \
-  if (dtype == (code)) {                            \
-    return (long double)((const type*)data)[index]; \
+double load_number(xgr_dtype dtype, const void* data, size_t index) {
+#define LOAD(code, type)                       \
+  if (dtype == (code)) {                       \
+    return (double)((const type*)data)[index]; \
   }
   NATIVE_TYPES(LOAD)
 #undef LOAD
   return widen(((const uint16_t*)data)[index], fraction_bits_of(dtype));
 }
 
-void store_number(xgr_dtype dtype, void* data, size_t index, long double value) {
+void store_number(xgr_dtype dtype, void* data, size_t index, double value) {
 #define STORE(code, type)               \
   if (dtype == (code)) {                \
     ((type*)data)[index] = (type)value; \
@@ -78,7 +78,7 @@ void store_number(xgr_dtype dtype, void* data, size_t index, long double value) 
   }
   NATIVE_TYPES(STORE)
 #undef STORE
-  ((uint16_t*)data)[index] = narrow((double)value, fraction_bits_of(dtype));
+  ((uint16_t*)data)[index] = narrow(value, fraction_bits_of(dtype));
 }
 
 size_t tensor_count(const xgr_tensor* tensor) {

@@ -36,13 +36,9 @@ bool is_float(xgr_dtype dtype);
 
 /* Those, the integers of a byte or more, and bool: the types that the next functions take. */
 bool is_number(xgr_dtype dtype);
-long double load_exactly(xgr_dtype dtype, const void* data, size_t index);
-
-static inline double load_number(xgr_dtype dtype, const void* data, size_t index) {
-  return (double)load_exactly(dtype, data, index);
-}
+double load_number(xgr_dtype dtype, const void* data, size_t index);
 
 /* `value` must be within the range of an integer type. */
-void store_number(xgr_dtype dtype, void* data, size_t index, long double value);
+void store_number(xgr_dtype dtype, void* data, size_t index, double value);
 
 #endif

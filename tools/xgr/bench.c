@@ -1,5 +1,4 @@
 /* xgr bench: times one call, made over and over by one caller or by several at once. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "figures.h"
@@ -10,7 +9,6 @@
 static const double warm_up_share = 0.1;
 
 typedef struct caller {
-  pthread_t thread;
   xgr_instance* instance;
   const xgr_method* method;
   input_set inputs;
@@ -62,17 +60,12 @@ static bool time_callers(const arguments* parsed, caller* callers) {
     callers[i].start = start;
     callers[i].end = start + parsed->seconds;
   }
-  size_t started = 1;
-  while (started < parsed->caller_count &&
-         pthread_create(&callers[started].thread, NULL, time_runs, &callers[started]) == 0) {
-    started++;
+  bool ok = run_on_threads(time_runs, callers, sizeof *callers, parsed->caller_count) ||
+            FAIL("cannot start %zu callers", parsed->caller_count);
+  for (size_t i = 0; i < parsed->caller_count; i++) {
+    ok = ok && callers[i].ok;
   }
-  time_runs(&callers[0]);
-  bool ok = callers[0].ok;
-  for (size_t i = 1; i < started; i++) {
-    ok = pthread_join(callers[i].thread, NULL) == 0 && callers[i].ok && ok;
-  }
-  return ok && (started == parsed->caller_count || FAIL("cannot start %zu callers", parsed->caller_count));
+  return ok;
 }
 
 /* The times of single runs are the first caller's. */

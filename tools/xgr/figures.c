@@ -1,11 +1,7 @@
-#define _POSIX_C_SOURCE 200809L
-
 #include "figures.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
 
 void timings_add(timings* times, double seconds) {
   times->best = fmin(times->best, seconds);
@@ -31,24 +27,6 @@ double timings_median(timings* times) {
   return (times->samples[(times->sample_count - 1) / 2] + times->samples[times->sample_count / 2]) / 2;
 }
 
-/* Linux carries getrusage's peak over from the process that started us, so /proc comes first. */
-static double peak_rss_mib(void) {
-  static const char label[] = "VmHWM:";
-  double kib = 0;
-  FILE* status = fopen("/proc/self/status", "r");
-  if (status != NULL) {
-    for (char line[256]; kib == 0 && fgets(line, sizeof line, status) != NULL;) {
-      kib = strncmp(line, label, strlen(label)) == 0 ? strtod(line + strlen(label), NULL) : 0;
-    }
-    fclose(status);
-  }
-  struct rusage usage;
-  if (kib == 0 && getrusage(RUSAGE_SELF, &usage) == 0) {
-    kib = (double)usage.ru_maxrss;
-  }
-  return kib / 1024;
-}
-
 static void print_figure(figure row, const char* separator, bool json) {
   if (isnan(row.value)) {
     return;
@@ -63,7 +41,7 @@ static void print_figure(figure row, const char* separator, bool json) {
 void print_figures(const session* opened, const xgr_memory_info* memory, const figure* figures, size_t count,
                    bool json) {
   const figure last[] = {
-      {"peak_rss_mb", "peak resident memory", " MiB", 1, peak_rss_mib()},
+      {"peak_rss_mb", "peak resident memory", " MiB", 1, peak_resident_mib()},
       {"predicted_mb", "predicted memory", " MiB", 1, (double)memory->peak_size / (1 << 20)},
       {"arena_bytes", "arena", " bytes", 0, (double)memory->arena_size},
       {"arena_lower_bound_bytes", "arena's lower bound", " bytes", 0, (double)memory->arena_lower_bound},

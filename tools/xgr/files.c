@@ -3,15 +3,15 @@
 #include "files.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "report.h"
+#include "system.h"
 
 bool replace_file(const char* path, file_filler* fill, const void* context) {
-  char temporary[PATH_MAX];
+  char temporary[LONGEST_PATH];
   if (snprintf(temporary, sizeof temporary, "%s.%jd.part", path, (intmax_t)getpid()) >= (int)sizeof temporary) {
     return FAIL("%s: %s", path, strerror(ENAMETOOLONG));
   }
@@ -21,7 +21,7 @@ bool replace_file(const char* path, file_filler* fill, const void* context) {
   }
   const bool is_filled = fill(file, context);
   const bool is_written = !ferror(file);
-  if (fclose(file) == 0 && is_filled && is_written && rename(temporary, path) == 0) {
+  if (fclose(file) == 0 && is_filled && is_written && move_over(temporary, path)) {
     return true;
   }
   if (is_filled) {

@@ -1,6 +1,5 @@
 /* xgr generate: continues token ids. */
 #include <inttypes.h>
-#include <sys/random.h>
 
 #include "inputs.h"
 #include "progress.h"
@@ -64,7 +63,7 @@ static bool encode(xgr_generator* generator, const xgr_method* encoder, const ca
 /* A drawn seed is short, so that any reader of JSON keeps it whole. */
 static bool draw_seed(uint64_t* out_seed) {
   uint32_t seed = 0;
-  const bool ok = getentropy(&seed, sizeof seed) == 0 || FAIL("the system gives no random seed; use --seed");
+  const bool ok = draw_random_bits(&seed) || FAIL("the system gives no random seed; use --seed");
   *out_seed = seed;
   return ok;
 }

@@ -1,8 +1,8 @@
 /* xgr inspect: shows what xgr made of each method. */
-#define _POSIX_C_SOURCE 200809L
 
 #include "inspect.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "inputs.h"
@@ -42,18 +42,30 @@ const char* delegate_path_name(const xgr_delegate_info* delegate) {
                                                         : "legacy";
 }
 
-static void write_to_stream(void* stream, const char* text, size_t size) { fwrite(text, 1, size, stream); }
+typedef struct listing {
+  char* text; /* NULL once memory has run out. */
+  size_t size, capacity;
+} listing;
+
+static void write_to_listing(void* context, const char* text, size_t size) {
+  listing* self = context;
+  if (self->text != NULL && self->size + size >= self->capacity) {
+    char* smaller = self->text;
+    self->capacity = 2 * (self->size + size);
+    self->text = realloc(smaller, self->capacity);
+    free(self->text == NULL ? smaller : NULL);
+  }
+  if (self->text != NULL) {
+    memcpy(self->text + self->size, text, size);
+    self->text[self->size += size] = '\0';
+  }
+}
 
 char* delegate_listing(const xgr_method* method, size_t index) {
-  char* text = NULL;
-  size_t size = 0;
-  FILE* stream = open_memstream(&text, &size);
-  if (stream != NULL) {
-    xgr_error error;
-    (void)succeeded(xgr_method_print_delegate(method, index, (xgr_writer){stream, write_to_stream}, &error), &error);
-    fclose(stream);
-  }
-  return text;
+  listing written = {.text = calloc(1, 1), .capacity = 1};
+  xgr_error error;
+  (void)succeeded(xgr_method_print_delegate(method, index, (xgr_writer){&written, write_to_listing}, &error), &error);
+  return written.text;
 }
 
 static bool examine(const session* opened, const xgr_method* method, method_report* out) {

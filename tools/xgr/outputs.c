@@ -1,13 +1,9 @@
-#define _POSIX_C_SOURCE 200809L
-
 #include "outputs.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "npy.h"
 #include "report.h"
@@ -16,13 +12,13 @@
 enum { ELEMENTS_SHOWN = 8 };
 
 static bool make_folders(const char* folder) {
-  char path[PATH_MAX];
+  char path[LONGEST_PATH];
   if (snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path) {
     return FAIL("cannot create %s: %s", folder, strerror(ENAMETOOLONG));
   }
-  for (char* slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+  for (char* slash = strpbrk(path + 1, PATH_SEPARATORS); slash != NULL; slash = strpbrk(slash + 1, PATH_SEPARATORS)) {
     *slash = '\0';
-    if (mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) != 0 && errno != EEXIST) {
+    if (!make_folder(path)) {
       return FAIL("cannot create %s: %s", path, strerror(errno));
     }
     *slash = '/';
@@ -36,7 +32,7 @@ static bool get_output(const xgr_instance* instance, const xgr_method* method, s
 }
 
 static bool write_output(const xgr_instance* instance, const xgr_method* method, size_t index, const char* folder) {
-  char path[PATH_MAX + 32];
+  char path[LONGEST_PATH + 32];
   snprintf(path, sizeof path, "%s/output_%zu.npy", folder, index);
   xgr_tensor tensor;
   return get_output(instance, method, index, &tensor) && npy_write(path, &tensor);

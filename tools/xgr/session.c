@@ -1,17 +1,7 @@
-#define _POSIX_C_SOURCE 200809L
-
 #include "session.h"
-
-#include <time.h>
 
 #include "progress.h"
 #include "report.h"
-
-double now_in_seconds(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static xgr_instance_options instance_options(const arguments* parsed) {
   return (xgr_instance_options){.struct_size = sizeof(xgr_instance_options),

@@ -3,6 +3,7 @@
 #define XGR_TOOL_SESSION_H
 
 #include "graphs.h"
+#include "system.h"
 
 typedef struct session {
   xgr_program* program;
@@ -24,9 +25,6 @@ bool session_find_method(const session* opened, const char* name, const xgr_meth
 /* These take an index that is within range, so they cannot fail. */
 xgr_port_info input_info(const xgr_method* method, size_t index);
 xgr_port_info output_info(const xgr_method* method, size_t index);
-
-/* A monotonic clock. */
-double now_in_seconds(void);
 
 /* The subcommands. */
 bool run_command(const session* opened, const arguments* parsed);

@@ -7,6 +7,7 @@
 #include "backend/mlx/call.h"
 #include "backend/native_call.h"
 #include "backend/xnnpack_call.h"
+#include "core/parts.h"
 
 /* The host of the delegate call: each argument becomes an input or output of the graph. */
 typedef struct loader {
@@ -56,12 +57,16 @@ static xgr_status read_settings(const xgr_delegate_options* options, xgr_setting
 static xgr_status append_payload(xgr_delegate* delegate, const xgr_delegate_call* call, const xgr_settings* settings,
                                  xgr_error* error) {
   if (!xgr_is_native_payload(call->payload)) {
-    return xgr_is_mlx_payload(call->payload) ? xgr_mlx_call_append(call, settings, &delegate->info, error)
-                                             : xgr_xnnpack_call_append(call, settings, &delegate->info, error);
+    return xgr_is_mlx_payload(call->payload)
+               ? XGR_READ_IF_KEPT(mlx, "MLX payloads", error,
+                                  xgr_mlx_call_append(call, settings, &delegate->info, error))
+               : xgr_xnnpack_call_append(call, settings, &delegate->info, error);
   }
   xgr_table changed_buffers = {.allocator = delegate->allocator};
-  const xgr_status status = xgr_native_call_append(call, XGR_NATIVE_BACKEND_ID, &changed_buffers,
-                                                   (xgr_constant_listener){0}, &delegate->info, error);
+  const xgr_status status =
+      XGR_READ_IF_KEPT(native, "NPTG graphs", error,
+                       xgr_native_call_append(call, XGR_NATIVE_BACKEND_ID, &changed_buffers, (xgr_constant_listener){0},
+                                              &delegate->info, error));
   xgr_table_free(&changed_buffers);
   return status;
 }

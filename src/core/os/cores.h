@@ -10,6 +10,8 @@ size_t xgr_system_core_count(void);
 /* The same without the little cores. Threads are not pinned: the system moves busy ones to the big cores. */
 size_t xgr_system_big_core_count(void);
 
+/* The rest are only on Linux. */
+
 /* Of the cores with these numbers, by the capacities that the kernel gives. All of them if it gives none, or if just
  * one is big. `root` is as below. */
 size_t xgr_count_big_cores(const char* root, const size_t* cores, size_t count);

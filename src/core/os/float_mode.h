@@ -28,6 +28,20 @@ static inline void xgr_write_float_mode(xgr_float_mode mode) {
   __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)mode) : "memory");
 }
 
+#elif defined(__arm__) && defined(__ARM_FP)
+
+enum { XGR_FLUSHES_SUBNORMALS = 0x1000000, XGR_FLOAT_CONTROL_BITS = 0x7C00000 };
+
+static inline xgr_float_mode xgr_get_float_mode(void) {
+  uint32_t mode = 0;
+  __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
+  return mode & XGR_FLOAT_CONTROL_BITS;
+}
+
+static inline void xgr_write_float_mode(xgr_float_mode mode) {
+  __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory", "cc");
+}
+
 #else
 
 enum { XGR_FLUSHES_SUBNORMALS = 0 };

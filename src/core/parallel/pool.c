@@ -6,6 +6,7 @@
 #include "core/limits.h"
 #include "core/numbers.h"
 #include "core/os/cores.h"
+#include "core/os/system.h"
 #include "core/parallel/backoff.h"
 
 #define PAUSING_TIME (50 * XGR_MICROSECOND)
@@ -350,7 +351,7 @@ xgr_status xgr_pool_create_on(xgr_host_threads host, size_t thread_count, pthrea
     return XGR_OK;
   }
   const size_t size = sizeof(struct pthreadpool) + count * (sizeof(seat) + sizeof(xgr_share));
-  pthreadpool_t pool = aligned_alloc(XGR_SHARING_DISTANCE, size);
+  pthreadpool_t pool = xgr_system_allocate_aligned(XGR_SHARING_DISTANCE, size);
   if (pool == NULL) {
     return xgr_out_of_memory(error);
   }
@@ -380,5 +381,5 @@ void xgr_pool_destroy(pthreadpool_t pool) {
     }
     xgr_semaphore_destroy(&pool->is_empty);
   }
-  free(pool);
+  xgr_system_free_aligned(pool);
 }

@@ -7,7 +7,7 @@
 
 static const xgr_aten_operator* find_in(const xgr_aten_operator* const* families, size_t count, const char* name) {
   for (size_t i = 0; i < count; i++) {
-    for (const xgr_aten_operator* row = families[i]; row->name != NULL; row++) {
+    for (const xgr_aten_operator* row = families[i]; row != NULL && row->name != NULL; row++) {
       if (strcmp(row->name, name) == 0) {
         return row;
       }
@@ -18,7 +18,8 @@ static const xgr_aten_operator* find_in(const xgr_aten_operator* const* families
 
 const xgr_aten_operator* xgr_aten_find(const char* name) {
   static const xgr_aten_operator* const families[] = {
-#define XGR_ATEN_FAMILY(family) xgr_aten_##family##_operators,
+#define XGR_ATEN_FAMILY(family) XGR_IF_KEPT(aten_##family, xgr_aten_##family##_operators),
+#include "core/parts.h"
 #include "flatbuffer/aten/families.inc"
 #undef XGR_ATEN_FAMILY
       xgr_aten_control_operators,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/digest.h"
+#include "core/parts.h"
 #include "flatbuffer/aten/translate.h"
 #include "flatbuffer/method/user_call.h"
 #include "flatbuffer/pte/fields.h"
@@ -82,7 +83,8 @@ static xgr_status refuse_operators(const name_list* missing, xgr_error* error) {
   }
   return xgr_fail(
       error, XGR_UNSUPPORTED,
-      "the program calls %zu operator%s outside its delegates that xgr lacks: %s%s. "
+      "the program calls %zu operator%s outside its delegates that xgr lacks" XGR_PARTS_HINT
+      ": %s%s. "
       "Register a kernel under each name when you load it: xgr_program_options.operators in C (xgr/operator.h), "
       "or xgr.load(operators=...) in Python",
       missing->seen.count, missing->seen.count == 1 ? "" : "s", missing->text, more);

@@ -15,7 +15,7 @@ typedef struct stream {
   bool is_out_of_memory;
 } stream;
 
-/* minizip has no allocator of its own to set, so scripts/dependencies points its malloc and free here. */
+/* minizip has no allocator of its own to set, so cmake/third_party points its malloc and free here. */
 static _Thread_local stream* stream_of_thread;
 
 void* xgr_minizip_malloc(size_t size);

@@ -58,7 +58,7 @@ XGR_INLINE void store_sums(const xgr_floats* x, float scale, float* to) {
 #elif XGR_SIMD_NEON
   xgr_store(to, vpaddq_f32(vpaddq_f32(x[0], x[1]), vpaddq_f32(x[2], x[3])) * scale);
 #else
-  XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) { xgr_store(to + i, x[i] * scale); }
+  XGR_UNROLLED for (size_t i = 0; i < WIDE; i++) { to[i] = xgr_sum_lanes(x[i]) * scale; }
 #endif
 }
 

@@ -78,7 +78,7 @@ XGR_INLINE void multiply_tile(size_t rows, size_t vectors, const strip* s, const
  * whole one never does, or its result would depend on how threads share the columns. */
 XGR_INLINE void sum_tile(size_t rows, size_t vectors, const strip* s, const float* const* a, const float* panel,
                          size_t column, tile sums) {
-  const size_t spare = 2 * vectors <= PANEL_VECTORS ? vectors : 0;
+  const size_t spare = 2 * vectors <= PANEL_VECTORS && !XGR_IS_WASM ? vectors : 0;
   const size_t vector_stride = IS_WIDE ? s->panel_stride : XGR_LANES;
   const size_t step = s->fetch_step;
   const size_t upcoming_stride = s->upcoming_stride;
@@ -184,7 +184,12 @@ XGR_INLINE void multiply_tiles(size_t rows, const strip* s, size_t row) {
   const float* b = s->b + column / COLUMNS * s->panel_stride;
   for (; column + TILE_COLUMNS - XGR_LANES < s->columns; column += TILE_COLUMNS) {
     fetch_outputs(rows, s, row, column);
-    multiply_tile(rows, VECTORS, s, a, b, row, column);
+    if (XGR_IS_WASM && rows > 2) { /* Its hosts may have only 16 registers of four lanes. */
+      multiply_tile(rows, VECTORS / 2, s, a, b, row, column);
+      multiply_tile(rows, VECTORS / 2, s, a, b + COLUMNS / 2, row, column + COLUMNS / 2);
+    } else {
+      multiply_tile(rows, VECTORS, s, a, b, row, column);
+    }
     b += TILE_COLUMNS / COLUMNS * s->panel_stride;
   }
   const size_t left = column < s->columns ? xgr_divide_up(s->columns - column, XGR_LANES) : 0;

@@ -90,12 +90,18 @@ XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second
 
 #else
 
-XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) { return (xgr_words){*from}; }
+XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
+  xgr_words words = {0};
+  XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { words[i] = (int32_t)from[i]; }
+  return words;
+}
 
 /* Writes 2 * XGR_LANES levels. NaN becomes the lowest. */
 XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second, const xgr_rounder* rounder) {
-  to[0] = (int8_t)xgr_round_to_levels(first, rounder)[0];
-  to[1] = (int8_t)xgr_round_to_levels(second, rounder)[0];
+  const xgr_words levels[] = {xgr_round_to_levels(first, rounder), xgr_round_to_levels(second, rounder)};
+  XGR_UNROLLED for (size_t i = 0; i < (size_t)2 * XGR_LANES; i++) {
+    to[i] = (int8_t)levels[i / XGR_LANES][i % XGR_LANES];
+  }
 }
 
 #endif

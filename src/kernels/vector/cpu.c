@@ -1,5 +1,13 @@
 #include "kernels/vector/cpu.h"
 
+#ifdef __wasm__
+
+/* A module is compiled for its features, and cannot ask for others. */
+xgr_cpu_features xgr_cpu_detect(void) { return XGR_CPU_WASM_SIMD; }
+void xgr_cpu_describe(xgr_digest* digest) { (void)digest; }
+
+#else
+
 #include <cpuinfo.h>
 
 static bool is_in_order(enum cpuinfo_uarch core) {
@@ -28,8 +36,9 @@ xgr_cpu_features xgr_cpu_detect(void) {
                          (cpuinfo_has_arm_bf16() && vendor != cpuinfo_vendor_apple);
   return (fast_bf16 ? XGR_CPU_FAST_BF16 : 0U) | (avx2 ? XGR_CPU_AVX2 : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) |
          (wide_vnni ? XGR_CPU_AVX512_VNNI : 0U) | (cpuinfo_has_x86_avxvnni() ? XGR_CPU_AVX_VNNI : 0U) |
-         (cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) | (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) |
-         (cpuinfo_has_arm_i8mm() ? XGR_CPU_NEON_I8MM : 0U) | (all_cores_are_in_order() ? XGR_CPU_IN_ORDER : 0U);
+         (CPUINFO_ARCH_ARM64 && cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) |
+         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) | (cpuinfo_has_arm_i8mm() ? XGR_CPU_NEON_I8MM : 0U) |
+         (all_cores_are_in_order() ? XGR_CPU_IN_ORDER : 0U);
 }
 
 void xgr_cpu_describe(xgr_digest* digest) {
@@ -43,3 +52,5 @@ void xgr_cpu_describe(xgr_digest* digest) {
     xgr_digest_add_int(digest, cpuinfo_get_uarch(i)->uarch);
   }
 }
+
+#endif

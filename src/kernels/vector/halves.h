@@ -41,8 +41,19 @@ XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) {
 XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) { return vcvt_f32_f16((float16x4_t)x); }
 XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) { return (xgr_halves)vcvt_f16_f32(x); }
 #else
-XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) { return (xgr_floats){xgr_from_float16(x[0])}; }
-XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) { return (xgr_halves){xgr_to_float16(x[0])}; }
+XGR_INLINE xgr_floats xgr_widen_float16(xgr_halves x) {
+  const xgr_words bits = __builtin_convertvector(x, xgr_words);
+  const xgr_words magnitude = bits & 0x7FFF;
+  const xgr_floats normal = (xgr_floats)(((magnitude << 13) + (112 << 23)) | ((magnitude >= 0x7C00) & 0x7F800000));
+  return (xgr_floats)((xgr_unsigned_words)xgr_select(magnitude < 0x400, xgr_to_floats(magnitude) * 0x1p-24F, normal) |
+                      (xgr_unsigned_words)(bits & 0x8000) << 16);
+}
+
+XGR_INLINE xgr_halves xgr_narrow_float16(xgr_floats x) {
+  xgr_halves halves = {0};
+  XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { halves[i] = xgr_to_float16(x[i]); }
+  return halves;
+}
 #endif
 
 XGR_INLINE xgr_floats xgr_widen_bfloat16(xgr_halves x) {

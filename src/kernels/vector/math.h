@@ -136,7 +136,7 @@ XGR_INLINE xgr_floats xgr_fmod(xgr_floats a, xgr_floats b) {
   const xgr_floats quotient = xgr_round(xgr_abs(a) / xgr_abs(b));
   const xgr_floats rest = xgr_fma(-quotient, xgr_abs(b), xgr_abs(a));
   xgr_floats result = xgr_with_sign(xgr_select(rest < 0, rest + xgr_abs(b), rest), a);
-  const xgr_words is_hard = ~((quotient < (XGR_LANES > 1 ? 0x1p21F : 0)) & (xgr_abs(b) < INFINITY));
+  const xgr_words is_hard = ~((quotient < (XGR_FUSES_PRODUCTS ? 0x1p21F : 0)) & (xgr_abs(b) < INFINITY));
   for (size_t i = 0, count = xgr_any(is_hard) ? XGR_LANES : 0; i < count; i++) {
     result[i] = is_hard[i] ? fmodf(a[i], b[i]) : result[i];
   }

@@ -78,7 +78,7 @@ XGR_INLINE xgr_words xgr_high_nibbles(xgr_words x) { return xgr_low_nibbles(x >>
 
 XGR_INLINE xgr_words xgr_add_nibble_products(xgr_words sums, xgr_words weights, xgr_words bytes) {
   for (int shift = 0; shift < 32; shift += 8) {
-    sums += (weights[0] >> shift & 0xFF) * (int8_t)(bytes[0] >> shift);
+    sums += (weights >> shift & 0xFF) * ((xgr_words)((xgr_unsigned_words)bytes << (24 - shift)) >> 24);
   }
   return sums;
 }

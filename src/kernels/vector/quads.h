@@ -103,12 +103,25 @@ XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads 
 
 #else
 
-typedef const int8_t* xgr_quads;
+typedef xgr_unsigned_words xgr_quads;
 
-XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) { return from; }
-XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) { return from; }
+XGR_INLINE xgr_quads xgr_load_quads(const int8_t* from) {
+  xgr_quads quads;
+  memcpy(&quads, from, sizeof quads);
+  return quads;
+}
+
+XGR_INLINE xgr_quads xgr_splat_quad(const xgr_row_level* from) {
+  uint32_t quad;
+  memcpy(&quad, from, sizeof quad);
+  return quad + (xgr_quads){0};
+}
+
 XGR_INLINE xgr_sums xgr_add_quad_products(xgr_sums sums, xgr_quads a, xgr_quads b) {
-  return sums + (uint32_t)(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]);
+  XGR_UNROLLED for (int shift = 0; shift < 32; shift += 8) {
+    sums += (xgr_sums)(((xgr_words)(a << shift) >> 24) * ((xgr_words)(b << shift) >> 24));
+  }
+  return sums;
 }
 
 #endif

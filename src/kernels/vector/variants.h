@@ -12,6 +12,8 @@
 #define XGR_EACH_VARIANT(each, name) each(name, avx2, XGR_CPU_AVX2) each(name, scalar, 0)
 #elif XGR_HAVE_NEON
 #define XGR_EACH_VARIANT(each, name) each(name, neon, XGR_CPU_NEON) each(name, scalar, 0)
+#elif XGR_HAVE_WASM
+#define XGR_EACH_VARIANT(each, name) each(name, wasm, XGR_CPU_WASM_SIMD) each(name, scalar, 0)
 #else
 #define XGR_EACH_VARIANT(each, name) each(name, scalar, 0)
 #endif

@@ -36,9 +36,21 @@
 #else
 #define XGR_VARIANT(name) name##_neon
 #endif
+#elif XGR_SIMD_WASM
+#include <wasm_simd128.h>
+#define XGR_LANES 4
+#define XGR_VARIANT(name) name##_wasm
 #else
 #define XGR_LANES 1
 #define XGR_VARIANT(name) name##_scalar
+#endif
+
+/* Whether xgr_fma rounds only once. */
+#define XGR_FUSES_PRODUCTS (XGR_LANES > 1 && !XGR_IS_WASM)
+#ifdef __wasm__
+#define XGR_IS_WASM 1
+#else
+#define XGR_IS_WASM 0
 #endif
 
 #define XGR_INLINE static inline __attribute__((always_inline))
@@ -119,6 +131,19 @@ XGR_INLINE xgr_floats xgr_at_most(xgr_floats x, xgr_floats high) { return vminq_
 XGR_INLINE xgr_floats xgr_sqrt(xgr_floats x) { return vsqrtq_f32(x); }
 XGR_INLINE xgr_words xgr_round_to_words(xgr_floats x) { return vcvtnq_s32_f32(x); }
 XGR_INLINE float xgr_sum_lanes(xgr_floats x) { return vaddvq_f32(x); }
+#elif XGR_SIMD_WASM
+XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return a * b + c; }
+XGR_INLINE xgr_floats xgr_at_least(xgr_floats x, xgr_floats low) {
+  return (xgr_floats)wasm_f32x4_pmax((v128_t)x, (v128_t)low);
+}
+XGR_INLINE xgr_floats xgr_at_most(xgr_floats x, xgr_floats high) {
+  return (xgr_floats)wasm_f32x4_pmin((v128_t)x, (v128_t)high);
+}
+XGR_INLINE xgr_floats xgr_sqrt(xgr_floats x) { return (xgr_floats)wasm_f32x4_sqrt((v128_t)x); }
+XGR_INLINE xgr_words xgr_round_to_words(xgr_floats x) {
+  return (xgr_words)wasm_i32x4_trunc_sat_f32x4(wasm_f32x4_nearest((v128_t)x));
+}
+XGR_INLINE float xgr_sum_lanes(xgr_floats x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 #else
 /* a * b + c, rounded once where the CPU can. */
 XGR_INLINE xgr_floats xgr_fma(xgr_floats a, xgr_floats b, xgr_floats c) { return a * b + c; }
@@ -222,8 +247,8 @@ XGR_INLINE void xgr_transpose(xgr_floats* x) {
       y[i] = _mm256_unpacklo_ps(x[from], x[from + 2]);
       y[i + 1] = _mm256_unpackhi_ps(x[from], x[from + 2]);
 #else
-      y[i] = vzip1q_f32(x[from], x[from + 2]);
-      y[i + 1] = vzip2q_f32(x[from], x[from + 2]);
+      y[i] = __builtin_shufflevector(x[from], x[from + 2], 0, 4, 1, 5);
+      y[i + 1] = __builtin_shufflevector(x[from], x[from + 2], 2, 6, 3, 7);
 #endif
     }
     XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { x[i] = y[i]; }
@@ -258,6 +283,8 @@ XGR_INLINE bool xgr_any(xgr_words holds) {
   return _mm256_movemask_ps((__m256)holds) != 0;
 #elif XGR_SIMD_NEON
   return vminvq_s32(holds) != 0;
+#elif XGR_SIMD_WASM
+  return wasm_v128_any_true((v128_t)holds);
 #else
   return holds[0] != 0;
 #endif
@@ -281,7 +308,7 @@ XGR_INLINE float xgr_max_lanes(xgr_floats x) {
 #elif XGR_SIMD_NEON
   return vmaxvq_f32(x);
 #else
-  return x[0];
+  return xgr_largest_lane(x);
 #endif
 }
 

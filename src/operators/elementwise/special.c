@@ -1,4 +1,8 @@
-#define _GNU_SOURCE
+#define _DEFAULT_SOURCE
+#define _REENTRANT
+#define _USE_MATH_DEFINES
+#define _XOPEN_SOURCE 700
+#define _DARWIN_C_SOURCE
 #include "operators/elementwise/special.h"
 
 #include <math.h>
@@ -41,8 +45,12 @@ double xgr_normal_quantile(double p) {
 }
 
 double xgr_log_gamma(double x) {
+#ifdef _WIN32
+  return lgamma(x);
+#else
   int sign = 0;
-  return lgamma_r(x, &sign);
+  return lgamma_r(x, &sign); /* The other writes a global. */
+#endif
 }
 
 /* Reflects a negative x, steps up to 16 or more, and there takes the asymptotic series. */

@@ -1,5 +1,6 @@
 #include "runners/tuned/kernels.h"
 
+#include "core/parts.h"
 #include "runners/tuned/attention/attention.h"
 #include "runners/tuned/conv/conv_f32.h"
 #include "runners/tuned/conv/pool_f32.h"
@@ -11,46 +12,51 @@
 #include "runners/tuned/gemm/linear_narrow.h"
 #include "runners/tuned/lines_f32.h"
 
+#define KERNEL(op, name) \
+  { XGR_IF_KEPT(op_##op, &xgr_op_##op), XGR_IF_KEPT(op_##op, &xgr_##name##_kernel) }
+#define NARROW_KERNEL(op, name) \
+  { XGR_IF_KEPT(op_##op, &xgr_op_##op), XGR_IF_KEPT(op_##op, XGR_IF_KEPT(low_precision, &xgr_##name##_kernel)) }
+
 /* For each operator, the best first. Each is faster than XNNPACK where it applies. */
 static const struct {
   const xgr_op* op;
   const xgr_kernel* kernel;
 } kernels[] = {
-    {&xgr_op_linear, &xgr_linear_int4_kernel},
-    {&xgr_op_linear, &xgr_linear_i8_kernel},
-    {&xgr_op_linear, &xgr_linear_pairs_kernel},
-    {&xgr_op_linear, &xgr_linear_narrow_kernel},
-    {&xgr_op_linear, &xgr_linear_f32_kernel},
-    {&xgr_op_matmul, &xgr_matmul_f32_kernel},
-    {&xgr_op_conv, &xgr_conv_i8_kernel},
-    {&xgr_op_conv, &xgr_winograd_f32_kernel},
-    {&xgr_op_conv, &xgr_stem_f32_kernel},
-    {&xgr_op_conv, &xgr_grouped_conv_f32_kernel},
-    {&xgr_op_conv, &xgr_tiny_groups_f32_kernel},
-    {&xgr_op_conv, &xgr_direct_f32_kernel},
-    {&xgr_op_conv, &xgr_conv_f32_kernel},
-    {&xgr_op_conv_transpose, &xgr_direct_f32_kernel},
-    {&xgr_op_depthwise_conv, &xgr_depthwise_quads_kernel},
-    {&xgr_op_depthwise_conv, &xgr_depthwise_i8_kernel},
-    {&xgr_op_depthwise_conv, &xgr_depthwise_f32_kernel},
-    {&xgr_op_depthwise_conv, &xgr_tiny_groups_f32_kernel},
-    {&xgr_op_max_pool, &xgr_pool_f32_kernel},
-    {&xgr_op_average_pool, &xgr_pool_f32_kernel},
-    {&xgr_op_adaptive_average_pool, &xgr_pool_f32_kernel},
-    {&xgr_op_resize_linear, &xgr_resize_f32_kernel},
-    {&xgr_op_chosen_matmul, &xgr_chosen_f32_kernel},
-    {&xgr_op_argmax, &xgr_lines_f32_kernel},
-    {&xgr_op_argmin, &xgr_lines_f32_kernel},
-    {&xgr_op_argsort, &xgr_lines_f32_kernel},
-    {&xgr_op_argsort_descending, &xgr_lines_f32_kernel},
-    {&xgr_op_running_sum, &xgr_lines_f32_kernel},
-    {&xgr_op_attention, &xgr_attention_f32_kernel},
+    NARROW_KERNEL(linear, linear_int4),
+    NARROW_KERNEL(linear, linear_i8),
+    NARROW_KERNEL(linear, linear_pairs),
+    NARROW_KERNEL(linear, linear_narrow),
+    KERNEL(linear, linear_f32),
+    KERNEL(matmul, matmul_f32),
+    NARROW_KERNEL(conv, conv_i8),
+    KERNEL(conv, winograd_f32),
+    KERNEL(conv, stem_f32),
+    KERNEL(conv, grouped_conv_f32),
+    KERNEL(conv, tiny_groups_f32),
+    KERNEL(conv, direct_f32),
+    KERNEL(conv, conv_f32),
+    KERNEL(conv_transpose, direct_f32),
+    NARROW_KERNEL(depthwise_conv, depthwise_quads),
+    NARROW_KERNEL(depthwise_conv, depthwise_i8),
+    KERNEL(depthwise_conv, depthwise_f32),
+    KERNEL(depthwise_conv, tiny_groups_f32),
+    KERNEL(max_pool, pool_f32),
+    KERNEL(average_pool, pool_f32),
+    KERNEL(adaptive_average_pool, pool_f32),
+    KERNEL(resize_linear, resize_f32),
+    KERNEL(chosen_matmul, chosen_f32),
+    KERNEL(argmax, lines_f32),
+    KERNEL(argmin, lines_f32),
+    KERNEL(argsort, lines_f32),
+    KERNEL(argsort_descending, lines_f32),
+    KERNEL(running_sum, lines_f32),
+    KERNEL(attention, attention_f32),
 };
 
 const xgr_kernel* xgr_tuned_kernel_for(xgr_survey* survey, const xgr_node* node, const char** out_refusal) {
   const char* refusal = NULL;
   for (size_t i = 0; i < XGR_COUNT_OF(kernels); i++) {
-    if (kernels[i].op == node->op) {
+    if (kernels[i].op == node->op && kernels[i].kernel != NULL) {
       const xgr_call call = xgr_survey_call(survey, node);
       refusal = kernels[i].kernel->declines(&call, survey->target);
       if (refusal == NULL) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/numbers.h"
+#include "core/os/system.h"
 
 static const struct xnn_allocator* other_heap;
 static _Thread_local bool has_failed;
@@ -25,9 +25,8 @@ static void* reallocate(void* context, void* block, size_t size) {
 
 static void* allocate_aligned(void* context, size_t alignment, size_t size) {
   (void)context;
-  return noted(other_heap != NULL             ? other_heap->aligned_allocate(other_heap->context, alignment, size)
-               : size <= SIZE_MAX - alignment ? aligned_alloc(alignment, xgr_round_up(size, alignment))
-                                              : NULL,
+  return noted(other_heap != NULL ? other_heap->aligned_allocate(other_heap->context, alignment, size)
+                                  : xgr_system_allocate_aligned(alignment, size),
                size);
 }
 
@@ -40,8 +39,16 @@ static void release(void* context, void* block) {
   }
 }
 
+static void release_aligned(void* context, void* block) {
+  if (other_heap != NULL) {
+    release(context, block);
+  } else {
+    xgr_system_free_aligned(block);
+  }
+}
+
 enum xnn_status xgr_xnn_start(void) {
-  static const struct xnn_allocator watched = {NULL, allocate, reallocate, release, allocate_aligned, release};
+  static const struct xnn_allocator watched = {NULL, allocate, reallocate, release, allocate_aligned, release_aligned};
   return xnn_initialize(&watched);
 }
 

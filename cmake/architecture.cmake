@@ -1,0 +1,15 @@
+# Sets XGR_ARCH to the target's CPU: x86_64, aarch64, armv7, wasm, or for any other what CMake calls it.
+
+list(LENGTH CMAKE_OSX_ARCHITECTURES xgr_architecture_count)
+if(EMSCRIPTEN)
+  set(XGR_ARCH wasm)
+elseif(NOT APPLE OR xgr_architecture_count EQUAL 0)
+  set(XGR_ARCH ${CMAKE_SYSTEM_PROCESSOR})
+elseif(xgr_architecture_count EQUAL 1)
+  set(XGR_ARCH ${CMAKE_OSX_ARCHITECTURES})
+else()
+  message(FATAL_ERROR "xgr is built for one architecture at a time, not ${CMAKE_OSX_ARCHITECTURES}: join them with lipo")
+endif()
+string(REGEX REPLACE "^(amd64|AMD64)$" x86_64 XGR_ARCH ${XGR_ARCH})
+string(REGEX REPLACE "^(arm64e?|ARM64)$" aarch64 XGR_ARCH ${XGR_ARCH})
+string(REGEX REPLACE "^armv[78].*" armv7 XGR_ARCH ${XGR_ARCH})

@@ -1,0 +1,4 @@
+# WebAssembly with SIMD, by the Emscripten whose em-config is on the path.
+execute_process(COMMAND em-config EMSCRIPTEN_ROOT OUTPUT_VARIABLE emscripten OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
+include(${emscripten}/cmake/Modules/Platform/Emscripten.cmake)
