@@ -91,9 +91,9 @@ XGR_INLINE void xgr_store_levels(int8_t* to, xgr_floats first, xgr_floats second
 #else
 
 XGR_INLINE xgr_words xgr_load_bytes(const int8_t* from) {
-  xgr_words words = {0};
-  XGR_UNROLLED for (size_t i = 0; i < XGR_LANES; i++) { words[i] = (int32_t)from[i]; }
-  return words;
+  int8_t __attribute__((vector_size(XGR_LANES))) bytes;
+  memcpy(&bytes, from, sizeof bytes);
+  return __builtin_convertvector(bytes, xgr_words);
 }
 
 /* Writes 2 * XGR_LANES levels. NaN becomes the lowest. */
