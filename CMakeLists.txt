@@ -40,9 +40,8 @@ if(XGR_MLX_PREFIX)
   include(cmake/mlx.cmake)
 endif()
 include(cmake/programs.cmake)
-# An sdist must build without a network, and Zig's C++ library lays out its types unlike ExecuTorch's.
-if(SKBUILD AND NOT XGR_EXECUTORCH_SDK AND XGR_ARCH STREQUAL "x86_64" AND NOT zig_target
-    AND NOT EXISTS ${PROJECT_SOURCE_DIR}/third_party)
+# An sdist must build without a network.
+if(SKBUILD AND NOT XGR_EXECUTORCH_SDK AND XGR_ARCH STREQUAL "x86_64" AND NOT EXISTS ${PROJECT_SOURCE_DIR}/third_party)
   xgr_run_script(XGR_EXECUTORCH_SDK executorch-sdk)
 endif()
 if(XGR_EXECUTORCH_SDK OR TARGET executorch_core)

@@ -48,7 +48,7 @@ set(XGR_FLAGS_avx_vnni ${XGR_FLAGS_avx2} -DXGR_SIMD_VNNI=1 -mavxvnni)
 set(XGR_FLAGS_neon -DXGR_SIMD_NEON=1)
 set(XGR_FLAGS_neon_dot ${XGR_FLAGS_neon} -DXGR_SIMD_DOT=1 -march=armv8.2-a+dotprod)
 set(XGR_FLAGS_neon_i8mm ${XGR_FLAGS_neon} -DXGR_SIMD_DOT=1 -DXGR_SIMD_I8MM=1 -march=armv8.2-a+dotprod+i8mm)
-set(XGR_FLAGS_neon_bf16 ${XGR_FLAGS_neon} -DXGR_SIMD_BF16=1 -march=armv8.2-a+bf16)
+set(XGR_FLAGS_neon_fp16 ${XGR_FLAGS_neon} -march=armv8.2-a+fp16)
 set(XGR_FLAGS_wasm -DXGR_SIMD_WASM=1)
 set(XGR_SETS_wasm wasm)
 set(XGR_SETS_x86_64 avx2)
@@ -58,16 +58,21 @@ set(XGR_DOT_SETS_x86_64 avx512 avx_vnni avx512_vnni)
 set(XGR_BYTE_SETS_x86_64 ${XGR_WIDE_SETS_x86_64})
 set(XGR_SETS_aarch64 neon)
 set(XGR_BYTE_SETS_aarch64 neon_dot)
-set(XGR_PAIR_SETS_aarch64 neon_bf16)
 set(XGR_DOT_SETS_aarch64 neon_dot neon_i8mm)
 
 # Adds the sources to TARGET. A file *.simd.c is compiled once for each instruction set, through a file that includes
 # it. Nothing else gets those flags, so everything else runs on any CPU of the architecture. A file *.dot.c
-# beside it takes its place for Arm's products of bytes, and is not compiled otherwise.
+# beside it takes its place for Arm's products of bytes, and is not compiled otherwise. A file *.neon.c or *.neon_fp16.c is
+# compiled only for that set.
 function(xgr_add_sources target)
   list(FILTER ARGN EXCLUDE REGEX "\\.dot\\.c$")
+  if(NOT XGR_ARCH STREQUAL "aarch64")
+    list(FILTER ARGN EXCLUDE REGEX "\\.neon[a-z0-9_]*\\.c$")
+  endif()
   foreach(source IN LISTS ARGN)
-    if(source MATCHES "([^/]+)\\.simd\\.c$")
+    if(source MATCHES "\\.(neon[a-z0-9_]*)\\.c$")
+      set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS ${XGR_FLAGS_${CMAKE_MATCH_1}})
+    elseif(source MATCHES "([^/]+)\\.simd\\.c$")
       set(name ${CMAKE_MATCH_1})
       set(sets ${XGR_SETS_${XGR_ARCH}})
       string(REPLACE ".simd.c" ".h" header ${source})

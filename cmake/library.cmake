@@ -35,6 +35,18 @@ target_link_libraries(xgr_objects PRIVATE xgr_internal)
 target_compile_definitions(xgr_objects PRIVATE XGR_BUILDING_LIBRARY)
 target_compile_options(xgr_objects PRIVATE -ffunction-sections -fdata-sections)
 
+# Decoders run once. The scalar forms of these kernels run only if they are forced, and where every CPU has vectors, none
+# does.
+if(NOT XGR_SANITIZE)
+  set(xgr_rare "/src/flatbuffer/|/(depthwise|taps|winograd|gemm_i8|gemm_int4|gemm_pairs)[^/]*\\.simd\\.c$")
+  if(XGR_ARCH MATCHES "aarch64|wasm")
+    string(APPEND xgr_rare "|\\.simd\\.c$")
+  endif()
+  set(xgr_rare_sources ${xgr_sources})
+  list(FILTER xgr_rare_sources INCLUDE REGEX ${xgr_rare})
+  set_property(SOURCE ${xgr_rare_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endif()
+
 # Only the few files that include core/parts.h depend on the choice.
 if(XGR_PARTS)
   list(TRANSFORM XGR_PARTS REPLACE "^.+$" "XGR_PART_\\0=0,1" OUTPUT_VARIABLE xgr_part_definitions)

@@ -4,7 +4,7 @@
 
 # install_toolchain PLATFORM: scripts/zig fetches itself.
 install_toolchain() {
-  [[ -f $root/cmake/toolchains/$1.cmake && $1 != zig* ]] ||
+  [[ -f $root/cmake/toolchains/$1.cmake && $1 != @(zig*|conda|manylinux*) ]] ||
     die "there is no platform $1: choose aarch64, armv7, musl, windows, macos, wasm or wasm-threads"
   case $1 in
     aarch64) install_packages {gcc,g++}-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;

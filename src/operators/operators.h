@@ -128,6 +128,7 @@ typedef struct xgr_unary_params {
  * matmul(a [..., M, K], b [..., K, N]): both of rank 2 or more, and the batch dims broadcast. */
 typedef struct xgr_linear_params {
   bool input_major;
+  bool in_float16; /* Whatever the types, the input and short sums may be rounded to float16. */
 } xgr_linear_params;
 
 /* chosen_matmul(a [..., M, K], table [E, N, K], choices): [..., M, count * N]. Each matrix of `a` has the next `count`

@@ -18,14 +18,14 @@ static void check_linear(xgr_target target, int64_t rows, bool input_major, cons
       xgr_array_make(XGR_FLOAT32, input_major ? SHAPE(DEPTH, COLUMNS) : SHAPE(COLUMNS, DEPTH), NULL);
   xgr_value_id weight = XGR_NO_VALUE;
   memcpy(xgr_emit_blank(e, &matrix, &weight), weights, sizeof weights);
-  xgr_rig_output(&rig, xgr_emit(e, &xgr_op_linear, &(xgr_linear_params){input_major},
+  xgr_rig_output(&rig, xgr_emit(e, &xgr_op_linear, &(xgr_linear_params){.input_major = input_major},
                                 xgr_rig_input(&rig, XGR_FLOAT32, SHAPE(rows, DEPTH)), weight));
   target.prefers_in_tree = target.forces_products = true;
   xgr_rig_plan(&rig, (xgr_plan_options){.target = target}, 2);
   assert_string_equal(rig.plan->steps[0].kernel->name, kernel);
   xgr_rig_run(&rig, (xgr_tensor[]){xgr_test_tensor(XGR_FLOAT32, SHAPE(rows, DEPTH), x)}, 1);
   const float* result = xgr_rig_result(&rig, 0).data;
-  const bool rounds_weights = strcmp(kernel, "gemm_f32") != 0;
+  const bool rounds_weights = strstr(kernel, "_f32") == NULL;
   const bool rounds_input = target.multiplies_bfloat16 && rows > 2;
   for (size_t i = 0; i < (size_t)rows * COLUMNS; i++) {
     double sum = 0;
@@ -46,11 +46,15 @@ static void weights_are_rounded_only_where_that_is_faster(void** state) {
   check_linear((xgr_target){0}, 1, false, "gemm_f32");
   check_linear((xgr_target){.lowers_precision = true}, 1, false, "gemm_narrow");
   check_linear((xgr_target){.lowers_precision = true}, 7, true, "gemm_narrow");
-  check_linear((xgr_target){.lowers_precision = true}, 70, false, "gemm_f32");
+  check_linear((xgr_target){.lowers_precision = true}, 70, false,
+               xgr_cpu_has(xgr_cpu_detect(), XGR_CPU_SME2) ? "kleidiai_f32" : "gemm_f32");
 }
 
 static void a_cpu_that_multiplies_bfloat16_rounds_the_input_too(void** state) {
   (void)state;
+  if (xgr_cpu_has(xgr_cpu_detect(), XGR_CPU_NEON)) {
+    skip(); /* tests/runners/arm_products_test.c has Arm's. */
+  }
   for (int64_t rows = 1; rows <= 70; rows += 23) {
     check_linear((xgr_target){.lowers_precision = true, .multiplies_bfloat16 = true}, rows, rows % 2 == 0, "gemm_bf16");
   }

@@ -1,5 +1,6 @@
-/* The 4-bit product with dotprod or i8mm. Each chunk's sums must be scaled, so a tile keeps floats in its registers,
- * for up to 16 rows of four columns, and the integers of only two rows at a time.
+/* The 4-bit product with dotprod or i8mm. Each block's sums must be scaled, so a tile keeps floats in its registers,
+ * for up to 16 rows of four columns, and the integers of only two rows at a time. Where a block has several chunks it
+ * is the other way round: the integers stay in registers for the whole block, and the floats in memory.
  *
  * The prepared rows of a tile are [chunk][pair of rows][2] pairs. A row that is left over has plain chunks. A spread
  * panel is [four columns][chunk] of spread_chunk. */
@@ -64,13 +65,18 @@ static void prepare_tile(size_t depth, size_t rows, const int8_t* levels, char* 
   }
 }
 
-static void prepare_row(size_t depth, const int8_t* levels, xgr_int4_chunk* chunk) {
-  for (size_t k = 0; k < depth; k += CHUNK, chunk++) {
-    xgr_words halves[2];
-    load_chunk(levels + k, depth - k, halves);
-    memcpy(chunk->levels, halves, sizeof halves);
-    chunk->offset =
-        -XGR_INT4_ZERO_POINT * vaddlvq_s16(vpadalq_s8(vpaddlq_s8((int8x16_t)halves[0]), (int8x16_t)halves[1]));
+/* The first chunk of a block has the offset of all of it. */
+static void prepare_row(const xgr_int4_format* format, const int8_t* levels, xgr_int4_chunk* chunk) {
+  for (size_t k = 0; k < format->depth;) {
+    xgr_int4_chunk* first = chunk;
+    int32_t sum = 0;
+    for (; chunk < first + format->block_chunks; k += CHUNK, chunk++) {
+      xgr_words halves[2];
+      load_chunk(levels + k, format->depth - k, halves);
+      memcpy(chunk->levels, halves, sizeof halves);
+      sum += vaddlvq_s16(vpadalq_s8(vpaddlq_s8((int8x16_t)halves[0]), (int8x16_t)halves[1]));
+    }
+    first->offset = -XGR_INT4_ZERO_POINT * sum;
   }
 }
 
@@ -81,7 +87,7 @@ static void prepare(const xgr_int4_format* format, size_t rows, const int8_t* le
     prepare_tile(format->depth, taken, levels + row * format->depth, (char*)(chunks + row * count));
   }
   for (; row < rows; row++) {
-    prepare_row(format->depth, levels + row * format->depth, chunks + row * count);
+    prepare_row(format, levels + row * format->depth, chunks + row * count);
   }
 }
 
@@ -126,11 +132,8 @@ static void spread_panel(xgr_int4_format format, const uint8_t* from, spread_chu
   }
 }
 
-/* Adds a chunk of two rows, and returns the next two. */
-XGR_INLINE const char* add_pair(const char* pairs, const xgr_words* weights, const xgr_floats* scales,
-                                xgr_floats carrier, xgr_floats* sums) {
-  xgr_words exact[2];
-  XGR_LOAD_TWO_AT(exact[0], exact[1], &carriers[0], 0);
+/* These two add a chunk of two rows, and return the next two. */
+XGR_INLINE const char* add_exact_pair(const char* pairs, const xgr_words* weights, xgr_words* exact) {
   EACH(half, 2) {
     xgr_words a[2];
     XGR_LOAD_TWO_AND_STEP(a[0], a[1], pairs, PAIR_SIZE);
@@ -143,6 +146,14 @@ XGR_INLINE const char* add_pair(const char* pairs, const xgr_words* weights, con
       }
     }
   }
+  return pairs;
+}
+
+XGR_INLINE const char* add_pair(const char* pairs, const xgr_words* weights, const xgr_floats* scales,
+                                xgr_floats carrier, xgr_floats* sums) {
+  xgr_words exact[2];
+  XGR_LOAD_TWO_AT(exact[0], exact[1], &carriers[0], 0);
+  pairs = add_exact_pair(pairs, weights, exact);
   __asm__ volatile(
       "fsub %2.4s, %2.4s, %4.4s\n fsub %3.4s, %3.4s, %4.4s\n"
       "fmla %0.4s, %2.4s, %5.4s\n fmla %1.4s, %3.4s, %6.4s"
@@ -151,8 +162,16 @@ XGR_INLINE const char* add_pair(const char* pairs, const xgr_words* weights, con
   return pairs;
 }
 
-/* Writes four columns of [rows][COLUMNS]. */
-XGR_INLINE void sum_tile(size_t rows, size_t count, const char* pairs, const void* spread, float* out_sums) {
+/* These three write four columns of [rows][COLUMNS]. */
+XGR_INLINE void store_tile(size_t rows, const xgr_floats* sums, float* out_sums) {
+  EACH(p, rows / 2) {
+    xgr_words pair[] = {(xgr_words)sums[2 * p], (xgr_words)sums[2 * p + 1]};
+    xgr_swap_pair_form(&pair[0], &pair[1]);
+    EACH(r, 2) { xgr_store_words(out_sums + (2 * p + r) * COLUMNS, pair[r]); }
+  }
+}
+
+XGR_INLINE void sum_chunks(size_t rows, size_t count, const char* pairs, const void* spread, float* out_sums) {
   xgr_floats sums[ROWS];
   EACH(r, rows) { sums[r] = xgr_splat(0); }
   xgr_floats carrier = xgr_load(carriers);
@@ -164,24 +183,49 @@ XGR_INLINE void sum_tile(size_t rows, size_t count, const char* pairs, const voi
     EACH(j, WORDS) { XGR_LOAD_TWO_AND_STEP(weights[2 * j], weights[2 * j + 1], spread, PAIR_SIZE); }
     EACH(p, rows / 2) { pairs = add_pair(pairs, weights, scales, carrier, sums + 2 * p); }
   }
-  EACH(p, rows / 2) {
-    xgr_words pair[] = {(xgr_words)sums[2 * p], (xgr_words)sums[2 * p + 1]};
-    xgr_swap_pair_form(&pair[0], &pair[1]);
-    EACH(r, 2) { xgr_store_words(out_sums + (2 * p + r) * COLUMNS, pair[r]); }
+  store_tile(rows, sums, out_sums);
+}
+
+XGR_INLINE void sum_blocks(size_t rows, size_t count, size_t block_chunks, const char* pairs,
+                           const spread_chunk* spread, float* out_sums) {
+  xgr_floats sums[ROWS];
+  EACH(r, rows) { sums[r] = xgr_splat(0); }
+  __asm__ volatile("" : : "r"(sums) : "memory");
+  for (const spread_chunk* end = spread + count; spread < end;) {
+    xgr_words exact[ROWS] = {0};
+    for (const spread_chunk* block_end = spread + block_chunks; spread < block_end; spread++) {
+      xgr_words weights[2 * WORDS];
+      EACH(i, 2 * WORDS) { weights[i] = xgr_load_words(&spread->weights[i]); }
+      EACH(p, rows / 2) { pairs = add_exact_pair(pairs, weights, exact + 2 * p); }
+    }
+    EACH(r, rows) {
+      sums[r] = xgr_fma(xgr_to_floats(exact[r]), (xgr_floats)xgr_load_words(&spread[-1].scales[r % 2]), sums[r]);
+    }
+    xgr_order_memory();
+  }
+  store_tile(rows, sums, out_sums);
+}
+
+XGR_INLINE void sum_tile(size_t rows, size_t count, size_t block_chunks, const char* pairs, const spread_chunk* spread,
+                         float* out_sums) {
+  if (block_chunks == 1) {
+    sum_chunks(rows, count, pairs, spread, out_sums);
+  } else {
+    sum_blocks(rows, count, block_chunks, pairs, spread, out_sums);
   }
 }
 
-static __attribute__((noinline)) void sum_tiles(size_t rows, size_t count, const char* pairs,
+static __attribute__((noinline)) void sum_tiles(size_t rows, size_t count, size_t block_chunks, const char* pairs,
                                                 const spread_chunk* spread, float* sums) {
   for (size_t column = 0; column < COLUMNS; column += XGR_LANES, spread += count) {
     if (rows == ROWS) {
-      sum_tile(ROWS, count, pairs, spread, sums + column);
+      sum_tile(ROWS, count, block_chunks, pairs, spread, sums + column);
     } else if (rows == ROWS / 2) {
-      sum_tile(ROWS / 2, count, pairs, spread, sums + column);
+      sum_tile(ROWS / 2, count, block_chunks, pairs, spread, sums + column);
     } else if (rows == ROWS / 4) {
-      sum_tile(ROWS / 4, count, pairs, spread, sums + column);
+      sum_tile(ROWS / 4, count, block_chunks, pairs, spread, sums + column);
     } else {
-      sum_tile(2, count, pairs, spread, sums + column);
+      sum_tile(2, count, block_chunks, pairs, spread, sums + column);
     }
   }
 }
@@ -192,10 +236,11 @@ static __attribute__((noinline)) void sum_row(xgr_int4_format format, const xgr_
   for (const xgr_int4_chunk* end = chunk + xgr_int4_chunk_count(&format); chunk < end;) {
     xgr_floats scales[VECTORS];
     from = load_scales(format.has_bfloat16_scales, from, scales);
-    for (const xgr_int4_chunk* block_end = chunk + format.block_chunks; chunk < block_end; chunk++) {
+    xgr_words exact[VECTORS];
+    EACH(v, VECTORS) { exact[v] = vdupq_n_s32(chunk->offset); }
+    const xgr_int4_chunk* block_end = chunk + format.block_chunks;
+    do {
       const xgr_words a[] = {xgr_load_words(chunk->levels), xgr_load_words(chunk->levels + 16)};
-      xgr_words exact[VECTORS];
-      EACH(v, VECTORS) { exact[v] = vdupq_n_s32(chunk->offset); }
       EACH(j, WORDS) {
         xgr_words given[VECTORS];
         XGR_LOAD_TWO_AND_STEP(given[0], given[1], from, PAIR_SIZE);
@@ -203,8 +248,8 @@ static __attribute__((noinline)) void sum_row(xgr_int4_format format, const xgr_
         EACH(v, VECTORS) { exact[v] = xgr_add_lane_dots(exact[v], low_nibbles(given[v]), a[j / 2], j % 2 * 2); }
         EACH(v, VECTORS) { exact[v] = xgr_add_lane_dots(exact[v], high_nibbles(given[v]), a[j / 2], j % 2 * 2 + 1); }
       }
-      EACH(v, VECTORS) { sums[v] = xgr_fma(xgr_to_floats(exact[v]), scales[v], sums[v]); }
-    }
+    } while (++chunk < block_end);
+    EACH(v, VECTORS) { sums[v] = xgr_fma(xgr_to_floats(exact[v]), scales[v], sums[v]); }
   }
   EACH(v, VECTORS) { xgr_store(out_sums + v * XGR_LANES, sums[v]); }
 }
@@ -238,7 +283,8 @@ static void multiply(const xgr_gemm_int4* product) {
       float sums[ROWS * COLUMNS];
       taken = tile_rows(product->rows, row);
       if (taken > 0) {
-        sum_tiles(taken, count, (const char*)(product->chunks + row * count), product->scratch, sums);
+        sum_tiles(taken, count, product->format.block_chunks, (const char*)(product->chunks + row * count),
+                  product->scratch, sums);
       } else {
         sum_row(product->format, product->chunks + row * count, panel, sums);
       }

@@ -1,6 +1,7 @@
 /* The product of rows of int8, each with its own scale and zero point, and 4-bit weights that have a scale for each
- * block of each column. The depth is cut into chunks of 32. A chunk's products are summed exactly, as integers; those
- * sums are scaled and added as floats, in order, so a result does not depend on the rows or columns beside it.
+ * block of each column. The depth is cut into chunks of 32. The products of a chunk, or on Arm of a block, are summed
+ * exactly, as integers; those sums are scaled and added as floats, in order, so a result does not depend on the rows or
+ * columns beside it.
  *
  * The weights are packed into panels of XGR_GEMM_COLUMNS columns, the same for every instruction set:
  *
@@ -14,9 +15,10 @@
 #include "kernels/gemm/gemm_f32.h"
 
 enum { XGR_INT4_CHUNK = 32, XGR_INT4_TILE_ROWS = 4, XGR_INT4_WIDE_PANELS = 3, XGR_INT4_ZERO_POINT = 8 };
+enum { XGR_INT4_MOST_DEPTH = 1 << 20 }; /* An exact sum has 32 bits. */
 
 typedef struct xgr_int4_format {
-  size_t depth;        /* Even, and not 0. */
+  size_t depth;        /* Even, not 0, and at most XGR_INT4_MOST_DEPTH. */
   size_t block_chunks; /* It divides the count of chunks. */
   bool has_bfloat16_scales;
 } xgr_int4_format;

@@ -1,8 +1,7 @@
 /* The product of bfloat16 rows and bfloat16 weights, for CPUs that multiply a pair of them as fast as one float.
  *
- * The products are exact and are summed in float32, with the error of kernels/gemm/gemm_f32.h. Arm rounds its sums to
- * odd, which doubles that. Subnormal numbers may count as zero. The weights are the bfloat16 panels of
- * kernels/gemm/narrow_panels.h. */
+ * The products are exact and are summed in float32, with the error of kernels/gemm/gemm_f32.h. Subnormal numbers may
+ * count as zero. The weights are the bfloat16 panels of kernels/gemm/narrow_panels.h. */
 #ifndef XGR_KERNELS_GEMM_GEMM_PAIRS_H
 #define XGR_KERNELS_GEMM_GEMM_PAIRS_H
 
@@ -24,9 +23,6 @@ typedef struct xgr_gemm_pairs_kernels {
 #if XGR_HAVE_AVX2
 #define XGR_EACH_PAIR_VARIANT(each, name) \
   each(name, avx512_bf16, XGR_CPU_AVX2 | XGR_CPU_AVX512 | XGR_CPU_FAST_BF16) XGR_EACH_WIDE_VARIANT(each, name)
-#elif XGR_HAVE_NEON
-#define XGR_EACH_PAIR_VARIANT(each, name) \
-  each(name, neon_bf16, XGR_CPU_NEON | XGR_CPU_FAST_BF16) XGR_EACH_WIDE_VARIANT(each, name)
 #else
 #define XGR_EACH_PAIR_VARIANT XGR_EACH_WIDE_VARIANT
 #endif

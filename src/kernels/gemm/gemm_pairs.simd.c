@@ -2,9 +2,6 @@
 
 #include "core/numbers.h"
 #include "kernels/gemm/vector_output.h"
-#if XGR_SIMD_NEON && XGR_SIMD_BF16
-#include "kernels/gemm/neon_tile_f32.h"
-#endif
 
 /* A tile spans four panels with 16 lanes, and otherwise one. */
 enum {
@@ -15,7 +12,7 @@ enum {
 };
 
 XGR_INLINE xgr_floats add_pair_products(xgr_floats sums, xgr_unsigned_words a, xgr_unsigned_words b) {
-#if XGR_SIMD_AVX512 && XGR_SIMD_BF16
+#if XGR_SIMD_BF16
   return _mm512_dpbf16_ps(sums, (__m512bh)a, (__m512bh)b);
 #else
   return xgr_fma((xgr_floats)(a << 16), (xgr_floats)(b << 16),
@@ -38,11 +35,6 @@ static void multiply_tile(const xgr_gemm_pairs* p, size_t row, size_t column) {
     b[v] = p->panels + (column + xgr_min_size(v * XGR_LANES, columns - 1)) / COLUMNS * p->panel_stride +
            v * XGR_LANES % COLUMNS;
   }
-#if XGR_SIMD_NEON && XGR_SIMD_BF16
-  const float* words[ROWS];
-  XGR_UNROLLED for (size_t r = 0; r < ROWS; r++) { words[r] = (const float*)a[r]; }
-  xgr_add_to_neon_tile(ROWS, VECTORS, words, 0, (const float*)b[0], p->pairs, NULL, sums);
-#else
   for (size_t k = 0, pairs = p->pairs; k < pairs; k++) {
     xgr_unsigned_words weights[VECTORS];
     XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
@@ -55,7 +47,6 @@ static void multiply_tile(const xgr_gemm_pairs* p, size_t row, size_t column) {
       }
     }
   }
-#endif
   const xgr_output_f32 out = xgr_output_from(&p->out, row, column);
   XGR_UNROLLED for (size_t r = 0; r < ROWS; r++) {
     XGR_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
@@ -76,9 +67,7 @@ static void multiply(const xgr_gemm_pairs* p) {
   }
 }
 
-#if XGR_SIMD_NEON && XGR_SIMD_BF16
-const xgr_gemm_pairs_kernels xgr_gemm_pairs_kernels_neon_bf16 = {multiply};
-#elif XGR_SIMD_BF16
+#if XGR_SIMD_BF16
 const xgr_gemm_pairs_kernels xgr_gemm_pairs_kernels_avx512_bf16 = {multiply};
 #else
 const xgr_gemm_pairs_kernels XGR_VARIANT(xgr_gemm_pairs_kernels) = {multiply};

@@ -23,22 +23,31 @@ static bool all_cores_are_in_order(void) {
   return kinds > 0 && kinds == cpuinfo_get_uarchs_count();
 }
 
-xgr_cpu_features xgr_cpu_detect(void) {
-  if (!cpuinfo_initialize()) {
-    return 0;
-  }
-  const bool avx2 = cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c();
+static xgr_cpu_features feature_if(bool is_there, xgr_cpu_features feature) { return is_there ? feature : 0; }
+
+static bool is_made_by(enum cpuinfo_vendor vendor) { return cpuinfo_get_core(0)->vendor == vendor; }
+
+static xgr_cpu_features x86_features(void) {
   const bool avx512 = cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl() &&
                       cpuinfo_has_x86_avx512bw();
-  const bool wide_vnni = avx512 && cpuinfo_has_x86_avx512vnni();
-  const enum cpuinfo_vendor vendor = cpuinfo_get_core(0)->vendor;
-  const bool fast_bf16 = (avx512 && cpuinfo_has_x86_avx512bf16() && vendor == cpuinfo_vendor_amd) ||
-                         (cpuinfo_has_arm_bf16() && vendor != cpuinfo_vendor_apple);
-  return (fast_bf16 ? XGR_CPU_FAST_BF16 : 0U) | (avx2 ? XGR_CPU_AVX2 : 0U) | (avx512 ? XGR_CPU_AVX512 : 0U) |
-         (wide_vnni ? XGR_CPU_AVX512_VNNI : 0U) | (cpuinfo_has_x86_avxvnni() ? XGR_CPU_AVX_VNNI : 0U) |
-         (CPUINFO_ARCH_ARM64 && cpuinfo_has_arm_neon() ? XGR_CPU_NEON : 0U) |
-         (cpuinfo_has_arm_neon_dot() ? XGR_CPU_NEON_DOT : 0U) | (cpuinfo_has_arm_i8mm() ? XGR_CPU_NEON_I8MM : 0U) |
-         (all_cores_are_in_order() ? XGR_CPU_IN_ORDER : 0U);
+  return feature_if(cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c(), XGR_CPU_AVX2) |
+         feature_if(cpuinfo_has_x86_avxvnni(), XGR_CPU_AVX_VNNI) | feature_if(avx512, XGR_CPU_AVX512) |
+         feature_if(avx512 && cpuinfo_has_x86_avx512vnni(), XGR_CPU_AVX512_VNNI) |
+         feature_if(avx512 && cpuinfo_has_x86_avx512bf16() && is_made_by(cpuinfo_vendor_amd), XGR_CPU_FAST_BF16);
+}
+
+static xgr_cpu_features aarch64_features(void) {
+  const bool sme2 = cpuinfo_has_arm_sme2();
+  return feature_if(cpuinfo_has_arm_neon(), XGR_CPU_NEON) |
+         feature_if(cpuinfo_has_arm_neon_fp16_arith(), XGR_CPU_NEON_FP16) |
+         feature_if(cpuinfo_has_arm_neon_dot(), XGR_CPU_NEON_DOT) |
+         feature_if(cpuinfo_has_arm_i8mm(), XGR_CPU_NEON_I8MM) |
+         feature_if(cpuinfo_has_arm_bf16() && (sme2 || !is_made_by(cpuinfo_vendor_apple)), XGR_CPU_FAST_BF16) |
+         feature_if(sme2, XGR_CPU_SME2) | feature_if(all_cores_are_in_order(), XGR_CPU_IN_ORDER);
+}
+
+xgr_cpu_features xgr_cpu_detect(void) {
+  return !cpuinfo_initialize() ? 0 : CPUINFO_ARCH_ARM64 ? aarch64_features() : x86_features();
 }
 
 void xgr_cpu_describe(xgr_digest* digest) {

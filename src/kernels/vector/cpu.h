@@ -14,9 +14,11 @@ enum {
   XGR_CPU_NEON_DOT = 1U << 4,
   XGR_CPU_AVX_VNNI = 1U << 5,
   XGR_CPU_NEON_I8MM = 1U << 6,
-  XGR_CPU_FAST_BF16 = 1U << 7, /* A dot product of bfloat16, on a core where it does twice the products of float32. */
+  XGR_CPU_FAST_BF16 = 1U << 7, /* A product of bfloat16, on a core where it is at least twice as fast as float32's. */
   XGR_CPU_WASM_SIMD = 1U << 8,
-  XGR_CPU_IN_ORDER = 1U << 9 /* No core runs instructions out of order, as on boards with only a Cortex-A53 or A55. */
+  XGR_CPU_IN_ORDER = 1U << 9, /* No core runs instructions out of order, as on boards with only a Cortex-A53 or A55. */
+  XGR_CPU_NEON_FP16 = 1U << 10,
+  XGR_CPU_SME2 = 1U << 11
 };
 
 xgr_cpu_features xgr_cpu_detect(void);

@@ -40,14 +40,9 @@ XGR_INLINE void xgr_store_and_step(uintptr_t* address, size_t step, xgr_floats v
     __asm__ volatile(instruction "[3]" : "+w"(sums) : "w"(vector), "w"(lanes)); \
   }
 
-/* sums + vector * lanes[lane]. With XGR_SIMD_BF16 a lane of each factor is a pair of bfloat16, and the product their
- * dot. */
+/* sums + vector * lanes[lane]. */
 XGR_INLINE xgr_floats xgr_add_lane_product(xgr_floats sums, xgr_floats vector, xgr_floats lanes, size_t lane) {
-#if XGR_SIMD_BF16
-  XGR_WITH_LANE("bfdot %0.4s, %1.8h, %2.2h", lane, sums, vector, lanes)
-#else
   XGR_WITH_LANE("fmla %0.4s, %1.4s, %2.s", lane, sums, vector, lanes)
-#endif
   return sums;
 }
 

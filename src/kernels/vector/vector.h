@@ -57,7 +57,7 @@
 
 /* Before a loop with a small constant count, whose arrays must become registers. A sanitizer keeps them in memory
  * anyway, and would take minutes to instrument the copies. */
-#if XGR_SANITIZED
+#if XGR_SANITIZED || (XGR_LANES == 1 && defined(__OPTIMIZE_SIZE__))
 #define XGR_UNROLLED
 #elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed"

@@ -67,7 +67,8 @@ static xgr_status execute_linear(xgr_invocation* step, xgr_error* error) {
   return XGR_OK;
 }
 
-static const xgr_field linear_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL)};
+static const xgr_field linear_fields[] = {XGR_FIELD(xgr_linear_params, input_major, BOOL),
+                                          XGR_FIELD(xgr_linear_params, in_float16, BOOL)};
 
 const xgr_op xgr_op_linear = {
     .name = "linear",

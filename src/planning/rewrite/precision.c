@@ -132,8 +132,14 @@ static void widen_node(xgr_rewriter* rewriter, const xgr_node* node) {
   for (uint32_t i = 0; i < node->output_count; i++) {
     types[i] = (xgr_type){XGR_FLOAT32, NULL};
   }
-  const xgr_node_spec spec = {node->op,          node->params,       &node->range, inputs,
-                              node->input_count, node->output_count, types};
+  xgr_node_spec spec = {node->op, node->params, &node->range, inputs, node->input_count, node->output_count, types};
+  xgr_linear_params linear = {0};
+  if (node->op == &xgr_op_linear) {
+    linear = *(const xgr_linear_params*)node->params;
+    linear.in_float16 |= xgr_rewriter_array(rewriter, node->inputs[0])->dtype == XGR_FLOAT16 &&
+                         xgr_rewriter_array(rewriter, node->outputs[0])->dtype == XGR_FLOAT16;
+    spec.params = &linear;
+  }
   xgr_emit_outputs(&rewriter->emitter, &spec, outputs);
   for (uint32_t i = 0; i < node->output_count; i++) {
     replace_by_narrow(rewriter, node->outputs[i], outputs[i]);

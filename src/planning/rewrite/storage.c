@@ -64,7 +64,8 @@ bool xgr_keep_weight_narrow(xgr_rewriter* rewriter, const xgr_node* node) {
   m = emit_narrowest(rewriter, m, key);
   xgr_node linear = *node;
   linear.op = &xgr_op_linear;
-  linear.params = &(xgr_linear_params){m.input_major};
+  linear.params =
+      &(xgr_linear_params){m.input_major, !is_matmul && ((const xgr_linear_params*)node->params)->in_float16};
   linear.inputs = (xgr_value_id[]){node->inputs[0], m.value, xgr_node_input(node, XGR_BIAS)};
   return m.value != XGR_NO_VALUE && xgr_replace(rewriter, node->outputs[0], xgr_emit_like(rewriter, &linear));
 }

@@ -7,6 +7,7 @@
 #include "runners/tuned/conv/resize_f32.h"
 #include "runners/tuned/gemm/chosen.h"
 #include "runners/tuned/gemm/int8.h"
+#include "runners/tuned/gemm/kleidiai.h"
 #include "runners/tuned/gemm/linear_f32.h"
 #include "runners/tuned/gemm/linear_int4.h"
 #include "runners/tuned/gemm/linear_narrow.h"
@@ -24,7 +25,16 @@ static const struct {
 } kernels[] = {
     NARROW_KERNEL(linear, linear_int4),
     NARROW_KERNEL(linear, linear_i8),
+#if XGR_HAVE_KLEIDIAI
+    KERNEL(linear, kleidiai_bf16),
+    KERNEL(linear, kleidiai_f32),
+    KERNEL(conv, kleidiai_f32),
+#endif
+#if XGR_HAVE_NEON
+    NARROW_KERNEL(linear, linear_f16),
+#else
     NARROW_KERNEL(linear, linear_pairs),
+#endif
     NARROW_KERNEL(linear, linear_narrow),
     KERNEL(linear, linear_f32),
     KERNEL(matmul, matmul_f32),

@@ -133,7 +133,7 @@ static xgr_value_id linear(xgr_maker* m, xgr_value_id x, int64_t width, xgr_dtyp
     const xgr_value_id bias = xgr_one_in(m, 2) ? xgr_make_constant(m, XGR_FLOAT32, SHAPE(width), 1) : XGR_NO_VALUE;
     return XGR_MAKE(m, linear, NULL, x, weights, bias);
   }
-  const xgr_linear_params params = {xgr_one_in(m, 5)};
+  const xgr_linear_params params = {.input_major = xgr_one_in(m, 5)};
   return product(m, &xgr_op_linear, &params, x, params.input_major ? SHAPE(depth, width) : SHAPE(width, depth),
                  params.input_major);
 }

@@ -33,6 +33,9 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   if (!has_whole_chunks) {
     return "the weights' scales are neither per channel nor per block of a multiple of 32";
   }
+  if (weight->shape.dims[1] > XGR_INT4_MOST_DEPTH) {
+    return "the rows are too long for exact sums";
+  }
   return weight->is_constant && xgr_array_count(weight) > 0 && weight->shape.dims[1] % 2 == 0
              ? NULL
              : "the weights are not constant rows of whole bytes";

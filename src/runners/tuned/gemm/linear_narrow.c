@@ -1,6 +1,5 @@
 #include "runners/tuned/gemm/linear_narrow.h"
 
-#include "kernels/gemm/gemm_narrow.h"
 #include "runners/tuned/gemm/product.h"
 
 enum { WIDENED_COUNT = XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH };
@@ -65,18 +64,22 @@ static size_t scratch_size(const xgr_invocation* steps, size_t count) {
   return has_few_rows(steps) ? 0 : xgr_pool_thread_count(steps->context->pool) * WIDENED_COUNT * sizeof(float);
 }
 
+xgr_gemm_narrow xgr_narrow_piece(const xgr_invocation* step, const xgr_narrow_layout* layout, const xgr_piece* piece) {
+  const xgr_output_f32 whole = xgr_output_of(step);
+  return (xgr_gemm_narrow){
+      .layout = layout,
+      .rows = piece->rows,
+      .columns = piece->columns,
+      .a = xgr_floats_of(step->call.inputs[0]) + piece->row * layout->depth,
+      .panels = (const uint8_t*)step->shared + piece->column / XGR_GEMM_COLUMNS * layout->panel_size,
+      .out = xgr_output_from(&whole, piece->row, piece->column)};
+}
+
 static void multiply_piece(const void* context, const xgr_piece* piece) {
   const xgr_invocation* steps = context;
   const xgr_invocation* step = &steps[piece->product];
   const xgr_narrow_layout layout = layout_of(&step->call);
-  const xgr_output_f32 whole = xgr_output_of(step);
-  const xgr_gemm_narrow product = {
-      .layout = &layout,
-      .rows = piece->rows,
-      .columns = piece->columns,
-      .a = xgr_floats_of(step->call.inputs[0]) + piece->row * layout.depth,
-      .panels = (const uint8_t*)step->shared + piece->column / XGR_GEMM_COLUMNS * layout.panel_size,
-      .out = xgr_output_from(&whole, piece->row, piece->column)};
+  const xgr_gemm_narrow product = xgr_narrow_piece(step, &layout, piece);
   xgr_multiply_narrow(step->context->cpu, &product,
                       has_few_rows(step) ? NULL : (float*)steps->scratch + piece->thread * WIDENED_COUNT);
 }

@@ -1,5 +1,8 @@
-/* depth_first: the wide image between the parts is never whole. Each thread takes a band of output rows, and keeps
+/* depth_first: the wide image between the parts is never whole. Each thread takes bands of output rows, and keeps
  * only the rows that the depthwise window covers, in a ring that stays in its cache. */
+#include <string.h>
+
+#include "core/limits.h"
 #include "core/numbers.h"
 #include "runners/tuned/conv/conv_f32.h"
 #include "runners/tuned/groups/claims.h"
@@ -9,6 +12,15 @@ enum { EXPAND, DEPTHWISE, PROJECT };
 /* It pays for a wide image that overflows the second-level cache, if its rows fill the product's tiles. */
 enum { SMALLEST_IMAGE = 64 * 1024, NARROWEST_ROW = 24, LONGEST_RING = 16 };
 
+/* A band that does not follow the thread's last one must fill the ring anew, so bands are few. */
+enum { BANDS_OF_ONE_OF_MANY = 3 };
+
+/* How far a thread's ring has come: its next output row, and the first input row that has not been in it. */
+typedef struct progress {
+  size_t output_row;
+  int64_t input_row;
+} progress;
+
 /* A thread's scratch holds the ring, a row of the depthwise result, and what the first part gathers. */
 typedef struct job {
   const xgr_invocation* step;
@@ -17,6 +29,7 @@ typedef struct job {
   xgr_depthwise_rows depthwise;
   size_t ring_rows, wide_floats, narrow_floats, thread_floats; /* The middle two are of one row. */
   size_t rows, band_count;
+  progress* progress; /* For each thread. */
 } job;
 
 static void plan_job(const xgr_invocation* step, job* j) {
@@ -33,7 +46,8 @@ static void plan_job(const xgr_invocation* step, job* j) {
   j->thread_floats = xgr_round_up(
       j->ring_rows * j->wide_floats + j->narrow_floats + j->stem.scratch_floats + j->expand.scratch_floats, 16);
   j->rows = (size_t)xgr_shape_product(&step->call.outputs[0]->shape, 0, 2);
-  j->band_count = xgr_min_size(xgr_pool_thread_count(step->context->pool), j->rows);
+  const size_t threads = xgr_pool_thread_count(step->context->pool);
+  j->band_count = xgr_min_size(threads > XGR_FEW_THREADS ? BANDS_OF_ONE_OF_MANY * threads : threads, j->rows);
 }
 
 static xgr_status reshape(xgr_invocation* step, xgr_error* error) {
@@ -93,9 +107,9 @@ static void run_bands(const void* context, size_t thread, size_t begin, size_t e
   const job* j = context;
   const xgr_window_axis* y = &j->depthwise.y;
   float* ring = (float*)j->step->scratch + thread * j->thread_floats;
-  int64_t next = 0; /* The first input row that has not been in the ring. */
-  for (size_t row = j->rows * begin / j->band_count; row < j->rows * end / j->band_count && !xgr_is_cancelled();
-       row++) {
+  size_t row = j->rows * begin / j->band_count;
+  int64_t next = j->progress[thread].output_row == row ? j->progress[thread].input_row : 0;
+  for (; row < j->rows * end / j->band_count && !xgr_is_cancelled(); row++) {
     const int64_t image_start = (int64_t)row / y->output * y->input;
     const int64_t top = (int64_t)row % y->output * y->stride - y->before;
     const int64_t first = xgr_min_int(xgr_max_int(top, 0), y->input); /* The window may lie wholly on padding. */
@@ -105,12 +119,15 @@ static void run_bands(const void* context, size_t thread, size_t begin, size_t e
     }
     finish_row(j, row, ring);
   }
+  j->progress[thread] = (progress){row, next};
 }
 
 static xgr_status execute(xgr_invocation* step, xgr_error* error) {
   (void)error;
   job j;
   plan_job(step, &j);
+  progress threads[XGR_MAX_THREADS];
+  j.progress = memset(threads, 0, xgr_pool_thread_count(step->context->pool) * sizeof *threads);
   xgr_parallel_for(step->context->pool, j.band_count, j.rows * j.wide_floats, run_bands, &j);
   return XGR_OK;
 }
