@@ -127,6 +127,7 @@ MODELS = {model.name: model for model in _TABLE}
 # These are generated with, and have no single call to compare.
 LARGE_CONTEXT = 8192
 LARGE = Model("large_int4", "1B parameters, 4-bit", "kinds.large")
+SMOLLM2_FOR_MLX = Model("smollm2_mlx", "SmolLM2-135M, 4-bit, for MLX", "language.smollm2_for_mlx", for_mlx=True)
 KINDS = (
     Model("small_qwen3", "Qwen3", "kinds.qwen3"),
     Model("small_gemma3", "Gemma 3 (sliding window)", "kinds.gemma3"),

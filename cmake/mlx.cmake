@@ -9,8 +9,6 @@ xgr_set_flags(xgr_mlx_bridge)
 set_target_properties(xgr_mlx_bridge PROPERTIES CXX_STANDARD 20 POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_include_directories(xgr_mlx_bridge PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(xgr_mlx_bridge SYSTEM PRIVATE ${XGR_MLX_PREFIX}/include)
-# It only builds MLX's graphs, so optimising it would buy nothing but time to compile.
-target_compile_options(xgr_mlx_bridge PRIVATE -O0)
 
 set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/backend/mlx/op.c PROPERTY COMPILE_DEFINITIONS XGR_HAVE_MLX=1)
 foreach(target xgr_static xgr_shared)

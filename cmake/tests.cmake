@@ -63,7 +63,7 @@ endif()
 foreach(source IN LISTS xgr_tests)
   xgr_add_test(${source})
 endforeach()
-set_property(TARGET backend_mlx_test backend_mlx_quantized_test APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(TARGET backend_mlx_test backend_mlx_quantized_test backend_mlx_state_test APPEND PROPERTY COMPILE_DEFINITIONS
              XGR_HAVE_MLX=$<BOOL:${XGR_MLX_PREFIX}>)
 
 # tests/fuzz/NAME_fuzzer.c gives fuzz/NAME. Without libFuzzer they are only compiled, which keeps them from rotting.

@@ -5,11 +5,11 @@ import sys
 
 import torch
 
-from bench.models import KINDS, LARGE, MODELS
+from bench.models import KINDS, LARGE, MODELS, SMOLLM2_FOR_MLX
 
 
 def main(name: str) -> None:
-    model = (MODELS | {each.name: each for each in (LARGE, *KINDS)})[name]
+    model = (MODELS | {each.name: each for each in (LARGE, SMOLLM2_FOR_MLX, *KINDS)})[name]
     model.folder.mkdir(parents=True, exist_ok=True)
     module, function = model.recipe.split(".")
     recipe = getattr(importlib.import_module(f"bench.export.{module}"), function)

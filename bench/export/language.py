@@ -14,11 +14,14 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from bench.export import reference
 from bench.export.prose import PASSAGE
 from bench.models import PTE, SMOLLM2, Model
+from examples.export_for_mlx import generate_serializers
 
 FOUR_BITS = {"qmode": "8da4w", "group_size": 32, "embedding_quantize": "4,32"}
 
 _CONTEXT = 2048
 _PREFILL = 128
+_QUESTION = "Why is the sky blue?"
+_ANSWER_LENGTH = 32
 
 # Parts of Hugging Face's weight names, and what the exporter calls them.
 _RENAMES = {
@@ -46,6 +49,27 @@ def smollm2(model: Model) -> None:
         expected, noise = _quantised_reference(config, tokens, start)
         export_llama(config)
     reference.save(model, (tokens, start), expected, noise)
+
+
+def smollm2_for_mlx(model: Model) -> None:
+    """MLX has no quantised activations, so only the weights are. The reference is a greedy answer to a question."""
+    chat = [{"role": "user", "content": _QUESTION}]
+    prompt = AutoTokenizer.from_pretrained(SMOLLM2).apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
+    with tempfile.TemporaryDirectory(dir=model.folder) as scratch:
+        config = llm_config(_write_checkpoint(Path(scratch)), model.folder / PTE, _CONTEXT, FOUR_BITS | {"qmode": "4w"})
+        answer = _greedy_tokens(_prepare_for_llama_export(config).model, prompt)
+        generate_serializers()
+        config.backend.xnnpack.enabled, config.backend.mlx.enabled = False, True
+        export_llama(config)
+    model.reference_file.write_text(json.dumps({"prompts": [prompt], "greedy": [answer]}) + "\n")
+
+
+def _greedy_tokens(module: torch.nn.Module, prompt: list[int]) -> list[int]:
+    answer: list[int] = []
+    while len(answer) < _ANSWER_LENGTH:
+        tokens, start = (answer[-1:], len(prompt) + len(answer) - 1) if answer else (prompt, 0)
+        answer.append(int(module(torch.tensor([tokens]), {"input_pos": torch.tensor([start])}).argmax()))
+    return answer
 
 
 def _quantised_reference(config: LlmConfig, tokens: torch.Tensor, start: torch.Tensor) -> tuple[torch.Tensor, float]:

@@ -26,6 +26,7 @@ static const setting table[] = {
     SETTING(use_winograd, BOOL, 0, 1),
     SETTING(optimize, BOOL, 0, 1),
     SETTING(lower_precision, BOOL, 0, 1),
+    SETTING(quantize_inputs, BOOL, 0, 1),
     SETTING(float16_cache, BOOL, 0, 1),
     SETTING(share_state, BOOL, 0, 1),
     SETTING(seed, INT, XGR_NO_SEED, INT64_MAX),
@@ -34,6 +35,11 @@ static const setting table[] = {
     SETTING(weight_cache_enabled, BOOL, 0, 1),
     SETTING(packed_cache_path, STRING, 0, XGR_MAX_PATH),
     SETTING(save_weight_cache_on_disk, BOOL, 0, 1),
+    SETTING(mlx_device, STRING, 0, XGR_LONGEST_NAME),
+    SETTING(mlx_cache_length, INT, 0, INT32_MAX),
+    SETTING(clear_cache_interval, INT, INT32_MIN, INT32_MAX),
+    SETTING(skip_mutable_buffer_init, BOOL, 0, 1),
+    SETTING(cache_key, STRING, 0, XGR_LONGEST_NAME),
 };
 
 static xgr_mutex process_mutex = XGR_MUTEX_INITIALIZER;
@@ -70,7 +76,10 @@ static xgr_status check_value(const setting* entry, const xgr_option* option, xg
                     entry->key, entry->least, entry->largest == 1 ? "or" : "to", entry->largest,
                     is_string ? " bytes" : "", value);
   }
-  return XGR_OK;
+  const bool is_device = entry->offset == offsetof(xgr_settings, mlx_device) && value > 0;
+  return is_device && strcmp(option->string, "cpu") != 0 && strcmp(option->string, "gpu") != 0
+             ? xgr_fail(error, XGR_INVALID_ARGUMENT, "option 'mlx_device' takes cpu or gpu, not '%s'", option->string)
+             : XGR_OK;
 }
 
 static bool parse_number(const setting* entry, const char* text, int64_t* out_number) {
@@ -128,6 +137,7 @@ xgr_plan_options xgr_settings_plan_options(const xgr_settings* settings) {
                  .has_float16_caches = settings->float16_cache,
                  .lowers_precision = settings->lower_precision,
                  .multiplies_bfloat16 = settings->lower_precision && xgr_cpu_has(cpu, XGR_CPU_FAST_BF16),
+                 .quantizes_inputs = settings->quantize_inputs,
                  .is_literal = !settings->optimize}};
 }
 
@@ -178,7 +188,7 @@ xgr_status xgr_backend_get_option(const char* key, xgr_option* out_option, xgr_e
   const void* member = (const char*)&settings + entry->offset;
   *out_option = (xgr_option){.key = entry->key, .type = entry->type};
   if (entry->type == XGR_OPTION_STRING) {
-    out_option->string = memcpy(string, member, sizeof string);
+    out_option->string = memcpy(string, member, strlen(member) + 1);
   } else {
     out_option->number = entry->type == XGR_OPTION_BOOL ? *(const bool*)member : *(const int64_t*)member;
   }

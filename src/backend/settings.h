@@ -8,7 +8,7 @@
 #include "xgr/options.h"
 
 enum { XGR_SHARE_NOTHING, XGR_SHARE_PER_MODEL, XGR_SHARE_PER_PROCESS };
-enum { XGR_NO_SEED = -1 };
+enum { XGR_NO_SEED = -1, XGR_LONGEST_NAME = 255 };
 
 typedef struct xgr_settings {
   bool use_graph_runtime;
@@ -17,6 +17,7 @@ typedef struct xgr_settings {
   bool use_winograd;
   bool optimize;
   bool lower_precision;
+  bool quantize_inputs;
   bool float16_cache;
   bool share_state;
   int64_t seed;
@@ -25,6 +26,13 @@ typedef struct xgr_settings {
   bool weight_cache_enabled;
   char packed_cache_path[XGR_MAX_PATH + 1];
   bool save_weight_cache_on_disk; /* An action, which loads ignore. */
+  char mlx_device[XGR_LONGEST_NAME + 1];
+  int64_t mlx_cache_length;
+
+  /* The runtime specs of ExecuTorch's MLXBackend. */
+  int64_t clear_cache_interval;
+  bool skip_mutable_buffer_init;
+  char cache_key[XGR_LONGEST_NAME + 1];
 } xgr_settings;
 
 /* The process-wide values that a load starts from, which have no `packed_cache_path`. Thread-safe. */

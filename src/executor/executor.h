@@ -57,8 +57,10 @@ void xgr_executor_trim(xgr_executor* executor);
 /* Whether its last run has changed any state in place. */
 bool xgr_executor_has_changed_state(const xgr_executor* executor);
 
-/* Must be called when anything else has written to its states. */
-void xgr_executor_distrust_states(xgr_executor* executor);
+/* The first must be called before anything else reads the memory of its states, and the second after anything else has
+ * written to it. With `only_shared`, that touches only the states that other methods may share. */
+xgr_status xgr_executor_recall_states(xgr_executor* executor, bool only_shared, xgr_error* error);
+void xgr_executor_distrust_states(xgr_executor* executor, bool only_shared);
 
 /* Later runs tell the observer of their steps. All zeros: no one. */
 void xgr_executor_observe(xgr_executor* executor, const xgr_observation* observation);

@@ -5,6 +5,7 @@
  *   ports.c     binds the inputs, and delivers the outputs
  *   resolve.c   works out shapes, and runs the early steps
  *   control.c   runs the bodies of `if`, `loop` and `deferred`
+ *   foreign.c   runs the steps of another engine
  *   states.c    binds the state, and writes it back
  *   holding.c   schedules anew around the inputs that are held
  *   tables.c    fetches the rows of tables that are left in their files
@@ -63,6 +64,7 @@ typedef struct xgr_stage_state {
 typedef struct xgr_output_state {
   xgr_buffer wanted; /* The caller's, or all zeros. */
   xgr_block own;
+  bool is_lent; /* It is left where another engine has made it. */
   void* direct; /* Where the step that makes it writes, if its home is the output. */
   xgr_shape shape;
   uint8_t dim_order[XGR_MAX_RANK];
@@ -96,6 +98,7 @@ struct xgr_executor {
   uint64_t states_stored_at; /* 0 if anything else may have written them since. */
   bool has_outputs;
   bool has_changed_state; /* In this run. */
+  bool is_measuring;
   const xgr_block* const* states;
   int64_t* symbols;
 
@@ -165,6 +168,12 @@ void xgr_trim_control(xgr_executor* executor, uint32_t step);
 
 /* NULL past the last. A `deferred` has those that it has built and kept. */
 xgr_executor* xgr_control_body(const xgr_executor* executor, uint32_t step, size_t body);
+
+/* As xgr_run_control, for an XGR_OP_FOREIGN. */
+xgr_status xgr_run_foreign(xgr_executor* executor, uint32_t step, xgr_error* error);
+
+/* Whether the value lies in the memory of such a step. */
+bool xgr_is_lent(const xgr_executor* executor, xgr_value_id value);
 
 /* What a node has failed on. */
 typedef enum xgr_fault { XGR_FAULT_IN_SHAPES, XGR_FAULT_IN_CONTENTS } xgr_fault;

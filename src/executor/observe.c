@@ -96,7 +96,7 @@ xgr_status xgr_perform_observed(xgr_executor* executor, uint32_t step, xgr_step_
   info.id = executor->first_step_id + step;
   info.depth = executor->workspace->depth;
   info.operands = line.text;
-  if (executor->observation.describes_work && !xgr_step_is_control(&executor->plan->steps[step])) {
+  if (executor->observation.describes_work && !xgr_step_sizes_itself(&executor->plan->steps[step])) {
     describe_work(executor, step, true, &line, &info);
   }
   if (observer->before_step != NULL) {
@@ -114,7 +114,7 @@ static void visit_step(const xgr_executor* executor, uint32_t s, const xgr_plan_
   operand_text line = {0};
   xgr_step_info info = xgr_plan_step_info(executor->plan, s);
   info.operands = line.text;
-  if (executor->steps[s].resolved_at != 0 && !xgr_step_is_control(step)) {
+  if (executor->steps[s].resolved_at != 0 && !xgr_step_sizes_itself(step)) {
     describe_work(executor, s, false, &line, &info);
   }
   if (visitor->visit_step != NULL) {

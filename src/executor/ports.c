@@ -129,7 +129,8 @@ xgr_status xgr_bind_outputs(xgr_executor* executor, const xgr_buffer* outputs, s
     output->wanted = outputs != NULL ? outputs[i] : (xgr_buffer){0};
     output->wanted.size = output->wanted.data != NULL ? output->wanted.size : 0;
     XGR_TRY_IN(check_dim_order(output->wanted.dim_order, rank, error), error, "output %zu", i);
-    xgr_spans_add(&executor->output_spans, output->own.data, output->own.size);
+    xgr_spans_add(&executor->output_spans, output->is_lent ? output->delivered.data : output->own.data,
+                  output->is_lent ? xgr_array_size(&output->delivered) : output->own.size);
     xgr_spans_add(&executor->output_spans, output->wanted.data, output->wanted.size);
   }
   xgr_spans_sort(&executor->output_spans);
@@ -173,15 +174,22 @@ static xgr_status prepare_output(xgr_executor* executor, size_t index, xgr_error
                     index, xgr_dtype_name(array->dtype), xgr_shape_text(&output->shape).text, size,
                     output->wanted.size);
   }
-  if (output->wanted.data == NULL && !xgr_block_reserve(executor->context.allocator, &output->own, size)) {
-    return xgr_out_of_memory(error);
-  }
   /* Not before the inputs are bound, as one of them may be the last run's output, and point at this. */
   for (uint32_t d = 0; d < port->rank; d++) {
     output->dim_order[d] = output->wanted.dim_order != NULL ? output->wanted.dim_order[d] : (uint8_t)d;
   }
-  output->delivered = view_through_port(port, array->dtype, &output->shape, output->dim_order,
-                                        output->wanted.data != NULL ? output->wanted.data : output->own.data);
+  output->delivered = view_through_port(port, array->dtype, &output->shape, output->dim_order, output->wanted.data);
+  output->is_lent =
+      output->wanted.data == NULL && xgr_is_lent(executor, port->value) && xgr_array_is_dense(&output->delivered);
+  if (output->is_lent) {
+    xgr_block_free(executor->context.allocator, &output->own);
+    output->delivered.data = array->data;
+  } else if (output->wanted.data == NULL) {
+    if (!xgr_block_reserve(executor->context.allocator, &output->own, size)) {
+      return xgr_out_of_memory(error);
+    }
+    output->delivered.data = output->own.data;
+  }
   return is_written_for_output(executor, port->value, index) ? choose_direct_place(executor, port->value, output, error)
                                                              : XGR_OK;
 }

@@ -169,12 +169,13 @@ static xgr_digest output_shapes(const xgr_call* call) {
   return digest;
 }
 
-static xgr_status resolve_control(xgr_executor* executor, uint32_t s, bool* is_planned, xgr_error* error) {
+static xgr_status resolve_by_running(xgr_executor* executor, uint32_t s, bool* is_planned, xgr_error* error) {
   const xgr_step* step = &executor->plan->steps[s];
   xgr_step_state* state = &executor->steps[s];
   const xgr_digest before = state->resolved_at != 0 ? output_shapes(&state->invocation.call) : (xgr_digest){0};
   state->resolved_at = 0;
-  XGR_TRY(xgr_blame_step(executor, s, XGR_FAULT_IN_CONTENTS, xgr_perform(executor, s, xgr_run_control, error), error));
+  xgr_step_action* run = xgr_step_is_foreign(step) ? xgr_run_foreign : xgr_run_control;
+  XGR_TRY(xgr_blame_step(executor, s, XGR_FAULT_IN_CONTENTS, xgr_perform(executor, s, run, error), error));
   XGR_TRY(xgr_blame_step(executor, s, XGR_FAULT_IN_SHAPES,
                          check_declared_shapes(executor, step->node, &state->invocation.call, error), error));
   const bool shapes_changed = !xgr_digests_equal(before, output_shapes(&state->invocation.call));
@@ -210,8 +211,8 @@ xgr_status xgr_resolve_stage(xgr_executor* executor, uint32_t stage, xgr_error* 
   const xgr_plan* plan = executor->plan;
   for (uint32_t s = xgr_stage_start(plan, stage); s < plan->stage_ends[stage]; s++) {
     bool* is_planned = &executor->stages[stage].is_planned;
-    XGR_TRY(xgr_step_is_control(&plan->steps[s]) ? resolve_control(executor, s, is_planned, error)
-                                                 : resolve_step(executor, s, is_planned, error));
+    XGR_TRY(xgr_step_sizes_itself(&plan->steps[s]) ? resolve_by_running(executor, s, is_planned, error)
+                                                   : resolve_step(executor, s, is_planned, error));
   }
   return XGR_OK;
 }

@@ -138,6 +138,7 @@ static xgr_status run_stages(xgr_executor* executor, xgr_error* error) {
 
 xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
                             const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
+  executor->is_measuring = false;
   XGR_TRY(start(executor, outputs, output_count, error));
   XGR_TRY(xgr_bind_inputs(executor, inputs, input_count, false, error));
   const xgr_status status = run_stages(executor, error);
@@ -150,6 +151,7 @@ xgr_status xgr_executor_run(xgr_executor* executor, const xgr_tensor* inputs, si
 
 xgr_status xgr_executor_measure(xgr_executor* executor, const xgr_tensor* inputs, size_t input_count,
                                 xgr_error* error) {
+  executor->is_measuring = true;
   XGR_TRY(start(executor, NULL, 0, error));
   XGR_TRY(xgr_bind_inputs(executor, inputs, input_count, true, error));
   executor->stages[0].is_planned = false;

@@ -21,8 +21,6 @@ static const xgr_spans* state_spans(xgr_executor* executor) {
   return spans;
 }
 
-void xgr_executor_distrust_states(xgr_executor* executor) { executor->states_stored_at = 0; }
-
 /* NULL if there is nothing to write: the state has no update, has that one already, or was updated in place. */
 static const xgr_array* pending_update(const xgr_executor* executor, size_t index) {
   const xgr_value_id update = executor->plan->graph->states.items[index].update;

@@ -29,11 +29,15 @@ typedef struct xgr_delegate_call {
   xgr_graph* graph;
   xgr_bytes payload;
   bool payload_outlives_graph; /* False: whatever is kept from it must be copied. */
-  bool may_add_state;          /* False within a cond, a map or a scan. */
+  xgr_graph* root;             /* The method's, which has the states. Not `graph` within a cond, a map or a scan. */
   xgr_named_data named_data;
   void* host;
   xgr_status (*read)(void* host, const xgr_delegate_port* port, xgr_value_id* out_value, xgr_error* error);
   xgr_status (*write)(void* host, const xgr_delegate_port* port, xgr_value_id value, xgr_error* error);
+
+  /* Within those only: the contents of a state that the call has added to the root, and then its new contents. */
+  xgr_status (*read_state)(void* host, uint32_t state, xgr_value_id* out_value);
+  xgr_status (*write_state)(void* host, uint32_t state, xgr_value_id value);
 } xgr_delegate_call;
 
 #endif

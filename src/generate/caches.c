@@ -34,8 +34,8 @@ xgr_caches xgr_caches_of(const xgr_method* method) {
   xgr_caches caches = {.least_capacity = SIZE_MAX};
   for (size_t i = 0; i < graph->states.count; i++) {
     const xgr_state* state = &graph->states.items[i];
-    if (state->update != XGR_NO_VALUE && state->update != state->value) {
-      const size_t capacity = capacity_of(graph, state);
+    if (state->is_foreign || (state->update != XGR_NO_VALUE && state->update != state->value)) {
+      const size_t capacity = state->is_foreign ? state->positions : capacity_of(graph, state);
       caches = (xgr_caches){caches.count + 1, xgr_min_size(caches.least_capacity, capacity),
                             xgr_max_size(caches.most_capacity, capacity)};
     }

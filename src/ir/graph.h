@@ -56,6 +56,8 @@ typedef struct xgr_state {
   xgr_sharing sharing;
   bool is_halved;    /* Its file declares float32, and it is stored as float16. */
   xgr_bytes initial; /* Borrowed. No bytes: zeros. */
+  bool is_foreign;   /* Its one reader is an XGR_OP_FOREIGN, which changes it out of the graph's sight. */
+  size_t positions;  /* Then, how many it holds if it is a cache that is only written at positions; or 0. */
 } xgr_state;
 
 struct xgr_graph {

@@ -108,4 +108,17 @@ struct xgr_kernel {
   void (*release)(xgr_invocation* step); /* Also called if `prepare` failed. */
 };
 
+/* The `variant` of the kernel of an XGR_OP_FOREIGN, which has this in place of `reshape` and `execute`. Like control
+ * flow, it runs while shapes are worked out. */
+typedef struct xgr_foreign_kernel {
+  /* Gives each output its shape and dense data, in memory of its own that lasts until it next runs or is trimmed. With
+   * `only_shapes` it changes nothing, and inputs may lack data. It sets the flag as it first changes a state. */
+  xgr_status (*run)(xgr_invocation* step, bool only_shapes, bool* has_changed_state, xgr_error* error);
+
+  /* It reads an input that is a state with `is_foreign` only once, and then keeps the contents. The first of these
+   * writes them back, and the second makes it read them again. */
+  xgr_status (*write_states)(xgr_invocation* step, xgr_error* error);
+  void (*forget_states)(xgr_invocation* step);
+} xgr_foreign_kernel;
+
 #endif

@@ -75,7 +75,8 @@ enum {
   XGR_OP_SHAPE_ONLY = 1U << 2,  /* Needs the shapes of its inputs, never their contents. */
   XGR_OP_OPAQUE = 1U << 3,      /* Its fields do not describe it, so it is never folded or merged with its like. */
   XGR_OP_HAS_EFFECT = 1U << 4,  /* Runs in every call, even if nothing reads its outputs. */
-  XGR_OP_CONTROL = 1U << 5      /* It runs graphs of its own: see operators/control/control.h. */
+  XGR_OP_CONTROL = 1U << 5,     /* It runs graphs of its own: see operators/control/control.h. */
+  XGR_OP_FOREIGN = 1U << 6 /* Another engine runs it: see xgr_foreign_kernel. It must read all its inputs as sizes. */
 };
 
 /* Where a view's elements are among its input's. */

@@ -14,6 +14,7 @@ typedef struct xgr_target {
   bool has_float16_caches;
   bool lowers_precision;    /* Float32 weights may be rounded to bfloat16. */
   bool multiplies_bfloat16; /* So may the rows that they multiply. */
+  bool quantizes_inputs;    /* Float32 rows that multiply 4-bit weights may be rounded to int8. */
   bool is_literal;          /* Nothing is rewritten or fused: each node runs as it was decoded. */
 } xgr_target;
 

@@ -53,6 +53,9 @@ typedef struct xgr_random_params {
   bool normal;
 } xgr_random_params;
 
+/* random_bits(like, seed): unsigned integers of the type and shape of `like`, which follow from the int64 seed alone.
+ */
+
 /* variates(seeds, a, b?): all of one shape. Each seed, a float64 from `random`, gives one draw: from the gamma
  * distribution of shape a, Poisson's of rate a, or the binomial one of a trials with chance b. A negative a gives NaN.
  */

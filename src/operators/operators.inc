@@ -10,11 +10,12 @@ XGR_OP(squeeze)
 XGR_OP(reinterpret)
 XGR_OP(copy)
 
-/* strided.c, complex_numbers.c, random.c */
+/* strided.c, complex_numbers.c, random.c, random_bits.c */
 XGR_OP(as_strided)
 XGR_OP(complex_to_pairs)
 XGR_OP(complex_from_pairs)
 XGR_OP(random)
+XGR_OP(random_bits)
 
 /* variates.c */
 XGR_OP(variates)

@@ -99,6 +99,13 @@ static inline bool xgr_step_is_plain(const xgr_step* step) { return step->kernel
 
 static inline bool xgr_step_is_control(const xgr_step* step) { return (step->node->op->flags & XGR_OP_CONTROL) != 0; }
 
+static inline bool xgr_step_is_foreign(const xgr_step* step) { return (step->node->op->flags & XGR_OP_FOREIGN) != 0; }
+
+/* Whether its shapes are known only once it has run. */
+static inline bool xgr_step_sizes_itself(const xgr_step* step) {
+  return xgr_step_is_control(step) || xgr_step_is_foreign(step);
+}
+
 /* Whether the step reads the contents of its input `index`, and not merely its shape. */
 static inline bool xgr_step_reads(const xgr_step* step, uint32_t index) {
   return step->inputs[index] != XGR_NO_VALUE && !xgr_input_in_mask(step->work->described_inputs, index) &&

@@ -9,8 +9,8 @@ struct xgr_instance {
   pthreadpool_t pool;
   xgr_workspace* workspace;
   xgr_states states;
-  xgr_executor** executors;        /* In the order of the program's methods. */
-  const xgr_executor* last_writer; /* Of the state. NULL: the caller. */
+  xgr_executor** executors;  /* In the order of the program's methods. */
+  xgr_executor* last_writer; /* Of the state. NULL: the caller. */
   atomic_bool state_is_partial;
 };
 
@@ -114,6 +114,15 @@ static xgr_status leave(const xgr_instance* instance, const xgr_method* method, 
   return give_back(instance, status);
 }
 
+static xgr_status hand_state_to(xgr_instance* instance, xgr_executor* executor, xgr_error* error) {
+  if (instance->last_writer != executor) {
+    XGR_TRY(instance->last_writer != NULL ? xgr_executor_recall_states(instance->last_writer, true, error) : XGR_OK);
+    xgr_executor_distrust_states(executor, true);
+    instance->last_writer = executor;
+  }
+  return XGR_OK;
+}
+
 xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* method, const xgr_tensor* inputs,
                                  size_t input_count, const xgr_buffer* outputs, size_t output_count, xgr_error* error) {
   if (output_count > 0) {
@@ -121,11 +130,11 @@ xgr_status xgr_instance_run_into(xgr_instance* instance, const xgr_method* metho
   }
   xgr_executor* executor = NULL;
   XGR_TRY(enter(instance, method, &executor, error));
-  if (instance->last_writer != executor) {
-    xgr_executor_distrust_states(executor);
-    instance->last_writer = executor;
+  xgr_status status = method->plan->graph->states.count > 0 ? hand_state_to(instance, executor, error) : XGR_OK;
+  if (status != XGR_OK) {
+    return leave(instance, method, status, error);
   }
-  const xgr_status status = xgr_executor_run(executor, inputs, input_count, outputs, output_count, error);
+  status = xgr_executor_run(executor, inputs, input_count, outputs, output_count, error);
   xgr_pool_rest(instance->pool);
   if (status != XGR_OK && xgr_executor_has_changed_state(executor)) {
     instance->state_is_partial = true;
@@ -259,11 +268,25 @@ xgr_status xgr_instance_visit_plan(const xgr_instance* instance, const xgr_metho
   return leave(instance, method, XGR_OK, error);
 }
 
+static xgr_status recall_state(const xgr_instance* instance, xgr_error* error) {
+  for (size_t i = 0; i < instance->program->method_count; i++) {
+    XGR_TRY(xgr_executor_recall_states(instance->executors[i], false, error));
+  }
+  return XGR_OK;
+}
+
+static void note_new_state(xgr_instance* instance) {
+  for (size_t i = 0; i < instance->program->method_count; i++) {
+    xgr_executor_distrust_states(instance->executors[i], false);
+  }
+  instance->last_writer = NULL;
+  instance->state_is_partial = false;
+}
+
 xgr_status xgr_instance_reset_state(xgr_instance* instance, xgr_error* error) {
   XGR_TRY(take(instance, error));
-  instance->last_writer = NULL;
   xgr_states_reset(&instance->states);
-  instance->state_is_partial = false;
+  note_new_state(instance);
   return give_back(instance, XGR_OK);
 }
 
@@ -275,22 +298,23 @@ size_t xgr_instance_saved_state_size(const xgr_instance* instance) {
   if (take(instance, NULL) != XGR_OK) {
     return instance != NULL ? xgr_states_most_saved_size(&instance->states) : 0; /* A run may be changing it. */
   }
-  const size_t size = xgr_states_saved_size(&instance->states);
+  const size_t size = recall_state(instance, NULL) == XGR_OK ? xgr_states_saved_size(&instance->states)
+                                                             : xgr_states_most_saved_size(&instance->states);
   (void)give_back(instance, XGR_OK);
   return size;
 }
 
 xgr_status xgr_instance_save_state(const xgr_instance* instance, void* buffer, size_t size, xgr_error* error) {
   XGR_TRY(take(instance, error));
-  return give_back(instance, xgr_states_save(&instance->states, buffer, size, error));
+  const xgr_status status = recall_state(instance, error);
+  return give_back(instance, status == XGR_OK ? xgr_states_save(&instance->states, buffer, size, error) : status);
 }
 
 xgr_status xgr_instance_restore_state(xgr_instance* instance, const void* saved, size_t size, xgr_error* error) {
   XGR_TRY(take(instance, error));
-  instance->last_writer = NULL;
   const xgr_status status = xgr_states_restore(&instance->states, saved, size, error);
   if (status == XGR_OK) {
-    instance->state_is_partial = false;
+    note_new_state(instance);
   }
   return give_back(instance, status);
 }

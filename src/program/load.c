@@ -9,6 +9,7 @@
 #include "flatbuffer/ptn/package.h"
 #include "program/create.h"
 #include "program/files.h"
+#include "program/metadata.h"
 #include "program/operators.h"
 
 typedef struct loader {
@@ -34,11 +35,17 @@ static xgr_status append_xnnpack_call(void* context, const xgr_delegate_call* ca
   return note_delegate(self, delegate, error);
 }
 
+static xgr_status read_metadata(void* context, const char* method, int64_t index, int64_t* number, xgr_error* error) {
+  loader* self = context;
+  return xgr_read_metadata(&self->pte, &self->data, self->program->allocator, method, index, number, error);
+}
+
 static xgr_status append_mlx_call(void* context, const xgr_delegate_call* call, xgr_error* error) {
   const loader* self = context;
   xgr_method_delegate delegate = {.mlx_payload = call->payload};
   XGR_TRY(XGR_READ_IF_KEPT(mlx, "MLX payloads", error,
-                           xgr_mlx_call_append(call, &self->method->settings, &delegate.info, error)));
+                           xgr_mlx_call_append(call, &self->method->settings,
+                                               (xgr_mlx_metadata){context, read_metadata}, &delegate.info, error)));
   return note_delegate(self, delegate, error);
 }
 

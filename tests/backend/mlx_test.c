@@ -7,6 +7,7 @@
 #include "support/payload.h"
 
 static xgr_error error;
+static xgr_option runtime_spec; /* Of the next loads, if it has a key. */
 
 /* Slot 0 is the constant [[1, 2], [3, 4]], 1 the input, 2 the output, 3 a mutable buffer, and the rest are temporaries.
  * Scalar 0 is a second input. Chain 0 is the main one, and chain 1 the init chain. */
@@ -55,9 +56,13 @@ static xgr_status load(chains list, bool use_graph_runtime, xgr_delegate** out_d
       list.main, or_empty(list.init), or_empty(list.third), or_empty(list.fourth));
   xgr_region region = {0};
   const xgr_bytes payload = xgr_mlx_payload_from_json(json, &region);
-  const xgr_status status = xgr_test_delegate_init(
-      (xgr_test_file){(uint8_t*)payload.data, payload.size}, use_graph_runtime,
-      &(xgr_delegate_options){.find_data = find_constant, .thread_count = 1}, out_delegate, &error);
+  const xgr_status status =
+      xgr_test_delegate_init((xgr_test_file){(uint8_t*)payload.data, payload.size}, use_graph_runtime,
+                             &(xgr_delegate_options){.find_data = find_constant,
+                                                     .thread_count = 1,
+                                                     .runtime_specs = &runtime_spec,
+                                                     .runtime_spec_count = runtime_spec.key != NULL},
+                             out_delegate, &error);
   xgr_region_free(&region);
   return status;
 }
@@ -135,6 +140,58 @@ static void a_scan_carries_and_stacks(void** state) {
                                       "], body_chain_idx: 2, scan_axis: 0") BINARY(Add, T3, T2, RESULT),
                        .third = BINARY(Add, T2, T1, T2) COPY(T2, T3)};
   CHECK(list, {3, 0, 3, {11, 5, 13, 5, 18, 8}}, {1, 0, 1, {4, 2}});
+}
+
+static void a_scan_carries_a_buffer_that_it_does_not_name(void** state) {
+  (void)state;
+  const chains list = {.main = NODE(Scan, "originals: [" X "], sliced: [" T1 "], outputs: [" T3
+                                          "], body_chain_idx: 2, scan_axis: 0") COPY(BUFFER, RESULT),
+                       .third = BINARY(Add, BUFFER, T1, BUFFER) COPY(T1, T3)};
+  CHECK(list, {3, 0, 2, {8, 2, 8, 2}}, {1, 0, 2, {9, 1, 9, 1}});
+}
+
+static void a_buffer_that_is_an_input_does_not_follow_the_callers_memory(void** state) {
+  (void)state;
+  CHECK(MAIN(BINARY(Add, BUFFER, CONSTANT, RESULT) COPY(X, BUFFER)), {2, 0, 2, {1, 2, 3, 4}}, {2, 0, 2, {2, 1, 5, 4}});
+}
+
+#define RANDOM_BITS(fields) \
+  MAIN(NODE(RandomBits, "shape: [{literal: 3}, {literal: 2}], out: " T1 ", " fields) AS_FLOATS(T1))
+
+/* The numbers are those of JAX's random.bits, without its partitionable layout. */
+static void random_bits_follow_their_seed(void** state) {
+  (void)state;
+  CHECK(RANDOM_BITS("seed: {idx: 0}"),
+        {1, 7, 3, {276534068.F, 861967409.F, 1905761346.F, 1641862660.F, 2900896126.F, 1402713516.F}});
+  CHECK(RANDOM_BITS("seed: {idx: 0}, width: 2"), {1, 7, 3, {38825, 14744, 55624, 27928, 48643, 29727}});
+  CHECK(RANDOM_BITS("seed: {idx: 0}, width: 1"), {1, 7, 3, {191, 40, 160, 11, 191, 86}});
+}
+
+/* Any two of six words are equal once in 2^32 times. */
+static void random_bits_without_a_seed_differ_from_node_to_node_and_call_to_call(void** state) {
+  (void)state;
+#define DRAW(out) NODE(RandomBits, "shape: [{literal: 2}, {literal: 2}], out: " out)
+  const chains list =
+      MAIN(DRAW(T1) DRAW(T2) BINARY(NotEqual, T1, T2, T2) UNARY(AsType, T1, T1, "scalar_type: 6")
+               BINARY(NotEqual, T1, BUFFER, T3) COPY(T1, BUFFER) BINARY(LogicalAnd, T2, T3, T3) AS_FLOATS(T3));
+#undef DRAW
+  CHECK(list, {1, 0, 2, {1, 1, 1, 1}}, {1, 0, 2, {1, 1, 1, 1}});
+}
+
+/* Enough steps lie before the indices that MLX checks them only with the results. */
+static void an_index_computed_out_of_range_is_refused(void** state) {
+  (void)state;
+#define NEGATE UNARY(Neg, T1, T1, "")
+  const chains list = MAIN(UNARY(Max, X, T1, "axes: [1]") NEGATE NEGATE NEGATE NEGATE NEGATE NEGATE NEGATE NEGATE UNARY(
+      AsType, T1, T1, "scalar_type: 3") UNARY(Take, CONSTANT, RESULT, "index: {kind: 2, tid: " T1 "}"));
+#undef NEGATE
+  for (int on = 0; on < 2; on++) {
+    xgr_delegate* delegate = NULL;
+    xgr_expect_ok(load(list, on, &delegate), &error);
+    xgr_expect_refusal(execute(delegate, &(call){.rows = 3}), &error, XGR_INVALID_ARGUMENT, "index");
+    xgr_expect_ok(execute(delegate, &(call){1, 0, 1, {3, 4}}), &error);
+    xgr_delegate_destroy(delegate);
+  }
 }
 
 static void rarer_forms_of_nodes_are_right(void** state) {
@@ -240,12 +297,56 @@ static void a_bad_call_is_refused_and_the_next_one_runs(void** state) {
 static void a_bad_payload_is_refused_by_name(void** state) {
   (void)state;
   xgr_delegate* delegate = NULL;
-  xgr_expect_refusal(load(MAIN(NODE(MetalKernel, "")), true, &delegate), &error, XGR_UNSUPPORTED, "MetalKernel");
+  for (int on = 0; on < 2; on++) {
+    const chains metal =
+        MAIN(NODE(MetalKernel, "name: \"k\", input_names: [\"x\"], output_dtypes: [6], template_arg_kinds: [1]"));
+    xgr_expect_refusal(load(metal, on, &delegate), &error, XGR_UNSUPPORTED, "MetalKernel");
+  }
+  xgr_expect_refusal(load(MAIN(COPY(X, CONSTANT)), true, &delegate), &error, XGR_INVALID_MODEL, "only the init chain");
   xgr_expect_refusal(load(MAIN(COPY("{idx: 7}", RESULT)), true, &delegate), &error, XGR_INVALID_MODEL,
                      "no tensor slot 7");
   xgr_expect_refusal(load(MAIN(COPY(T1, RESULT)), true, &delegate), &error, XGR_INVALID_MODEL, "slot 4 is read before");
   xgr_expect_refusal(load(MAIN(NODE(If, "cond: {}")), true, &delegate), &error, XGR_INVALID_MODEL,
                      "chain 0 is run from two places");
+}
+
+static xgr_status load_with(chains list, xgr_option spec, bool use_graph_runtime, xgr_delegate** out_delegate) {
+  runtime_spec = spec;
+  const xgr_status status = load(list, use_graph_runtime, out_delegate);
+  runtime_spec.key = NULL;
+  return status;
+}
+
+static void runtime_specs_are_honoured_or_refused(void** state) {
+  (void)state;
+  const xgr_option skip = {.key = "skip_mutable_buffer_init", .type = XGR_OPTION_BOOL, .number = 1};
+  const xgr_option length = {.key = "mlx_cache_length", .type = XGR_OPTION_INT, .number = 4};
+  xgr_option device = {.key = "mlx_device", .type = XGR_OPTION_STRING, .string = "cpu"};
+  const chains counts = MAIN(BINARY(Add, BUFFER, X, BUFFER) COPY(BUFFER, RESULT));
+  const chains attends = MAIN(UNARY(Reshape, X, T1, "shape: [{literal: 1}, {literal: 1}, {literal: -1}, {literal: 2}]")
+                                  NODE(Full, "shape: [], v: " INT_INPUT ", scalar_type: 3, out: " T2)
+                                      NODE(UpdateAndAttend, "q: " T1 ", k: " T1 ", v: " T1 ", position: " T2
+                                                            ", layer_id: 0, scale: 0, out: " T1)
+                                          UNARY(Squeeze, T1, RESULT, "dims: [0, 1]"));
+  for (int on = 0; on < 2; on++) {
+    xgr_delegate* delegates[3] = {0};
+    EXPECT_REFUSAL(load_with((chains){.main = counts.main, .init = COPY(CONSTANT, BUFFER)}, skip, on, delegates),
+                   XGR_UNSUPPORTED, skip.key);
+    EXPECT_REFUSAL(load(attends, on, delegates), XGR_UNSUPPORTED, length.key);
+    EXPECT_OK(load_with(counts, skip, on, &delegates[0]));
+    EXPECT_OK(load_with(counts, device, on, &delegates[1]));
+    EXPECT_OK(load_with(attends, length, on, &delegates[2]));
+    EXPECT_OK(execute(delegates[0], &(call){2, 0, 2, {1, -1, 2, 0}}));
+    EXPECT_OK(execute(delegates[1], &(call){2, 0, 2, {1, -1, 2, 0}}));
+    EXPECT_OK(execute(delegates[2], &(call){2, 0, 2, {1, -1, 1.5F, -0.5F}}));
+    EXPECT_OK(execute(delegates[2], &(call){1, 2, 1, {1.333333F, -0.666667F}}));
+    for (size_t i = 0; i < XGR_COUNT_OF(delegates); i++) {
+      xgr_delegate_destroy(delegates[i]);
+    }
+  }
+  xgr_delegate* none = NULL;
+  device.string = "tpu";
+  EXPECT_REFUSAL(load_with(counts, device, false, &none), XGR_INVALID_ARGUMENT, "cpu or gpu");
 }
 
 int main(void) {
@@ -255,6 +356,12 @@ int main(void) {
       cmocka_unit_test(a_cache_is_written_at_a_position),
       cmocka_unit_test(an_if_runs_one_branch),
       cmocka_unit_test(a_scan_carries_and_stacks),
+      cmocka_unit_test(a_scan_carries_a_buffer_that_it_does_not_name),
+      cmocka_unit_test(a_buffer_that_is_an_input_does_not_follow_the_callers_memory),
+      cmocka_unit_test(random_bits_follow_their_seed),
+      cmocka_unit_test(random_bits_without_a_seed_differ_from_node_to_node_and_call_to_call),
+      cmocka_unit_test(an_index_computed_out_of_range_is_refused),
+      cmocka_unit_test(runtime_specs_are_honoured_or_refused),
       cmocka_unit_test(rarer_forms_of_nodes_are_right),
       cmocka_unit_test(tensors_are_made_to_a_size),
       cmocka_unit_test(views_follow_the_rows),

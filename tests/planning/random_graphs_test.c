@@ -151,7 +151,7 @@ static void restore_states(const trial* t, side* s) {
   for (size_t i = 0; i < t->graph->states.count; i++) {
     if (memcmp(s->states[i].data, t->states[i].data, state_size(t, i)) != 0) {
       memcpy(s->states[i].data, t->states[i].data, state_size(t, i));
-      xgr_executor_distrust_states(s->executor);
+      xgr_executor_distrust_states(s->executor, false);
     }
   }
 }

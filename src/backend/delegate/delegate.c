@@ -59,7 +59,7 @@ static xgr_status append_payload(xgr_delegate* delegate, const xgr_delegate_call
   if (!xgr_is_native_payload(call->payload)) {
     return xgr_is_mlx_payload(call->payload)
                ? XGR_READ_IF_KEPT(mlx, "MLX payloads", error,
-                                  xgr_mlx_call_append(call, settings, &delegate->info, error))
+                                  xgr_mlx_call_append(call, settings, (xgr_mlx_metadata){0}, &delegate->info, error))
                : xgr_xnnpack_call_append(call, settings, &delegate->info, error);
   }
   xgr_table changed_buffers = {.allocator = delegate->allocator};
@@ -78,7 +78,7 @@ static xgr_status create_plan(xgr_delegate* delegate, xgr_bytes payload, const x
   XGR_TRY(xgr_graph_create(&delegate->allocator, &self.graph, error));
   const xgr_delegate_call call = {.graph = self.graph,
                                   .payload = payload,
-                                  .may_add_state = true,
+                                  .root = self.graph,
                                   .named_data = xgr_host_data_source(data),
                                   .host = &self,
                                   .read = read_argument,

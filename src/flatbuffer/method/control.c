@@ -69,7 +69,9 @@ static xgr_status emit_control(chain* c, const xgr_op* op, const xgr_control_par
     graph->nodes.items[graph->nodes.count - 1].provenance.exported = op == &xgr_op_if ? "cond" : "map or scan";
   }
   for (size_t i = 0; i < targets->count; i++) {
-    XGR_TRY(xgr_pte_slot_receive(c->slots, targets->items[i].index, outputs[i]));
+    const uint32_t index = targets->items[i].index;
+    XGR_TRY(index < c->slots->count ? xgr_pte_slot_receive(c->slots, index, outputs[i])
+                                    : xgr_pte_update_state(c->slots, index, outputs[i]));
   }
   return XGR_OK;
 }
@@ -92,7 +94,34 @@ static xgr_status decode_branch(chain* c, xgr_pte_scope* scope, uint32_t begin, 
       return xgr_out_of_memory(c->error);
     }
   }
+  for (size_t i = 0; i < scope->captures.count; i++) {
+    const uint32_t index = scope->captures.items[i].index;
+    if (index >= c->slots->count && !XGR_VECTOR_PUSH(c->scratch.allocator, &scope->states,
+                                                     (xgr_pte_binding){index, c->slots->items[index].value})) {
+      return xgr_out_of_memory(c->error);
+    }
+  }
   xgr_pte_scope_leave(c->slots);
+  return XGR_OK;
+}
+
+/* Makes the states of one branch further results of both. The other gives them back as they were. */
+static xgr_status pass_states_out(chain* c, xgr_pte_scope* scopes, size_t owner) {
+  xgr_pte_scope* other = &scopes[!owner];
+  for (size_t i = 0; i < scopes[owner].states.count; i++) {
+    const xgr_pte_binding changed = scopes[owner].states.items[i];
+    const xgr_pte_binding before = {changed.index, c->slots->items[changed.index].value};
+    const xgr_array* array = xgr_graph_array(other->outer_graph, before.value);
+    const xgr_port port = xgr_port_make(&array->shape, true);
+    xgr_value_id unchanged = XGR_NO_VALUE;
+    XGR_TRY(xgr_graph_append_input(other->graph, xgr_array_type(array), &port, &unchanged, c->error));
+    XGR_TRY(xgr_graph_add_output(other->graph, unchanged, c->error));
+    XGR_TRY(xgr_graph_add_output(scopes[owner].graph, changed.value, c->error));
+    if (!XGR_VECTOR_PUSH(c->scratch.allocator, &other->captures, before) ||
+        !XGR_VECTOR_PUSH(c->scratch.allocator, &scopes[0].results, changed)) {
+      return xgr_out_of_memory(c->error);
+    }
+  }
   return XGR_OK;
 }
 
@@ -121,6 +150,8 @@ static xgr_status decode_if(chain* c, uint32_t at, uint32_t* end, xgr_pte_scope*
   if (!agree) {
     return xgr_fail(c->error, XGR_INVALID_MODEL, "the two branches of a cond set different values");
   }
+  XGR_TRY(pass_states_out(c, scopes, 0));
+  XGR_TRY(pass_states_out(c, scopes, 1));
   return emit_control(c, &xgr_op_if, &(xgr_control_params){.bodies = {scopes[0].graph, scopes[1].graph}}, condition,
                       scopes, &scopes[0].results);
 }

@@ -132,6 +132,15 @@ static xgr_status write_argument(void* host, const xgr_delegate_port* port, xgr_
   return XGR_OK;
 }
 
+static xgr_status read_state(void* host, uint32_t state, xgr_value_id* out_value) {
+  return xgr_pte_capture_state(((const call_site*)host)->slots, state, out_value);
+}
+
+static xgr_status write_state(void* host, uint32_t state, xgr_value_id value) {
+  xgr_pte_slots* slots = ((const call_site*)host)->slots;
+  return xgr_pte_update_state(slots, slots->count + state, value);
+}
+
 xgr_status xgr_pte_append_delegate_call(xgr_pte_slots* slots, const xgr_pte_backends* backends, xgr_fb_table delegate,
                                         xgr_fb_vector arguments) {
   xgr_error* error = slots->emitter.error;
@@ -140,11 +149,13 @@ xgr_status xgr_pte_append_delegate_call(xgr_pte_slots* slots, const xgr_pte_back
   call_site site = {slots, arguments};
   xgr_delegate_call call = {.graph = slots->emitter.graph,
                             .payload_outlives_graph = true,
-                            .may_add_state = xgr_pte_depth(slots) == 0,
+                            .root = xgr_pte_root_graph(slots),
                             .named_data = xgr_data_map_for_delegates(slots->data),
                             .host = &site,
                             .read = read_argument,
-                            .write = write_argument};
+                            .write = write_argument,
+                            .read_state = read_state,
+                            .write_state = write_state};
   XGR_TRY(xgr_pte_payload_bytes(slots->file, delegate, &call.payload, error));
   return backend->append(backends->context, &call, error);
 }

@@ -18,8 +18,12 @@ typedef enum field_type {
   DTYPE,
   CHAIN,
   TEXT,
-  TIDS, /* This and the rest are lists. */
+  STRING, /* Of any length. */
+  TIDS,   /* This and the rest are lists. */
+  I8S,
+  DTYPES,
   I32S,
+  STRINGS,
   SIZES
 } field_type;
 
@@ -34,12 +38,11 @@ typedef struct field_kind {
 
 typedef struct node_kind {
   const char* name;
-  const field_kind* fields; /* NULL: it is refused. */
+  const field_kind* fields;
 } node_kind;
 
 #define XGR_MLX_FIELD(name, type, traits, by_default) {#name, type, traits, by_default},
 #define XGR_MLX_NODE(tag, name, translation, op, ...) [tag] = {#name, (const field_kind[]){__VA_ARGS__{0}}},
-#define XGR_MLX_REFUSED(tag, name) [tag] = {#name, NULL},
 static const node_kind kinds[] = {
 #include "flatbuffer/mlx/nodes.inc"
 };
@@ -64,7 +67,16 @@ uint32_t xgr_mlx_spatial_field(const xgr_mlx_node* node, const char* name, int64
   return count;
 }
 
-static xgr_mlx_item literal(int64_t number) { return (xgr_mlx_item){XGR_MLX_LITERAL, number, (double)number}; }
+uint32_t xgr_mlx_cache_of(const xgr_mlx_program* program, const xgr_mlx_node* node) {
+  const int64_t layer = xgr_mlx_find_field(node, "layer_id")->items->number;
+  uint32_t index = 0;
+  while (index < program->cache_count && program->caches[index].layer != layer) {
+    index++;
+  }
+  return index;
+}
+
+static xgr_mlx_item literal(int64_t number) { return (xgr_mlx_item){.number = number, .real = (double)number}; }
 
 /* As in ExecuTorch, an integer saturates to the 32 bits that MLX's sizes have. */
 static xgr_mlx_item size_literal(xgr_fb_table table) {
@@ -94,18 +106,31 @@ static xgr_status parse_choice(const xgr_mlx_parser* parser, field_type type, xg
   return XGR_OK;
 }
 
-static xgr_status parse_item(const xgr_mlx_parser* parser, const field_kind* kind, xgr_fb_table table, uint32_t id,
-                             xgr_mlx_item* out) {
+static xgr_status parse_string(xgr_mlx_parser* parser, xgr_fb_string string, xgr_mlx_item* out) {
+  char* copy = NULL;
+  XGR_TRY(xgr_mlx_allocate(parser, string.size + 1, 1, &copy));
+  *out = (xgr_mlx_item){.text = string.size > 0 ? memcpy(copy, string.text, string.size) : copy};
+  return XGR_OK;
+}
+
+static xgr_status parse_dtype(const xgr_mlx_parser* parser, uint8_t code, xgr_mlx_item* out) {
   xgr_dtype dtype = XGR_DTYPE_NONE;
+  XGR_TRY(xgr_mlx_parse_dtype(parser, code, &dtype));
+  *out = literal(dtype);
+  return XGR_OK;
+}
+
+static xgr_status parse_item(xgr_mlx_parser* parser, const field_kind* kind, xgr_fb_table table, uint32_t id,
+                             xgr_mlx_item* out) {
   *out = literal(kind->by_default);
   switch (kind->type) {
     case TID:
     case VID:
       return parse_slot_field(parser, kind->type == TID ? XGR_MLX_TENSOR : XGR_MLX_SCALAR, table, id, out);
     case DTYPE:
-      XGR_TRY(xgr_mlx_parse_dtype(parser, xgr_fb_u8(table, id), &dtype));
-      *out = literal(dtype);
-      return XGR_OK;
+      return parse_dtype(parser, xgr_fb_u8(table, id), out);
+    case STRING:
+      return parse_string(parser, xgr_fb_string_field(table, id), out);
     case F32:
       out->real = xgr_fb_has(table, id) ? xgr_fb_f32(table, id) : out->real;
       return XGR_OK;
@@ -124,14 +149,30 @@ static xgr_status parse_item(const xgr_mlx_parser* parser, const field_kind* kin
   }
 }
 
-static xgr_status parse_list_item(const xgr_mlx_parser* parser, field_type type, xgr_fb_vector list, uint32_t index,
+static xgr_status parse_list_item(xgr_mlx_parser* parser, field_type type, xgr_fb_vector list, uint32_t index,
                                   xgr_mlx_item* out) {
-  if (type == I32S) {
-    *out = literal(xgr_fb_int_at(list, index));
-    return XGR_OK;
+  switch (type) {
+    case TIDS:
+      return xgr_mlx_parse_slot(parser, XGR_MLX_TENSOR, (uint32_t)xgr_fb_uint_at(list, index), out);
+    case DTYPES:
+      return parse_dtype(parser, (uint8_t)xgr_fb_uint_at(list, index), out);
+    case STRINGS:
+      return parse_string(parser, xgr_fb_string_at(list, index), out);
+    case SIZES:
+      return parse_choice(parser, SIZE, xgr_fb_table_at(list, index), out);
+    default:
+      *out = literal(xgr_fb_int_at(list, index));
+      return XGR_OK;
   }
-  return type == TIDS ? xgr_mlx_parse_slot(parser, XGR_MLX_TENSOR, (uint32_t)xgr_fb_uint_at(list, index), out)
-                      : parse_choice(parser, SIZE, xgr_fb_table_at(list, index), out);
+}
+
+static xgr_status note_use(const xgr_mlx_parser* parser, const xgr_mlx_field* field, const xgr_mlx_item* item) {
+  xgr_mlx_program* program = parser->program;
+  const int64_t buffer = item->kind == XGR_MLX_TENSOR ? item->number - program->first_buffer : -1;
+  program->init_uses_buffers |= parser->is_in_init && buffer >= 0 && buffer < program->buffer_count;
+  return field->is_output && !parser->is_in_init && item->number < program->constant_count
+             ? xgr_fail(parser->error, XGR_INVALID_MODEL, "only the init chain may assign to a constant")
+             : XGR_OK;
 }
 
 static xgr_status parse_field(xgr_mlx_parser* parser, const field_kind* kind, xgr_fb_table table, uint32_t id,
@@ -142,7 +183,9 @@ static xgr_status parse_field(xgr_mlx_parser* parser, const field_kind* kind, xg
     memcpy(out->text, text.text, xgr_min_size(text.size, sizeof out->text - 1));
     return XGR_OK;
   }
-  const xgr_fb_vector list = out->is_list ? xgr_fb_vector_field(table, id, 4) : (xgr_fb_vector){0};
+  const xgr_fb_vector list = out->is_list
+                                 ? xgr_fb_vector_field(table, id, kind->type == I8S || kind->type == DTYPES ? 1 : 4)
+                                 : (xgr_fb_vector){0};
   out->count = out->is_list ? list.count : kind->traits != OPTIONAL || xgr_fb_has(table, id);
   xgr_mlx_item* items = NULL;
   XGR_TRY(xgr_mlx_allocate(parser, out->count, sizeof *items, &items));
@@ -150,15 +193,13 @@ static xgr_status parse_field(xgr_mlx_parser* parser, const field_kind* kind, xg
   for (uint32_t i = 0; i < out->count; i++) {
     XGR_TRY(out->is_list ? parse_list_item(parser, kind->type, list, i, &items[i])
                          : parse_item(parser, kind, table, id, items));
+    XGR_TRY(note_use(parser, out, &items[i]));
   }
   return XGR_OK;
 }
 
 static xgr_status parse_fields(xgr_mlx_parser* parser, xgr_fb_table table, uint32_t depth, xgr_mlx_node* node) {
   const field_kind* kind = kinds[node->tag].fields;
-  if (kind == NULL) {
-    return xgr_fail(parser->error, XGR_UNSUPPORTED, "xgr does not run this node");
-  }
   while (kind[node->field_count].name != NULL) {
     node->field_count++;
   }

@@ -1,5 +1,6 @@
 /* MLX's If and Scan, whose chains become the bodies of `if` and `loop`. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "flatbuffer/mlx/mlx.h"
 #include "operators/control/control.h"
@@ -138,10 +139,9 @@ xgr_value_id xgr_mlx_branch(xgr_mlx* m) {
 }
 
 /* The body's first inputs are the turn's number and the carried slots, which `starts` has the first values of. */
-static void translate_turn(xgr_mlx* m, const xgr_value_id* starts) {
+static void translate_turn(xgr_mlx* m, const xgr_mlx_field* carry, const xgr_value_id* starts) {
   xgr_emitter* e = m->emitter;
   const xgr_mlx_field* originals = xgr_mlx_field_of(m, "originals");
-  const xgr_mlx_field* carry = xgr_mlx_field_of(m, "carry");
   const xgr_mlx_field* outputs = xgr_mlx_field_of(m, "outputs");
   const int64_t axis = xgr_mlx_int(m, "scan_axis");
   const xgr_size turn = {0, xgr_mlx_capture(m, starts[0])};
@@ -166,8 +166,57 @@ static void translate_turn(xgr_mlx* m, const xgr_value_id* starts) {
   }
 }
 
+static void mark_state(const xgr_mlx_program* program, const xgr_mlx_item* item, bool is_written, bool* marks) {
+  const int64_t buffer = item->number - program->first_buffer;
+  if (item->kind == XGR_MLX_TENSOR && buffer >= 0 && buffer < program->buffer_count) {
+    marks[buffer] = is_written;
+  }
+}
+
+static void mark_written_states(const xgr_mlx_program* program, int64_t chain, bool* marks) {
+  for (uint32_t n = 0; n < program->chains[chain].count; n++) {
+    const xgr_mlx_node* node = &program->chains[chain].nodes[n];
+    for (const xgr_mlx_field* field = node->fields; field < node->fields + node->field_count; field++) {
+      const bool writes = field->is_output || strcmp(field->name, "outputs") == 0;
+      for (uint32_t i = 0; writes && i < field->count; i++) {
+        mark_state(program, &field->items[i], true, marks);
+      }
+      if (strstr(field->name, "chain_idx") != NULL) {
+        mark_written_states(program, field->items->number, marks);
+      } else if (strcmp(field->name, "layer_id") == 0) {
+        bool* halves = marks + program->buffer_count + 2 * (size_t)xgr_mlx_cache_of(program, node);
+        halves[0] = halves[1] = true;
+      }
+    }
+  }
+}
+
+/* The slots that the node names, and then the other states that its body writes. */
+static xgr_mlx_field find_carried_slots(xgr_mlx* m) {
+  const xgr_mlx_field* named = xgr_mlx_field_of(m, "carry");
+  const uint32_t state_count = xgr_mlx_state_count(m->program);
+  xgr_mlx_item* items = allocate(m, named->count + state_count, sizeof *items);
+  bool* is_added = allocate(m, state_count, sizeof *is_added);
+  xgr_mlx_field all = {.items = items};
+  if (items == NULL || is_added == NULL) {
+    return all;
+  }
+  mark_written_states(m->program, xgr_mlx_int(m, "body_chain_idx"), is_added);
+  for (; all.count < named->count; all.count++) {
+    items[all.count] = named->items[all.count];
+    mark_state(m->program, &items[all.count], false, is_added);
+  }
+  for (uint32_t i = 0; i < state_count; i++) {
+    if (is_added[i]) {
+      items[all.count++].number = xgr_mlx_state_slot(m->program, i);
+    }
+  }
+  return all;
+}
+
 xgr_value_id xgr_mlx_scan(xgr_mlx* m) {
-  const xgr_mlx_field* carry = xgr_mlx_field_of(m, "carry");
+  const xgr_mlx_field slots = find_carried_slots(m);
+  const xgr_mlx_field* carry = &slots;
   const xgr_mlx_field* outputs = xgr_mlx_field_of(m, "outputs");
   const uint32_t original_count = xgr_mlx_field_of(m, "originals")->count;
   if (original_count == 0 || original_count != xgr_mlx_field_of(m, "sliced")->count) {
@@ -185,7 +234,7 @@ xgr_value_id xgr_mlx_scan(xgr_mlx* m) {
   }
   xgr_mlx_scope bodies[2] = {create_body(m)};
   move_to(m, &bodies[0]);
-  translate_turn(m, starts);
+  translate_turn(m, carry, starts);
   move_to(m, bodies[0].parent);
   const xgr_control_params params = {{bodies[0].graph, NULL}, carried_count, carried};
   const xgr_value_id* results = emit_control(m, &params, XGR_NO_VALUE, bodies, carried_count + outputs->count);

@@ -61,3 +61,43 @@ xgr_value_id xgr_mlx_triangle(xgr_mlx* m) {
   const xgr_value_id mask = emit_triangle_mask(m, rows, xgr_emit_dim(e, x, -1));
   return xgr_emit(e, &xgr_op_where, NULL, mask, x, xgr_emit_int(e, xgr_emitted_dtype(e, x), 0));
 }
+
+/* Without a seed it draws one, by the rules of `random`. */
+xgr_value_id xgr_mlx_random_bits(xgr_mlx* m) {
+  xgr_emitter* e = m->emitter;
+  const int64_t width = xgr_mlx_int(m, "width");
+  if (width != 1 && width != 2 && width != 4) {
+    return xgr_mlx_refuse(m, "its width is %d, not 1, 2 or 4", (int)width);
+  }
+  xgr_value_id seed = xgr_mlx_value(m, "seed");
+  if (seed == XGR_NO_VALUE) {
+    const xgr_random_params params = {.seed = (int64_t)e->graph->nodes.count};
+    const xgr_node_spec draw = {
+        .op = &xgr_op_random, .params = &params, .output_types = &(xgr_type){XGR_FLOAT64, NULL}};
+    seed = xgr_emit_convert(e, xgr_emit_with_number(e, &xgr_op_multiply, xgr_emit_node(e, &draw), 0x1p53), XGR_INT64);
+  }
+  const xgr_size_list shape = xgr_mlx_sizes(m, "shape");
+  const xgr_value_id zero = xgr_emit_int(e, width == 1 ? XGR_UINT8 : width == 2 ? XGR_UINT16 : XGR_UINT32, 0);
+  return xgr_emit(e, m->op, NULL, xgr_emit_expand(e, zero, &shape), seed);
+}
+
+/* Only MLX can run it. A survey needs no more than the shapes of its results. */
+xgr_value_id xgr_mlx_metal_kernel(xgr_mlx* m) {
+  xgr_emitter* e = m->emitter;
+  if (m->surveyed == NULL) {
+    return xgr_emit_failure(e, XGR_UNSUPPORTED, "it is Metal source, which only MLX can run, on a GPU with Metal");
+  }
+  const xgr_mlx_field* outputs = xgr_mlx_field_of(m, "outputs");
+  const xgr_mlx_field* ranks = xgr_mlx_field_of(m, "output_shape_lengths");
+  const xgr_mlx_field* dtypes = xgr_mlx_field_of(m, "output_dtypes");
+  const xgr_mlx_field* dims = xgr_mlx_field_of(m, "output_shapes_flat");
+  for (uint32_t i = 0, next = 0; i < outputs->count && i < ranks->count && i < dtypes->count; i++) {
+    xgr_size_list shape = {0};
+    for (int64_t d = 0; d < ranks->items[i].number && next < dims->count; d++) {
+      xgr_size_list_add(e, &shape, xgr_mlx_size_of(m, &dims->items[next++]));
+    }
+    xgr_mlx_assign(m, outputs->items[i].number,
+                   xgr_emit_expand(e, xgr_emit_int(e, (xgr_dtype)dtypes->items[i].number, 0), &shape));
+  }
+  return XGR_NO_VALUE;
+}

@@ -146,3 +146,9 @@ xgr_value_id xgr_mlx_item_int(xgr_mlx* m) {
   return xgr_emit_convert(m->emitter, xgr_emit_reshape(m->emitter, xgr_mlx_value(m, "x"), &(xgr_size_list){0}),
                           XGR_INT64);
 }
+
+xgr_dtype xgr_mlx_result_dtype(xgr_mlx* m, const char* first, const char* second) {
+  const xgr_value_id a = xgr_mlx_value(m, first);
+  const xgr_value_id b = xgr_mlx_value(m, second);
+  return xgr_mlx_at_least_float(xgr_mlx_common_dtype(m, a, b != XGR_NO_VALUE ? b : a));
+}

@@ -1,5 +1,6 @@
 /* MLX's nodes that read or write at indices, all of which may count from the end. */
 #include "flatbuffer/mlx/mlx.h"
+#include "operators/compose/origins.h"
 
 static xgr_value_id emit_wrapped(xgr_emitter* e, xgr_value_id indices, xgr_value_id x, int64_t axis) {
   return xgr_emit(e, &xgr_op_wrap_indices, NULL, indices, xgr_emit_size(e, xgr_emit_dim(e, x, axis)));
@@ -86,10 +87,35 @@ xgr_value_id xgr_mlx_index_copy(xgr_mlx* m) {
   return emit_put(m, x, axis, xgr_mlx_value(m, "indices"));
 }
 
+/* Whether the range is plainly from a position that a run works out, for as many as the update has: a cache's. */
+static bool is_appended(xgr_mlx* m, xgr_value_id x, uint32_t axis) {
+  xgr_emitter* e = m->emitter;
+  const xgr_value_id update = xgr_mlx_value(m, "update");
+  const xgr_size start = xgr_mlx_size(m, "start");
+  const xgr_size stop = xgr_mlx_size(m, "stop");
+  const xgr_node* sum =
+      e->status == XGR_OK && !xgr_size_is_literal(stop) ? xgr_graph_producer(e->graph, stop.value) : NULL;
+  const xgr_shape whole = xgr_emitted(e, x).shape;
+  const xgr_shape part = xgr_emitted(e, update).shape;
+  bool is = sum != NULL && sum->op == &xgr_op_add && sum->inputs[0] == start.value && xgr_mlx_int(m, "step") == 1 &&
+            part.rank == whole.rank;
+  for (uint32_t d = 0; is && d < whole.rank; d++) {
+    is = d == axis ? xgr_origins_equal(xgr_origin_of_size(e->graph, sum->inputs[1]),
+                                       xgr_origin_of(e->graph, update, part.rank - d))
+                   : whole.dims[d] != XGR_UNKNOWN && part.dims[d] == whole.dims[d];
+  }
+  return is;
+}
+
 xgr_value_id xgr_mlx_slice_update(xgr_mlx* m) {
   xgr_emitter* e = m->emitter;
   const xgr_value_id x = xgr_mlx_value(m, "dst");
   const uint32_t axis = xgr_mlx_axis(m, "axis", x);
+  if (is_appended(m, x, axis)) {
+    const xgr_value_id update = xgr_mlx_value_as(m, "update", xgr_emitted_dtype(e, x));
+    const xgr_value_id first = emit_wrapped(e, xgr_mlx_value(m, "start"), x, axis);
+    return xgr_emit(e, &xgr_op_update_slice, &(xgr_axis_params){axis}, x, update, first);
+  }
   const xgr_value_id all = xgr_mlx_positions(e, xgr_emit_dim(e, x, axis));
   const xgr_size start = xgr_mlx_size(m, "start");
   return emit_put(m, x, axis, xgr_emit_slice(e, all, 0, start, xgr_mlx_size(m, "stop"), xgr_mlx_int(m, "step")));

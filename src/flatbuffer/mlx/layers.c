@@ -1,71 +1,38 @@
-/* MLX's norms, attention, rotary embedding and convolutions. */
+/* MLX's norms, rotary embedding and convolutions. */
 #include "flatbuffer/mlx/mlx.h"
-
-/* XGR_NO_VALUE stays. */
-static xgr_value_id read_as(xgr_mlx* m, const char* name, xgr_dtype dtype) {
-  const xgr_value_id value = xgr_mlx_value(m, name);
-  return value != XGR_NO_VALUE ? xgr_emit_convert(m->emitter, value, dtype) : value;
-}
-
-/* The float type that the fields promote to. The second may be absent. */
-static xgr_dtype result_dtype(xgr_mlx* m, const char* first, const char* second) {
-  const xgr_value_id a = xgr_mlx_value(m, first);
-  const xgr_value_id b = xgr_mlx_value(m, second);
-  return xgr_mlx_at_least_float(xgr_mlx_common_dtype(m, a, b != XGR_NO_VALUE ? b : a));
-}
 
 xgr_value_id xgr_mlx_softmax(xgr_mlx* m) {
   xgr_emitter* e = m->emitter;
-  const xgr_value_id x = read_as(m, "x", result_dtype(m, "x", "x"));
+  const xgr_value_id x = xgr_mlx_value_as(m, "x", xgr_mlx_result_dtype(m, "x", "x"));
   const int64_t axis = xgr_mlx_int(m, "axis");
   return xgr_emit_move_axis(e, xgr_emit(e, m->op, NULL, xgr_emit_move_axis(e, x, axis, -1)), -1, axis);
 }
 
 xgr_value_id xgr_mlx_layer_norm(xgr_mlx* m) {
-  const xgr_dtype dtype = result_dtype(m, "x", "weight");
-  const xgr_value_id x = read_as(m, "x", dtype);
-  const xgr_value_id weight = read_as(m, "weight", dtype);
+  const xgr_dtype dtype = xgr_mlx_result_dtype(m, "x", "weight");
+  const xgr_value_id x = xgr_mlx_value_as(m, "x", dtype);
+  const xgr_value_id weight = xgr_mlx_value_as(m, "weight", dtype);
   return xgr_emit(m->emitter, m->op, &(xgr_norm_params){.epsilon = xgr_mlx_real(m, "eps")}, x, weight,
-                  read_as(m, "bias", dtype));
+                  xgr_mlx_value_as(m, "bias", dtype));
 }
 
 xgr_value_id xgr_mlx_rms_norm(xgr_mlx* m) {
   xgr_emitter* e = m->emitter;
-  const xgr_dtype dtype = result_dtype(m, "x", "weight");
-  const xgr_value_id x = read_as(m, "x", XGR_FLOAT32);
+  const xgr_dtype dtype = xgr_mlx_result_dtype(m, "x", "weight");
+  const xgr_value_id x = xgr_mlx_value_as(m, "x", XGR_FLOAT32);
   const xgr_value_id mean =
       xgr_emit(e, &xgr_op_mean, (&(xgr_reduce_params){{1, {-1}}, true}), xgr_emit(e, &xgr_op_square, NULL, x));
   const xgr_value_id factor =
       xgr_emit(e, m->op, NULL, xgr_emit_with_number(e, &xgr_op_add, mean, xgr_mlx_real(m, "eps")));
   const xgr_value_id normal = xgr_emit_convert(e, xgr_emit(e, &xgr_op_multiply, NULL, x, factor), dtype);
-  const xgr_value_id weight = read_as(m, "weight", dtype);
+  const xgr_value_id weight = xgr_mlx_value_as(m, "weight", dtype);
   return weight != XGR_NO_VALUE ? xgr_emit(e, &xgr_op_multiply, NULL, normal, weight) : normal;
-}
-
-/* MLX lines a causal mask up with the last key. */
-xgr_value_id xgr_mlx_sdpa(xgr_mlx* m) {
-  xgr_emitter* e = m->emitter;
-  const xgr_dtype dtype = result_dtype(m, "q", "k");
-  const xgr_attention_params params = {xgr_mlx_real(m, "scale"), xgr_mlx_int(m, "causal") != 0, true};
-  xgr_value_id q = read_as(m, "q", dtype);
-  const xgr_value_id k = read_as(m, "k", dtype);
-  const xgr_value_id v = read_as(m, "v", dtype);
-  xgr_value_id mask = xgr_mlx_value(m, "mask");
-  mask = mask == XGR_NO_VALUE || xgr_emitted_dtype(e, mask) == XGR_BOOL ? mask : xgr_emit_convert(e, mask, dtype);
-  q = params.scale == 0 ? xgr_emit_with_number(e, &xgr_op_multiply, q, 0) : q;
-  xgr_value_id start = XGR_NO_VALUE;
-  if (params.causal) {
-    const xgr_size keys = xgr_emit_dim(e, k, 2);
-    const xgr_size lead = xgr_size_apply(e, &xgr_op_subtract, keys, xgr_emit_dim(e, q, 2));
-    start = xgr_size_is_literal(lead) && lead.number <= 0 ? XGR_NO_VALUE : xgr_emit_size(e, lead);
-  }
-  return xgr_emit_move_axis(e, xgr_emit(e, m->op, &params, q, k, v, mask, start), 1, 2);
 }
 
 /* [..., positions, pairs]. A tensor of offsets has one for each batch. */
 static xgr_value_id emit_angles(xgr_mlx* m, xgr_value_id x, int64_t pairs) {
   xgr_emitter* e = m->emitter;
-  xgr_value_id offset = read_as(m, "offset", XGR_FLOAT32);
+  xgr_value_id offset = xgr_mlx_value_as(m, "offset", XGR_FLOAT32);
   offset = xgr_emit_in_one_dim(e, offset);
   for (uint32_t d = 1; d < xgr_emitted_rank(e, x); d++) {
     offset = xgr_emit_unsqueeze(e, offset, -1);
@@ -73,7 +40,7 @@ static xgr_value_id emit_angles(xgr_mlx* m, xgr_value_id x, int64_t pairs) {
   xgr_value_id places = xgr_emit_convert(e, xgr_mlx_positions(e, xgr_emit_dim(e, x, -2)), XGR_FLOAT32);
   places = xgr_emit(e, &xgr_op_add, NULL, xgr_emit_unsqueeze(e, places, -1), offset);
   places = xgr_emit_with_number(e, &xgr_op_multiply, places, xgr_mlx_real(m, "scale"));
-  const xgr_value_id periods = read_as(m, "freqs", XGR_FLOAT32);
+  const xgr_value_id periods = xgr_mlx_value_as(m, "freqs", XGR_FLOAT32);
   if (periods != XGR_NO_VALUE) {
     return xgr_emit(e, &xgr_op_divide, NULL, places, periods);
   }
@@ -97,7 +64,7 @@ xgr_value_id xgr_mlx_rope(xgr_mlx* m) {
   if (dims <= 0 || dims % 2 != 0) {
     return xgr_mlx_refuse(m, "it turns %d features, which is not a positive even number", (int)dims);
   }
-  const xgr_value_id x = read_as(m, "x", XGR_FLOAT32);
+  const xgr_value_id x = xgr_mlx_value_as(m, "x", XGR_FLOAT32);
   const xgr_value_id angles = emit_angles(m, x, dims / 2);
   const xgr_value_id cosines = xgr_emit(e, &xgr_op_cos, NULL, angles);
   const xgr_value_id sines = xgr_emit(e, &xgr_op_sin, NULL, angles);
@@ -117,7 +84,7 @@ xgr_value_id xgr_mlx_rope(xgr_mlx* m) {
   if (!xgr_size_is(xgr_emit_dim(e, x, -1), dims)) {
     result = xgr_emit(e, &xgr_op_concat, &(xgr_axis_params){-1}, result, xgr_emit_tail(e, x, -1, xgr_size_of(dims)));
   }
-  return xgr_emit_convert(e, result, result_dtype(m, "x", "x"));
+  return xgr_emit_convert(e, result, xgr_mlx_result_dtype(m, "x", "x"));
 }
 
 static xgr_ints spatial_list(const xgr_mlx* m, const char* name) {
@@ -127,9 +94,9 @@ static xgr_ints spatial_list(const xgr_mlx* m, const char* name) {
 }
 
 xgr_value_id xgr_mlx_convolution(xgr_mlx* m) {
-  const xgr_dtype dtype = result_dtype(m, "x", "w");
-  const xgr_value_id image = read_as(m, "x", dtype);
-  const xgr_value_id filter = read_as(m, "w", dtype);
+  const xgr_dtype dtype = xgr_mlx_result_dtype(m, "x", "w");
+  const xgr_value_id image = xgr_mlx_value_as(m, "x", dtype);
+  const xgr_value_id filter = xgr_mlx_value_as(m, "w", dtype);
   const xgr_conv_params params = {.window = {spatial_list(m, "stride"), spatial_list(m, "dilation"),
                                              spatial_list(m, "padding"), spatial_list(m, "padding")},
                                   .groups = xgr_mlx_int(m, "groups"),

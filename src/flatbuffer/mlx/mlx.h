@@ -21,14 +21,14 @@ typedef struct xgr_mlx {
   const xgr_mlx_program* program;
   xgr_mlx_scope* scope;
   const xgr_mlx_node* node;
-  const xgr_op* op; /* Of the node's row in mlx/nodes.inc. */
+  const xgr_op* op;        /* Of the node's row in mlx/nodes.inc. */
+  xgr_mlx_cache* surveyed; /* As in xgr_mlx_ports. */
 } xgr_mlx;
 
 /* Gives the value of the field `out`, if the node has one. */
 typedef xgr_value_id xgr_mlx_translation(xgr_mlx* m);
 
 #define XGR_MLX_FIELD(...)
-#define XGR_MLX_REFUSED(...)
 #define XGR_MLX_NODE(tag, name, translation, ...) \
   xgr_mlx_translation xgr_mlx_##translation; /* NOLINT(readability-redundant-declaration) */
 #include "flatbuffer/mlx/nodes.inc"
@@ -56,6 +56,7 @@ xgr_dtype xgr_mlx_dtype_or(const xgr_mlx* m, const char* name, xgr_dtype if_abse
 
 /* What the field's slot holds, or XGR_NO_VALUE if it is absent. */
 xgr_value_id xgr_mlx_value(xgr_mlx* m, const char* name);
+xgr_value_id xgr_mlx_value_as(xgr_mlx* m, const char* name, xgr_dtype dtype);
 xgr_size xgr_mlx_size_of(xgr_mlx* m, const xgr_mlx_item* item);
 xgr_size xgr_mlx_size(xgr_mlx* m, const char* name);
 
@@ -75,6 +76,14 @@ xgr_dtype xgr_mlx_common_dtype(const xgr_mlx* m, xgr_value_id a, xgr_value_id b)
 static inline xgr_dtype xgr_mlx_at_least_float(xgr_dtype dtype) {
   return xgr_dtype_is_float(dtype) ? dtype : XGR_FLOAT32;
 }
+
+/* The float type that the fields promote to. The second may be absent. */
+xgr_dtype xgr_mlx_result_dtype(xgr_mlx* m, const char* first, const char* second);
+
+/* mlx/weights.c. The fields `w`, `scales` and `biases` as one constant in a storage format, or XGR_NO_VALUE if they
+ * cannot be that; and as float32. */
+xgr_value_id xgr_mlx_stored_weights(xgr_mlx* m);
+xgr_value_id xgr_mlx_float_weights(xgr_mlx* m);
 
 /* mlx/creation.c: 0 to count - 1, as int64. */
 xgr_value_id xgr_mlx_positions(xgr_emitter* e, xgr_size count);

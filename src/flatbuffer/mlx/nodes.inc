@@ -1,6 +1,6 @@
 /* Every kind of MLX node, as XGR_MLX_NODE(tag, name, how it is translated, the operator that this uses, fields...).
  * The fields are in the order of their ids, as XGR_MLX_FIELD(name, type, traits, default); mlx/chains.c has the types.
- * XGR_MLX_REFUSED(tag, name) is a node that neither path runs. Define all three before including this. */
+ * Define both before including this. */
 
 // clang-format off
 #define IN(name)              XGR_MLX_FIELD(name, TID, 0, 0)
@@ -150,15 +150,18 @@ XGR_MLX_NODE(122, ScatterAdd,      scatter_add,     scatter,       IN(x) IN(indi
 XGR_MLX_NODE(123, GatherMm,        gather_mm,       matmul,        BINARY MAYBE(lhs_indices) MAYBE(rhs_indices) SORTED)
 XGR_MLX_NODE(124, GatherQmm,       gather_qmm,      matmul,        IN(x) IN(w) IN(scales) OUT HAS(mode, TEXT) MAYBE(biases) MAYBE(lhs_indices) MAYBE(rhs_indices) OR(transpose, BOOL, 1) PACKING SORTED)
 XGR_MLX_NODE(125, Scan,            scan,            copy,          HAS(originals, TIDS) HAS(sliced, TIDS) HAS(outputs, TIDS) HAS(carry, TIDS) HAS(body_chain_idx, CHAIN) OR(scan_axis, I32, 1))
-XGR_MLX_REFUSED(126, MetalKernel)
+XGR_MLX_NODE(126, MetalKernel,     metal_kernel,    expand,        HAS(name, STRING) HAS(source, STRING) HAS(inputs, TIDS) XGR_MLX_FIELD(outputs, TIDS, OUTPUT, 0) HAS(grid, SIZES) HAS(threadgroup, SIZES)
+                                                                   HAS(header, STRING) HAS(input_names, STRINGS) HAS(output_names, STRINGS) OR(ensure_row_contiguous, BOOL, 1) HAS(atomic_outputs, BOOL)
+                                                                   HAS(output_shapes_flat, SIZES) HAS(output_shape_lengths, I32S) HAS(output_dtypes, DTYPES)
+                                                                   HAS(template_arg_names, STRINGS) HAS(template_arg_kinds, I8S) HAS(template_arg_values, I32S) OR_NONE(init_value, F32))
 XGR_MLX_NODE(127, BitwiseInvert,   unary,           bitwise_not,   UNARY)
 XGR_MLX_NODE(128, Roll,            roll,            take,          UNARY HAS(shift, SIZES) HAS(axes, I32S))
 XGR_MLX_NODE(129, BitwiseAnd,      binary,          bitwise_and,   BINARY)
 XGR_MLX_NODE(130, BitwiseOr,       binary,          bitwise_or,    BINARY)
 XGR_MLX_NODE(131, BitwiseXor,      binary,          bitwise_xor,   BINARY)
 XGR_MLX_NODE(132, If,              branch,          copy,          HAS(cond, SIZE) HAS(then_chain_idx, CHAIN) HAS(else_chain_idx, CHAIN))
-XGR_MLX_REFUSED(133, RandomBits)
-XGR_MLX_REFUSED(134, UpdateAndAttend)
+XGR_MLX_NODE(133, RandomBits,      random_bits,     random_bits,   OUT HAS(shape, SIZES) OR_NONE(seed, VID) OR(width, I32, 4))
+XGR_MLX_NODE(134, UpdateAndAttend, update_and_attend, attention,   IN(q) IN(k) IN(v) IN(position) OUT OR_NONE(layer_id, I32) OR_NONE(scale, F32) OR_NONE(out_dtype, DTYPE))
 XGR_MLX_NODE(135, Trunc,           unary,           trunc,         UNARY)
 XGR_MLX_NODE(136, Flip,            flip,            slice,         UNARY HAS(axes, I32S))
 XGR_MLX_NODE(137, Cummax,          cummax,          running_argmax, ALONG_AXIS)
@@ -187,4 +190,3 @@ XGR_MLX_NODE(137, Cummax,          cummax,          running_argmax, ALONG_AXIS)
 #undef RANGE
 #undef XGR_MLX_NODE
 #undef XGR_MLX_FIELD
-#undef XGR_MLX_REFUSED

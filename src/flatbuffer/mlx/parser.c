@@ -25,6 +25,8 @@ xgr_status xgr_mlx_parse_slot(const xgr_mlx_parser* parser, xgr_mlx_item_kind ki
                                   is_tensor ? "tensor" : "scalar", index, count);
 }
 
+xgr_dtype xgr_mlx_dtype(uint8_t code) { return xgr_pte_dtype(code); }
+
 xgr_status xgr_mlx_parse_dtype(const xgr_mlx_parser* parser, uint8_t code, xgr_dtype* out_dtype) {
   *out_dtype = xgr_pte_dtype(code);
   return xgr_dtype_is_real(*out_dtype) ? XGR_OK

@@ -12,6 +12,7 @@ typedef struct xgr_mlx_parser {
   size_t entries_left; /* Tables may share lists, so the payload's size bounds their entries in all. */
   xgr_fb_vector stored_chains;
   xgr_mlx_chain* chains;
+  bool is_in_init;
 } xgr_mlx_parser;
 
 /* Zeroed entries for a list of the payload's. */

@@ -132,7 +132,9 @@ static xgr_status parse_chains(xgr_mlx_parser* parser, xgr_fb_table graph) {
       xgr_fb_has(graph, INIT_CHAIN) && xgr_fb_i32(graph, INIT_CHAIN) >= 0 ? xgr_fb_i32(graph, INIT_CHAIN) : -1;
   XGR_TRY(xgr_mlx_allocate(parser, program->chain_count, sizeof *parser->chains, &parser->chains));
   program->chains = parser->chains;
+  parser->is_in_init = true;
   XGR_TRY(program->init_chain >= 0 ? xgr_mlx_parse_chain(parser, (uint32_t)program->init_chain, 0) : XGR_OK);
+  parser->is_in_init = false;
   return xgr_mlx_parse_chain(parser, program->main_chain, 0);
 }
 

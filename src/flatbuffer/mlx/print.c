@@ -16,6 +16,8 @@ static void print_item(const xgr_mlx_program* program, const xgr_mlx_field* fiel
   if (item->kind != XGR_MLX_LITERAL) {
     const bool is_tensor = item->kind == XGR_MLX_TENSOR;
     xgr_print(writer, "%c%" PRId64, is_tensor ? 't' : 'v', item->number - (is_tensor ? 0 : program->tensor_count));
+  } else if (item->text != NULL) {
+    print_name(writer, item->text, strlen(item->text));
   } else if (strstr(field->name, "type") != NULL) {
     xgr_print(writer, "%s", xgr_dtype_name((xgr_dtype)item->number));
   } else {

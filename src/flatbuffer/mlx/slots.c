@@ -92,6 +92,11 @@ xgr_value_id xgr_mlx_value(xgr_mlx* m, const char* name) {
   return xgr_mlx_field_of(m, name)->count > 0 ? xgr_mlx_read(m, xgr_mlx_int(m, name)) : XGR_NO_VALUE;
 }
 
+xgr_value_id xgr_mlx_value_as(xgr_mlx* m, const char* name, xgr_dtype dtype) {
+  const xgr_value_id value = xgr_mlx_value(m, name);
+  return value != XGR_NO_VALUE ? xgr_emit_convert(m->emitter, value, dtype) : value;
+}
+
 xgr_size xgr_mlx_size_of(xgr_mlx* m, const xgr_mlx_item* item) {
   return item->kind == XGR_MLX_LITERAL ? xgr_size_of(item->number)
                                        : xgr_size_from_value(m->emitter, xgr_mlx_read(m, item->number));

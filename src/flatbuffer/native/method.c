@@ -46,7 +46,7 @@ static xgr_status find_state(decoder* self, const xgr_array* like, xgr_state* st
 
 static xgr_status add_buffer(decoder* self, xgr_native_value* tensor, xgr_fb_string name, bool has_contents) {
   xgr_emitter* emitter = &self->scope.emitter;
-  if (self->call != NULL && !self->call->may_add_state) {
+  if (self->call != NULL && self->call->graph != self->call->root) {
     return xgr_fail(self->error, XGR_UNSUPPORTED, "it changes, but the delegate is within a cond, a map or a scan");
   }
   xgr_native_meta meta;
@@ -120,7 +120,7 @@ static xgr_status describe_host_input(decoder* self, xgr_value_id input, const x
                                       xgr_fb_string name) {
   xgr_graph* graph = self->scope.emitter.graph;
   const xgr_value* value = &graph->values.items[input];
-  if (value->kind != XGR_VALUE_INPUT || !self->call->may_add_state) {
+  if (value->kind != XGR_VALUE_INPUT || self->call->graph != self->call->root) {
     return XGR_OK;
   }
   xgr_port* port = &graph->inputs.items[value->source];

@@ -1,5 +1,7 @@
 #include "flatbuffer/pte/scopes.h"
 
+#include <string.h>
+
 static void destroy_graph(void* graph) { xgr_graph_destroy(graph); }
 
 xgr_status xgr_pte_scope_enter(xgr_pte_slots* slots, xgr_pte_scope* scope) {
@@ -38,6 +40,7 @@ void xgr_pte_scope_free(const xgr_pte_slots* slots, xgr_pte_scope* scope) {
   xgr_free(allocator, scope->captures.items);
   xgr_free(allocator, scope->results.items);
   xgr_free(allocator, scope->rows.items);
+  xgr_free(allocator, scope->states.items);
 }
 
 static xgr_status assign_in(xgr_pte_slots* slots, xgr_pte_scope* scope, uint32_t index, xgr_pte_slot contents) {
@@ -71,6 +74,43 @@ static xgr_status capture_in(xgr_pte_slots* slots, xgr_pte_scope* scope, uint32_
 }
 
 xgr_status xgr_pte_slot_capture(xgr_pte_slots* slots, uint32_t index) { return capture_in(slots, slots->scope, index); }
+
+static bool make_room(xgr_pte_slots* slots, uint32_t count) {
+  if (count <= slots->capacity) {
+    return true;
+  }
+  xgr_pte_slot* items = xgr_allocate(slots->latest.allocator, 2 * (size_t)count, sizeof *items);
+  if (items != NULL) {
+    memcpy(items, slots->items, slots->capacity * sizeof *items);
+    xgr_free(slots->latest.allocator, slots->items);
+    slots->items = items;
+    slots->capacity = 2 * count;
+  }
+  return items != NULL;
+}
+
+xgr_status xgr_pte_capture_state(xgr_pte_slots* slots, uint32_t state, xgr_value_id* out_value) {
+  const uint32_t index = slots->count + state;
+  if (!make_room(slots, index + 1)) {
+    return xgr_out_of_memory(slots->emitter.error);
+  }
+  slots->items[index] =
+      (xgr_pte_slot){.value = xgr_pte_root_graph(slots)->states.items[state].value, .is_written = true};
+  XGR_TRY(xgr_pte_slot_capture(slots, index));
+  *out_value = slots->items[index].value;
+  return XGR_OK;
+}
+
+xgr_status xgr_pte_update_state(xgr_pte_slots* slots, uint32_t index, xgr_value_id value) {
+  xgr_graph* graph = slots->emitter.graph;
+  if (slots->scope != NULL) {
+    return xgr_pte_slot_assign(slots, index, (xgr_pte_slot){.value = value, .is_written = true});
+  }
+  xgr_state* state = &graph->states.items[index - slots->count];
+  const xgr_shape shape = xgr_graph_array(graph, state->value)->shape;
+  state->update = value;
+  return xgr_graph_refine_shape(graph, value, &shape, slots->emitter.error);
+}
 
 xgr_graph* xgr_pte_root_graph(const xgr_pte_slots* slots) {
   xgr_graph* graph = slots->emitter.graph;

@@ -26,6 +26,7 @@ struct xgr_pte_scope {
   xgr_pte_bindings captures; /* The outer value of each input. */
   xgr_pte_bindings results;  /* The slots that the node sets, each with the body's value for it. */
   xgr_pte_bindings rows;     /* The value that one turn adds to each of these slots. */
+  xgr_pte_bindings states;   /* Of a branch: the new contents of its delegates' own states. */
 };
 
 /* Of the current scope; 0 outside control flow. */
@@ -41,6 +42,11 @@ xgr_status xgr_pte_slot_assign(xgr_pte_slots* slots, uint32_t index, xgr_pte_slo
 
 /* Brings the value of a slot into the current scope, through each one between. */
 xgr_status xgr_pte_slot_capture(xgr_pte_slots* slots, uint32_t index);
+
+/* A delegate's own state has none of the file's values. Within a scope it gets the slot `count` + `state`, which may
+ * move the others. Each construct passes its new contents out, until they are the state's update. */
+xgr_status xgr_pte_capture_state(xgr_pte_slots* slots, uint32_t state, xgr_value_id* out_value);
+xgr_status xgr_pte_update_state(xgr_pte_slots* slots, uint32_t index, xgr_value_id value);
 
 /* The graph of the method itself. */
 xgr_graph* xgr_pte_root_graph(const xgr_pte_slots* slots);

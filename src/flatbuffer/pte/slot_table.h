@@ -20,8 +20,8 @@ typedef struct xgr_pte_slots {
   const xgr_pte_file* file;
   xgr_data_map* data;
   xgr_emitter emitter; /* Its `error` receives the failures of all functions here. */
-  xgr_pte_slot* items;
-  uint32_t count;
+  xgr_pte_slot* items; /* After the file's `count` there may be one for each state: see xgr_pte_capture_state. */
+  uint32_t count, capacity;
   xgr_pte_arenas arenas;
   xgr_table latest;     /* From a place in the exporter's arenas to the slot that was last written there. */
   xgr_table states;     /* From a place, or a name, to the slot that is the state there. */

@@ -41,7 +41,7 @@ xgr_status xgr_pte_slots_init(xgr_pte_slots* slots, const xgr_pte_file* file, xg
   if (slots->items == NULL) {
     return xgr_out_of_memory(error);
   }
-  slots->count = values.count;
+  slots->count = slots->capacity = values.count;
   for (uint32_t i = 0; i < values.count; i++) {
     const xgr_fb_table value = xgr_fb_table_at(values, i);
     slots->items[i] = (xgr_pte_slot){.kind = xgr_fb_u8(value, PTE_EValue_val_type),

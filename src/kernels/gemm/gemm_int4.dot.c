@@ -154,11 +154,10 @@ XGR_INLINE const char* add_pair(const char* pairs, const xgr_words* weights, con
   xgr_words exact[2];
   XGR_LOAD_TWO_AT(exact[0], exact[1], &carriers[0], 0);
   pairs = add_exact_pair(pairs, weights, exact);
-  __asm__ volatile(
-      "fsub %2.4s, %2.4s, %4.4s\n fsub %3.4s, %3.4s, %4.4s\n"
-      "fmla %0.4s, %2.4s, %5.4s\n fmla %1.4s, %3.4s, %6.4s"
-      : "+w"(sums[0]), "+w"(sums[1]), "+&w"(exact[0]), "+&w"(exact[1])
-      : "w"(carrier), "w"(scales[0]), "w"(scales[1]));
+  EACH(r, 2) {
+    __asm__ volatile("fsub %0.4s, %0.4s, %1.4s" : "+w"(exact[r]) : "w"(carrier));
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sums[r]) : "w"(exact[r]), "w"(scales[r]));
+  }
   return pairs;
 }
 
@@ -171,7 +170,9 @@ XGR_INLINE void store_tile(size_t rows, const xgr_floats* sums, float* out_sums)
   }
 }
 
-XGR_INLINE void sum_chunks(size_t rows, size_t count, const char* pairs, const void* spread, float* out_sums) {
+XGR_INLINE void sum_chunks(size_t rows, size_t count, size_t block_chunks, const char* pairs, const void* spread,
+                           float* out_sums) {
+  (void)block_chunks;
   xgr_floats sums[ROWS];
   EACH(r, rows) { sums[r] = xgr_splat(0); }
   xgr_floats carrier = xgr_load(carriers);
@@ -206,29 +207,24 @@ XGR_INLINE void sum_blocks(size_t rows, size_t count, size_t block_chunks, const
   store_tile(rows, sums, out_sums);
 }
 
-XGR_INLINE void sum_tile(size_t rows, size_t count, size_t block_chunks, const char* pairs, const spread_chunk* spread,
-                         float* out_sums) {
-  if (block_chunks == 1) {
-    sum_chunks(rows, count, pairs, spread, out_sums);
-  } else {
-    sum_blocks(rows, count, block_chunks, pairs, spread, out_sums);
+/* Each kind has a function of its own, or GCC would copy registers in the inner loop. */
+#define DEFINE_TILES(name, sum_tile)                                                                            \
+  static __attribute__((noinline)) void name(size_t rows, size_t count, size_t block_chunks, const char* pairs, \
+                                             const spread_chunk* spread, float* sums) {                         \
+    for (size_t column = 0; column < COLUMNS; column += XGR_LANES, spread += count) {                           \
+      if (rows == ROWS) {                                                                                       \
+        sum_tile(ROWS, count, block_chunks, pairs, spread, sums + column);                                      \
+      } else if (rows == ROWS / 2) {                                                                            \
+        sum_tile(ROWS / 2, count, block_chunks, pairs, spread, sums + column);                                  \
+      } else if (rows == ROWS / 4) {                                                                            \
+        sum_tile(ROWS / 4, count, block_chunks, pairs, spread, sums + column);                                  \
+      } else {                                                                                                  \
+        sum_tile(2, count, block_chunks, pairs, spread, sums + column);                                         \
+      }                                                                                                         \
+    }                                                                                                           \
   }
-}
-
-static __attribute__((noinline)) void sum_tiles(size_t rows, size_t count, size_t block_chunks, const char* pairs,
-                                                const spread_chunk* spread, float* sums) {
-  for (size_t column = 0; column < COLUMNS; column += XGR_LANES, spread += count) {
-    if (rows == ROWS) {
-      sum_tile(ROWS, count, block_chunks, pairs, spread, sums + column);
-    } else if (rows == ROWS / 2) {
-      sum_tile(ROWS / 2, count, block_chunks, pairs, spread, sums + column);
-    } else if (rows == ROWS / 4) {
-      sum_tile(ROWS / 4, count, block_chunks, pairs, spread, sums + column);
-    } else {
-      sum_tile(2, count, block_chunks, pairs, spread, sums + column);
-    }
-  }
-}
+DEFINE_TILES(sum_tiles_by_chunks, sum_chunks)
+DEFINE_TILES(sum_tiles_by_blocks, sum_blocks)
 
 static __attribute__((noinline)) void sum_row(xgr_int4_format format, const xgr_int4_chunk* chunk, const uint8_t* from,
                                               float* out_sums) {
@@ -283,8 +279,9 @@ static void multiply(const xgr_gemm_int4* product) {
       float sums[ROWS * COLUMNS];
       taken = tile_rows(product->rows, row);
       if (taken > 0) {
-        sum_tiles(taken, count, product->format.block_chunks, (const char*)(product->chunks + row * count),
-                  product->scratch, sums);
+        (product->format.block_chunks == 1 ? sum_tiles_by_chunks : sum_tiles_by_blocks)(
+            taken, count, product->format.block_chunks, (const char*)(product->chunks + row * count), product->scratch,
+            sums);
       } else {
         sum_row(product->format, product->chunks + row * count, panel, sums);
       }

@@ -16,6 +16,9 @@ xgr_rule xgr_drop_whole_put;
 xgr_rule xgr_reshape_before_linear;
 xgr_rule xgr_transpose_at_lower_rank;
 
+/* quantize_inputs.c */
+xgr_rule xgr_quantize_input;
+
 /* storage.c, precision.c. Both use `seen`. */
 xgr_rule xgr_keep_weight_narrow; /* A linear reads the halves or the levels that its weight is computed from. */
 xgr_rule xgr_widen_halves;

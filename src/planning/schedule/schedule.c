@@ -41,8 +41,8 @@ static bool has_small_outputs(const xgr_plan* plan, const xgr_node* node) {
 }
 
 static xgr_timing earliest_timing(const xgr_plan* plan, const xgr_step* step) {
-  if (xgr_step_is_control(step)) {
-    return XGR_TIMING_EARLY; /* Its shapes are known only once it has run. */
+  if (xgr_step_sizes_itself(step)) {
+    return XGR_TIMING_EARLY;
   }
   xgr_timing timing =
       (step->node->op->flags & (XGR_OP_HAS_EFFECT | XGR_OP_OPAQUE)) != 0 ? XGR_TIMING_RUN : XGR_TIMING_PER_SHAPE;
@@ -65,7 +65,7 @@ static xgr_status assign_timings(xgr_plan* plan, xgr_error* error) {
   }
   for (uint32_t s = plan->step_count; s-- > 0;) {
     xgr_step* step = &plan->steps[s];
-    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s] && !xgr_step_is_control(step)) {
+    if (step->timing == XGR_TIMING_EARLY && !is_wanted[s] && !xgr_step_sizes_itself(step)) {
       step->timing = XGR_TIMING_RUN;
     }
     for (uint32_t i = 0; i < step->input_count; i++) {
