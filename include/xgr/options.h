@@ -13,8 +13,9 @@
  *   lower_precision        bool  True: float32 linear layers may round their weights to bfloat16, and their inputs too,
  *                                where the CPU is faster so. Sums stay float32. Off by default.
  *   quantize_inputs        bool  True: a linear layer with only its weights in 4 bits, as MLX exports it, may round
- * each row of its input to 8 bits, as an export for XNNPACK does. Off by default. float16_cache          bool  Programs
- * only. True: a float32 KV cache is stored in float16, which halves its memory and the time to read it. Off by default.
+ *                                each row of its input to 8 bits, as an export for XNNPACK does. Off by default.
+ *   float16_cache          bool  Programs only. True: a float32 KV cache is stored in float16, which halves its memory
+ *                                and the time to read it. Off by default.
  *   share_state            bool  Programs only. True (the default): methods share the mutable buffers of an export
  *                                with share_mutable_buffers.
  *   seed                    int  0 or more: every instance draws the same sequence of random numbers, in any process.
@@ -35,8 +36,8 @@
  *   cache_key            string  Programs only. Methods with the same key share those caches. Empty by default.
  *   clear_cache_interval    int  MLX frees its pool of buffers after so many calls. 0 (the default): never.
  *   skip_mutable_buffer_init
- *                          bool  As in ExecuTorch, refuses an MLX payload whose init chain uses a mutable buffer. A
- * load never allocates those anyway. Off by default.
+ *                          bool  As in ExecuTorch, refuses an MLX payload whose init chain uses a mutable buffer.
+ *                                A load never allocates those anyway. Off by default.
  */
 #ifndef XGR_OPTIONS_H
 #define XGR_OPTIONS_H

@@ -220,12 +220,9 @@ static void check_failing_xnnpack(const fixture* found, const xgr_option* settin
   }
 }
 
-/* Its aligned blocks are its operators and their buffers. Of its plain ones, the memory planner's are not checked. */
-static void xnnpacks_operators_and_buffers_may_fail_to_be_allocated(void** state) {
+static void xnnpacks_allocations_may_fail(void** state) {
   (void)state;
-  xnnpack->spares_unaligned = true;
   for_each_fixture(check_failing_xnnpack);
-  xnnpack->spares_unaligned = false;
 }
 
 static void every_allocation_may_fail_once_or_lastingly(void** state) {
@@ -315,7 +312,7 @@ int main(void) {
       cmocka_unit_test(trimming_between_calls_changes_no_result),
       cmocka_unit_test(measuring_asks_for_the_data_it_needs_and_disturbs_no_run),
       cmocka_unit_test(every_allocation_may_fail_once_or_lastingly),
-      cmocka_unit_test(xnnpacks_operators_and_buffers_may_fail_to_be_allocated),
+      cmocka_unit_test(xnnpacks_allocations_may_fail),
       cmocka_unit_test(a_file_cut_anywhere_is_called_cut_short),
       cmocka_unit_test(a_file_with_any_byte_changed_loads_or_is_refused),
   };

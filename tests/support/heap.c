@@ -40,9 +40,9 @@ static void* reallocate(void* heap, void* block, size_t size) {
 
 xgr_allocator xgr_test_allocator(xgr_test_heap* heap) { return (xgr_allocator){heap, reallocate}; }
 
-static void* allocate(void* context, size_t size) {
-  xgr_test_heap* heap = context;
-  return heap->spares_unaligned ? count(heap, malloc(size + 1)) : reallocate(heap, NULL, size + 1);
+/* XNNPACK needs no block of size 0, so that never fails. */
+static void* allocate(void* heap, size_t size) {
+  return size > 0 ? reallocate(heap, NULL, size) : count(heap, malloc(1));
 }
 
 static void* allocate_aligned(void* heap, size_t alignment, size_t size) {

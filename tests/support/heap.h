@@ -5,10 +5,9 @@
 #include "xgr/types.h"
 
 typedef struct xgr_test_heap {
-  size_t fail_at;        /* The allocation that fails, counting from 1. 0: none does. */
-  bool keeps_failing;    /* Every later one fails too. */
-  bool spares_unaligned; /* XNNPACK's plain blocks neither fail nor count as `allocations`. */
-  size_t limit;          /* On `live_size`. 0: none. */
+  size_t fail_at;     /* The allocation that fails, counting from 1. 0: none does. */
+  bool keeps_failing; /* Every later one fails too. */
+  size_t limit;       /* On `live_size`. 0: none. */
   size_t allocations;
   size_t live_blocks;
   size_t live_size;
