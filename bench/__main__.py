@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from bench import cache, chart, cores, emulated, greedy, quality, report, sharing, sweep, tokens, top_five
+from bench import cache, chart, cores, emulated, greedy, mlx_paths, quality, report, sharing, sweep, tokens, top_five
 from bench.contenders import CONTENDERS
 from bench.measure import measure
 from bench.models import MODELS, Model
@@ -65,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--gguf", type=Path, metavar="FILE", help="for llama-bench: the same model, all in Q4_0")
     parser.add_argument("--quality", type=Path, metavar="SPEECH.wav", help="instead, check perplexity and a transcript")
     parser.add_argument("--greedy", action="store_true", help="instead, check small language models' tokens")
+    parser.add_argument("--mlx", action="store_true", help="instead, check and time SmolLM2 as exported for MLX")
     parser.add_argument("--export-only", action="store_true", help="fill the cache, and print each model's folder")
     parser.add_argument("--xgr", type=Path, default=ROOT / "build" / "xgr", metavar="PATH", help="(default: build/xgr)")
     return parser
@@ -122,6 +123,8 @@ def main() -> int:
         return tokens.main(args.xgr.resolve(), llama, args.threads, max(args.rounds, 1), args.large)
     if args.greedy:
         return greedy.main(args.xgr.resolve())
+    if args.mlx:
+        return mlx_paths.main(args.xgr.resolve(), max(args.rounds, 1))
     if args.quality:
         return quality.main(args.xgr.resolve(), args.quality)
     run = report.Run(args.threads, args.rounds, args.seconds)

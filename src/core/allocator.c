@@ -57,13 +57,16 @@ static bool allocate_block(xgr_allocator allocator, xgr_block* block, size_t siz
     return false;
   }
   uint8_t* start = is_zeroed ? xgr_allocate(allocator, padded, 1) : reallocate(allocator, NULL, padded);
-  if (start != NULL) {
-    *block = (xgr_block){.allocation = start, .data = start + (-(uintptr_t)start % XGR_ALIGNMENT), .size = size};
+  if (start == NULL) {
+    return false;
   }
-  if (start != NULL && !is_zeroed && allocator.reallocate == NULL) {
+  *block = (xgr_block){.allocation = start, .data = start + (-(uintptr_t)start % XGR_ALIGNMENT), .size = size};
+  if (allocator.reallocate == NULL && is_zeroed) {
+    xgr_system_drop_zeros((xgr_bytes){start, padded}); /* calloc writes to the memory that it uses again. */
+  } else if (allocator.reallocate == NULL) {
     xgr_system_prefer_huge_pages(start, padded);
   }
-  return start != NULL;
+  return true;
 }
 
 bool xgr_block_reserve(xgr_allocator allocator, xgr_block* block, size_t size) {

@@ -1,4 +1,7 @@
 /* The options that choose among kernels. */
+#include <math.h>
+#include <string.h>
+
 #include "support/graphs.h"
 #include "xgr/graph.h"
 #include "xgr/inspect.h"
@@ -67,8 +70,40 @@ static void without_optimize_each_operator_is_a_step(void** state) {
   assert_int_equal(step_count("false"), 3);
 }
 
+static size_t count_steps_of(const xgr_method* method, const char* kernel) {
+  size_t count = 0;
+  for (size_t i = 0; i < xgr_method_step_count(method); i++) {
+    xgr_step_info step = {.struct_size = sizeof step};
+    EXPECT_OK(xgr_method_step_info(method, i, &step, &error));
+    count += strcmp(step.kernel, kernel) == 0;
+  }
+  return count;
+}
+
+/* The fixture has a layer of 4 bits, and one of 8. PyTorch's answer is that of floats, of about unit size. */
+static void quantize_inputs_multiplies_four_bit_weights_by_bytes(void** state) {
+  (void)state;
+  for (int is_on = 0; is_on < 2; is_on++) {
+    const xgr_option list[] = {{.key = "force_in_tree_kernel", .type = XGR_OPTION_BOOL, .number = 1},
+                               {.key = "quantize_inputs", .type = XGR_OPTION_BOOL, .number = is_on}};
+    const xgr_program_options options = {.struct_size = sizeof options, .options = list, .option_count = 2};
+    xgr_loaded model = xgr_load_fixture("mlx_quantized", &options, NULL);
+    assert_int_equal(count_steps_of(model.method, "gemm_int4"), is_on);
+    xgr_tensor got;
+    EXPECT_OK(xgr_instance_run(model.instance, model.method, model.call.inputs, model.call.input_count, &error));
+    EXPECT_OK(xgr_instance_output(model.instance, model.method, 0, &got, &error));
+    assert_int_equal(got.size, model.call.outputs[0].size);
+    for (size_t i = 0; i < got.size / sizeof(float); i++) {
+      const float difference = ((const float*)got.data)[i] - ((const float*)model.call.outputs[0].data)[i];
+      assert_true(fabsf(difference) < (is_on ? 1.0F / 128 : 1e-5F));
+    }
+    xgr_unload(&model);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(use_winograd_chooses_between_the_two_convolutions),
-                                     cmocka_unit_test(without_optimize_each_operator_is_a_step)};
+                                     cmocka_unit_test(without_optimize_each_operator_is_a_step),
+                                     cmocka_unit_test(quantize_inputs_multiplies_four_bit_weights_by_bytes)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

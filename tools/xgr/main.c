@@ -40,6 +40,8 @@ static const char help[] =
     "      force_in_tree_kernel      true to use xgr's matrix products on any CPU\n"
     "      use_winograd              true (default), or false for smaller weights and direct arithmetic\n"
     "      lower_precision           true to let float32 linear layers round to bfloat16 where that is faster\n"
+    "      quantize_inputs           true to let linear layers with 4-bit weights round their inputs to 8 bits\n"
+    "      mlx_device                cpu or gpu, for what runs on MLX itself\n"
     "      optimize                  true (default), or false to rewrite and fuse nothing\n"
     "      packed_cache_path         a file that keeps the packed weights, for a faster next load\n"
     "\n"

@@ -59,6 +59,8 @@ void xgr_file_unmap(xgr_bytes mapping) { xgr_unmap_pages(mapping); }
 
 void xgr_system_drop_pages(xgr_bytes part) { xgr_advise_whole_pages(part, xgr_page_size(), MADV_DONTNEED); }
 
+void xgr_system_drop_zeros(xgr_bytes zeros) { xgr_system_drop_pages(zeros); }
+
 void xgr_system_prefer_huge_pages(void* data, size_t size) {
   xgr_advise_whole_pages((xgr_bytes){data, size}, HUGE_PAGE, MADV_HUGEPAGE);
 }

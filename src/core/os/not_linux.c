@@ -19,6 +19,8 @@ bool xgr_file_copy_aside(const xgr_file* file, xgr_file* out_copy) {
   return false;
 }
 
+void xgr_system_drop_zeros(xgr_bytes zeros) { (void)zeros; }
+
 void xgr_system_prefer_huge_pages(void* data, size_t size) { (void)data, (void)size; }
 
 void xgr_system_drop_rest_of_huge_page(xgr_bytes unused) { (void)unused; }

@@ -60,6 +60,9 @@ void xgr_file_unmap(xgr_bytes mapping);
  * are read; any others lose their contents. */
 void xgr_system_drop_pages(xgr_bytes part);
 
+/* Drops pages that hold zeros, on a system where they then still read as zeros. */
+void xgr_system_drop_zeros(xgr_bytes zeros);
+
 /* For memory of the C library's that is about to be written in full: fewer faults, and fewer misses in the TLB. */
 void xgr_system_prefer_huge_pages(void* data, size_t size);
 

@@ -68,7 +68,8 @@ xgr_value_id xgr_mlx_rope(xgr_mlx* m) {
   const xgr_value_id angles = emit_angles(m, x, dims / 2);
   const xgr_value_id cosines = xgr_emit(e, &xgr_op_cos, NULL, angles);
   const xgr_value_id sines = xgr_emit(e, &xgr_op_sin, NULL, angles);
-  const xgr_value_id turned = xgr_emit_narrow(e, x, -1, xgr_size_of(0), xgr_size_of(dims));
+  const bool turns_all = xgr_size_is(xgr_emit_dim(e, x, -1), dims);
+  const xgr_value_id turned = turns_all ? x : xgr_emit_narrow(e, x, -1, xgr_size_of(0), xgr_size_of(dims));
   const int64_t step = is_traditional ? 2 : 1;
   const xgr_value_id a = xgr_emit_slice(e, turned, -1, xgr_size_of(0), xgr_size_of(step * dims / 2), step);
   const xgr_value_id b =
@@ -81,7 +82,7 @@ xgr_value_id xgr_mlx_rope(xgr_mlx* m) {
   const xgr_size_list shape = xgr_emit_dims(e, turned);
   xgr_value_id result =
       xgr_emit_reshape(e, xgr_emit(e, &xgr_op_concat, &(xgr_axis_params){pairing}, first, second), &shape);
-  if (!xgr_size_is(xgr_emit_dim(e, x, -1), dims)) {
+  if (!turns_all) {
     result = xgr_emit(e, &xgr_op_concat, &(xgr_axis_params){-1}, result, xgr_emit_tail(e, x, -1, xgr_size_of(dims)));
   }
   return xgr_emit_convert(e, result, xgr_mlx_result_dtype(m, "x", "x"));

@@ -36,7 +36,8 @@ static const pass passes[] = {
      true},
     {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad, xgr_attend_to_halves), false},
     {"gates", RULES(xgr_recognize_hardsigmoid), true},
-    {"sizes", RULES(xgr_read_dim_at_origin, xgr_merge_equal_nodes), false},
+    {"sizes", RULES(xgr_read_dim_at_origin), false},
+    {"repeats", RULES(xgr_merge_equal_nodes), false},
 };
 
 /* What one pass computes from weights, the next may replace. Constants that are still in the graph go later: in
