@@ -54,6 +54,11 @@ prepare_mlx() {
     manylinux_2_35_x86_64 mlx mlx_cpu.libs
 }
 
+prepare_mlx_for_cuda() {
+  prepare_wheel mlx-cuda-13 0.32.5 bee138baea9d55c2afe262b628f474240bd21e4fd579dd0557b9d18fb5ce13d4 \
+    manylinux_2_35_x86_64 mlx mlx_cuda_13.libs
+}
+
 # Unpacking loses the mode of its program.
 prepare_zig() {
   arch=x86_64 prepare_wheel ziglang 0.14.1 6eb9d4d759b292c83810dbee2e9e8e3fbfbf01d864e6e9811bae711fd74e1c2f \
