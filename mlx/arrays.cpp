@@ -49,8 +49,23 @@ array slice(const Node& n) {
   return mx::slice(n["x"], range.start, range.stop, range.steps, n.stream);
 }
 
+// MLX would cut the range short, and so drop rows that are appended to a full cache.
 array slice_update(const Node& n) {
-  const Range range(n, n["dst"]);
+  Range range(n, n["dst"]);
+  const int axis = n.axis_of(n["dst"]);
+  const int64_t count = int64_t{range.stop[axis]} - range.start[axis];
+  const bool is_computed = n.field("stop").items->kind == XGR_MLX_SCALAR;
+  if (is_computed && range.steps[axis] == 1 && n["update"].ndim() == n["dst"].ndim() && count > 0 &&
+      count == n["update"].shape(axis)) {
+    const int capacity = n["dst"].shape(axis);
+    const int64_t first = range.start[axis] < 0 ? range.start[axis] + capacity : range.start[axis];
+    if (first < 0 || first + count > capacity) {
+      throw std::invalid_argument("the cache is full: the call needs position " + std::to_string(first + count - 1) +
+                                  ", but the capacity is " + std::to_string(capacity));
+    }
+    range.start[axis] = static_cast<int>(first);
+    range.stop[axis] = static_cast<int>(first + count);
+  }
   const bool is_empty = mx::slice(n["dst"], range.start, range.stop, range.steps, n.stream).size() == 0;
   return is_empty ? n["dst"] : mx::slice_update(n["dst"], n["update"], range.start, range.stop, range.steps, n.stream);
 }

@@ -145,6 +145,14 @@ mx::Shape Node::shape(const char* name) const {
   return {list.begin(), list.end()};
 }
 
+int Node::positive(const char* name) const {
+  const int value = integer(name);
+  if (value < 1) {
+    throw std::invalid_argument(std::string(name) + " is " + std::to_string(value));
+  }
+  return value;
+}
+
 std::vector<int> Node::spatial(const char* name) const {
   int64_t numbers[3] = {};
   const uint32_t count = xgr_mlx_spatial_field(&node, name, numbers);

@@ -72,6 +72,7 @@ struct Node {
   std::optional<mx::array> optional(const char* name) const;
   std::vector<mx::array> tensors(const char* name) const;
   int integer(const char* name) const { return resolve(*field(name).items); }
+  int positive(const char* name) const;  // MLX divides by some numbers without looking at them.
   bool flag(const char* name) const { return number(name) != 0; }
   float real(const char* name) const;
   std::vector<int> ints(const char* name) const;

@@ -23,14 +23,25 @@ array gelu(const Node& n) {
   return mx::multiply(times(0.5, x), mx::add(array(1, x.dtype()), curve, n.stream), n.stream);
 }
 
+array scales_of(const Node& n) {
+  require(n["scales"].size() > 0, "it has no scales");
+  return n["scales"];
+}
+
+static std::vector<int> steps(const Node& n, const char* name) {
+  std::vector<int> numbers = n.spatial(name);
+  require(std::ranges::all_of(numbers, [](int step) { return step > 0; }), "a stride or a dilation is not positive");
+  return numbers;
+}
+
 array convolve(const Node& n) {
-  return mx::conv_general(n["x"], n["w"], n.spatial("stride"), n.spatial("padding"), n.spatial("dilation"), {},
-                          n.integer("groups"), false, n.stream);
+  return mx::conv_general(n["x"], n["w"], steps(n, "stride"), n.spatial("padding"), steps(n, "dilation"), {},
+                          n.positive("groups"), false, n.stream);
 }
 
 // As MLX does it: a convolution with the flipped filter, over the input with gaps.
 array convolve_transposed(const Node& n) {
-  const std::vector<int> dilation = n.spatial("dilation");
+  const std::vector<int> dilation = steps(n, "dilation");
   std::vector<int> before = n.spatial("padding");
   std::vector<int> after = n.spatial("output_padding");
   for (size_t d = 0; d < before.size(); d++) {
@@ -38,7 +49,7 @@ array convolve_transposed(const Node& n) {
     after[d] += before[d];
   }
   return mx::conv_general(n["x"], n["w"], std::vector<int>(before.size(), 1), before, after, dilation,
-                          n.spatial("stride"), n.integer("groups"), true, n.stream);
+                          steps(n, "stride"), n.positive("groups"), true, n.stream);
 }
 
 array rope(const Node& n) {
@@ -131,9 +142,9 @@ array gather_mm(const Node& n) {
 }
 
 array gather_qmm(const Node& n) {
-  return mx::gather_qmm(n["x"], n["w"], n["scales"], n.optional("biases"), choices(n, "lhs_indices", n["x"]),
-                        choices(n, "rhs_indices", n["w"]), n.flag("transpose"), n.integer("group_size"),
-                        n.integer("bits"), n.field("mode").text, std::nullopt, are_sorted(n), n.stream);
+  return mx::gather_qmm(n["x"], n["w"], scales_of(n), n.optional("biases"), choices(n, "lhs_indices", n["x"]),
+                        choices(n, "rhs_indices", n["w"]), n.flag("transpose"), n.positive("group_size"),
+                        n.positive("bits"), n.field("mode").text, std::nullopt, are_sorted(n), n.stream);
 }
 
 }  // namespace xgr::mlx

@@ -68,7 +68,7 @@ void scan(const Node& n) {
 #define REDUCTION(name, function) CALLS(name, function, n["x"], axes_or_all(n), n.flag("keepdims"))
 #define ALONG(name, function) CALLS(name, function, n["x"], AXIS)
 #define AXIS n.integer("axis")
-#define PACKING n.integer("group_size"), n.integer("bits"), n.field("mode").text
+#define PACKING n.positive("group_size"), n.positive("bits"), n.field("mode").text
 #define A int64_t{n.integer("a")}
 #define B int64_t{n.integer("b")}
 
@@ -138,8 +138,8 @@ std::unordered_map<std::string_view, Action> actions_by_name() {
     GIVES(ConvTranspose1D, convolve_transposed(n)), GIVES(ConvTranspose2D, convolve_transposed(n)),
     GIVES(ConvTranspose3D, convolve_transposed(n)),
     GIVES(GatherMm, gather_mm(n)), GIVES(GatherQmm, gather_qmm(n)),
-    CALLS(QuantizedMatmul, quantized_matmul, n["x"], n["w"], n["scales"], n.optional("biases"), n.flag("transpose"), PACKING),
-    CALLS(Dequantize, dequantize, n["w"], n["scales"], n.optional("biases"), PACKING, n.optional("global_scale"),
+    CALLS(QuantizedMatmul, quantized_matmul, n["x"], n["w"], scales_of(n), n.optional("biases"), n.flag("transpose"), PACKING),
+    CALLS(Dequantize, dequantize, n["w"], scales_of(n), n.optional("biases"), PACKING, n.optional("global_scale"),
           n.has("dtype") ? std::optional(n.dtype("dtype")) : std::nullopt),
   };
 }

@@ -23,6 +23,7 @@ void split(const Node& n);
 
 // layers.cpp
 mx::array gelu(const Node& n);
+mx::array scales_of(const Node& n);
 mx::array convolve(const Node& n);
 mx::array convolve_transposed(const Node& n);
 mx::array rope(const Node& n);

@@ -32,7 +32,7 @@
  *                          bool  Process-wide only, and an action: true writes the file of every cache in use.
  *   mlx_device           string  Where MLX runs what it is given: cpu or gpu. By default, MLX chooses.
  *   mlx_cache_length        int  The positions in a cache of MLX's UpdateAndAttend. 0 (the default): what the program's
- *                                get_max_context_len tells, or else 2048.
+ *                                metadata tells, or else 2048.
  *   cache_key            string  Programs only. Methods with the same key share those caches. Empty by default.
  *   clear_cache_interval    int  MLX frees its pool of buffers after so many calls. 0 (the default): never.
  *   skip_mutable_buffer_init

@@ -31,13 +31,14 @@ static size_t capacity_of(const xgr_graph* graph, const xgr_state* state) {
 
 xgr_caches xgr_caches_of(const xgr_method* method) {
   const xgr_graph* graph = method->plan->graph;
-  xgr_caches caches = {.least_capacity = SIZE_MAX};
+  xgr_caches caches = {.least_capacity = SIZE_MAX, .limit = SIZE_MAX};
   for (size_t i = 0; i < graph->states.count; i++) {
     const xgr_state* state = &graph->states.items[i];
     if (state->is_foreign || (state->update != XGR_NO_VALUE && state->update != state->value)) {
       const size_t capacity = state->is_foreign ? state->positions : capacity_of(graph, state);
-      caches = (xgr_caches){caches.count + 1, xgr_min_size(caches.least_capacity, capacity),
-                            xgr_max_size(caches.most_capacity, capacity)};
+      caches = (xgr_caches){
+          caches.count + 1, xgr_min_size(caches.least_capacity, capacity), xgr_max_size(caches.most_capacity, capacity),
+          state->sharing == XGR_SHARED_AS_CACHE && capacity > 0 ? xgr_min_size(caches.limit, capacity) : caches.limit};
     }
   }
   return caches;

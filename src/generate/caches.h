@@ -10,6 +10,7 @@ typedef struct xgr_caches {
   size_t count;
   size_t least_capacity; /* SIZE_MAX if there are none. */
   size_t most_capacity;
+  size_t limit; /* Of those that are known to hold a whole context; or SIZE_MAX. */
 } xgr_caches;
 
 xgr_caches xgr_caches_of(const xgr_method* method);

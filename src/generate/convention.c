@@ -119,10 +119,11 @@ static xgr_status read_lengths(metadata source, const xgr_generator_options* opt
   int64_t stated = 0;
   int64_t window = 0;
   size_t count = 0;
-  XGR_TRY(read_either(source, "get_max_context_len", "get_max_seq_len", &stated, 1, &count, error));
+  XGR_TRY(read_either(source, "get_max_context_len", "get_max_ctx_len", &stated, 1, &count, error));
+  XGR_TRY(count == 0 ? read_integers(source, "get_max_seq_len", &stated, 1, &count, error) : XGR_OK);
   XGR_TRY(read_integers(source, "sliding_window", &window, 1, &count, error));
   const xgr_caches caches = xgr_caches_of(convention->decoder);
-  size_t context = limited(SIZE_MAX, stated > 0 ? (size_t)stated : caches.most_capacity);
+  size_t context = limited(caches.limit, stated > 0 ? (size_t)stated : caches.most_capacity);
   if (convention->positions != XGR_POSITIONS_NONE) {
     context = xgr_min_size(context, convention->decoder->position_limit);
   }

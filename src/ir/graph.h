@@ -45,8 +45,8 @@ static inline xgr_value_id xgr_node_input(const xgr_node* node, uint32_t index) 
 }
 
 /* Whether a state is one with those of other methods that have its key. By place, only if no method's graph
- * `has_own_places`. */
-typedef enum xgr_sharing { XGR_NOT_SHARED, XGR_SHARED_BY_NAME, XGR_SHARED_BY_PLACE } xgr_sharing;
+ * `has_own_places`. As a cache, by name: it holds every position of a context, and they must agree on its shape. */
+typedef enum xgr_sharing { XGR_NOT_SHARED, XGR_SHARED_BY_NAME, XGR_SHARED_BY_PLACE, XGR_SHARED_AS_CACHE } xgr_sharing;
 
 /* A tensor that keeps its contents from one run to the next. Within a run it is plain data flow. */
 typedef struct xgr_state {

@@ -12,29 +12,41 @@ static void write_initial_contents(const xgr_state_buffer* buffer) {
 
 static xgr_digest key_of(const xgr_state* state, size_t size, int64_t owner) {
   xgr_digest key = state->key;
-  xgr_digest_add_int(&key, (int64_t)size);
+  xgr_digest_add_int(&key, state->sharing != XGR_SHARED_AS_CACHE ? (int64_t)size : 0);
   xgr_digest_add_int(&key, owner);
   return key;
 }
 
-static xgr_status find_or_add(xgr_states* states, xgr_table* index, xgr_digest key, size_t size, xgr_bytes initial,
-                              const xgr_block** out_block, xgr_error* error) {
+static xgr_status check_agreement(const xgr_array* first, const xgr_array* array, const xgr_state* state,
+                                  xgr_error* error) {
+  if (state->sharing == XGR_SHARED_AS_CACHE &&
+      (first->dtype != array->dtype || !xgr_shapes_equal(&first->shape, &array->shape))) {
+    return xgr_fail(error, XGR_UNSUPPORTED, "methods with one cache_key have caches of %s%s and of %s%s",
+                    xgr_dtype_name(first->dtype), xgr_shape_text(&first->shape).text, xgr_dtype_name(array->dtype),
+                    xgr_shape_text(&array->shape).text);
+  }
+  return xgr_array_size(first) == xgr_array_size(array)
+             ? XGR_OK
+             : xgr_fail(error, XGR_UNSUPPORTED,
+                        "float16_cache cannot be used: methods share a buffer that only some use as a cache");
+}
+
+static xgr_status find_or_add(xgr_states* states, xgr_table* index, xgr_digest key, const xgr_state* state,
+                              const xgr_array* array, const xgr_block** out_block, xgr_error* error) {
+  const size_t size = xgr_array_size(array);
   size_t at = states->count;
   if (!xgr_table_find(index, key, &at)) {
     if (!xgr_table_put(index, key, at) ||
         !xgr_block_allocate_zeroed(states->region.allocator, &states->buffers[at].block, size)) {
       return xgr_fail(error, XGR_OUT_OF_MEMORY, "out of memory for %zu bytes of state", size);
     }
-    states->count++;
+    states->buffers[states->count++].declared = array;
     states->size += size;
   }
   xgr_state_buffer* buffer = &states->buffers[at];
-  if (buffer->block.size != size) {
-    return xgr_fail(error, XGR_UNSUPPORTED,
-                    "float16_cache cannot be used: methods share a buffer that only some use as a cache");
-  }
+  XGR_TRY(check_agreement(buffer->declared, array, state, error));
   if (buffer->initial.size == 0) {
-    buffer->initial = initial;
+    buffer->initial = state->initial;
     write_initial_contents(buffer);
   }
   *out_block = &buffer->block;
@@ -51,11 +63,12 @@ static xgr_status add_method(xgr_states* states, xgr_table* index, const xgr_met
   }
   for (size_t i = 0; i < graph->states.count; i++) {
     const xgr_state* state = &graph->states.items[i];
-    const size_t size = xgr_array_size(xgr_graph_array(graph, state->value));
+    const xgr_array* array = xgr_graph_array(graph, state->value);
+    const size_t size = xgr_array_size(array);
     const int64_t if_common = state->sharing != XGR_NOT_SHARED && method->settings.share_state ? -1 : (int64_t)position;
-    const int64_t owner = has_common_places || state->sharing == XGR_SHARED_BY_NAME ? if_common : (int64_t)position;
+    const int64_t owner = has_common_places || state->sharing != XGR_SHARED_BY_PLACE ? if_common : (int64_t)position;
     const size_t count = states->count;
-    XGR_TRY(find_or_add(states, index, key_of(state, state->is_halved ? 2 * size : size, owner), size, state->initial,
+    XGR_TRY(find_or_add(states, index, key_of(state, state->is_halved ? 2 * size : size, owner), state, array,
                         &blocks[i], error));
     if (states->count > count) {
       const xgr_digest saved_key = key_of(state, size, if_common); /* Saved state has always had this one. */

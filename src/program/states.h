@@ -7,6 +7,7 @@
 typedef struct xgr_state_buffer {
   xgr_block block;
   xgr_bytes initial;
+  const xgr_array* declared; /* By the first method that has it. */
 } xgr_state_buffer;
 
 typedef struct xgr_states {

@@ -91,6 +91,30 @@ static void tokens_past_the_cache_are_refused_and_change_nothing(void** state) {
   }
 }
 
+static void a_token_past_a_cache_of_the_models_own_is_refused(void** state) {
+  (void)state;
+  for (int on = 0; on < 2; on++) {
+    xgr_loaded model = load("mlx_cache", on, NULL);
+    xgr_fixture_call late = xgr_fixture_read_call("mlx_cache", 1, &model.region);
+    late.inputs[1].data = &(int64_t){12};
+    EXPECT_REFUSAL(xgr_fixture_run(model.program, model.instance, &late, &error), XGR_INVALID_ARGUMENT,
+                   "the cache is full: the call needs position 12");
+    run_calls(&model, "mlx_cache", 0, 4);
+    xgr_unload(&model);
+  }
+}
+
+static void methods_that_share_a_cache_must_agree_on_its_length(void** state) {
+  (void)state;
+  xgr_option list[2] = {[1] = {.key = "mlx_cache_length", .type = XGR_OPTION_INT, .number = 16, .method = "step"}};
+  const xgr_program_options options = on_path(list, 2, true);
+  xgr_program* program = NULL;
+  xgr_instance* instance = NULL;
+  EXPECT_OK(xgr_fixture_load("mlx_off_graph_cache", &options, &program, &error));
+  EXPECT_REFUSAL(xgr_instance_create(program, NULL, &instance, &error), XGR_UNSUPPORTED, "one cache_key");
+  xgr_program_destroy(program);
+}
+
 static void methods_with_other_cache_keys_have_caches_of_their_own(void** state) {
   (void)state;
   size_t sizes[2];
@@ -173,6 +197,8 @@ static void check_counts(const char* instructions, const int64_t (*calls)[2], si
           .inputs = {{.dtype = XGR_INT64, .data = &calls[i % count][0], .size = sizeof(int64_t)}},
           .outputs = {{.dtype = XGR_INT64, .data = &calls[i % count][1], .size = sizeof(int64_t)}}};
       EXPECT_OK(i == count ? xgr_instance_reset_state(instance, &error) : XGR_OK);
+      xgr_memory_info memory = {.struct_size = sizeof memory};
+      EXPECT_OK(xgr_instance_measure(instance, xgr_program_method(program, 0), call.inputs, 1, &memory, &error));
       EXPECT_OK(xgr_fixture_run(program, instance, &call, &error));
     }
     xgr_instance_destroy(instance);
@@ -186,6 +212,13 @@ static void a_buffer_within_a_cond_changes_only_when_its_branch_runs(void** stat
   (void)state;
   static const int64_t calls[][2] = {{1, 1}, {5, 5}, {1, 2}, {1, 3}, {4, 9}};
   check_counts(JUMP(2, 6) COUNT(6) MOVE(6, 5) JUMP(1, 8) COUNT(7) MOVE(7, 5), calls, XGR_COUNT_OF(calls));
+}
+
+/* count(x) == 1 ? 1 : x. */
+static void a_delegates_result_may_choose_a_branch(void** state) {
+  (void)state;
+  static const int64_t calls[][2] = {{3, 3}, {-2, 1}, {4, 4}};
+  check_counts(COUNT(6) CALL(2, 6, 4, 8) JUMP(8, 7) MOVE(4, 5) JUMP(1, 8) MOVE(3, 5), calls, XGR_COUNT_OF(calls));
 }
 
 /* x == 1 ? x : the sum of x turns of count(x). */
@@ -203,6 +236,9 @@ int main(void) {
       cmocka_unit_test(measuring_trimming_and_other_instances_leave_the_state_alone),
       cmocka_unit_test(tokens_past_the_cache_are_refused_and_change_nothing),
       cmocka_unit_test(methods_with_other_cache_keys_have_caches_of_their_own),
+      cmocka_unit_test(a_token_past_a_cache_of_the_models_own_is_refused),
+      cmocka_unit_test(methods_that_share_a_cache_must_agree_on_its_length),
+      cmocka_unit_test(a_delegates_result_may_choose_a_branch),
       cmocka_unit_test(an_output_may_be_the_next_input),
       cmocka_unit_test(a_buffer_within_a_cond_changes_only_when_its_branch_runs),
       cmocka_unit_test(a_buffer_within_a_loop_within_a_cond_is_carried_through_both)};

@@ -310,6 +310,19 @@ static void a_bad_payload_is_refused_by_name(void** state) {
                      "chain 0 is run from two places");
 }
 
+static void a_number_that_mlx_would_divide_by_is_refused(void** state) {
+  (void)state;
+  const chains list =
+      MAIN(NODE(Dequantize, "w: " X ", scales: " X ", out: " RESULT ", group_size: 32, bits: 0, mode: \"affine\""));
+  for (int on = 0; on < 2; on++) {
+    xgr_delegate* delegate = NULL;
+    const xgr_status status = load(list, on, &delegate);
+    assert_int_not_equal(status == XGR_OK ? execute(delegate, &(call){.rows = 1}) : status, XGR_OK);
+    assert_non_null(strstr(error.message, "bits"));
+    xgr_delegate_destroy(delegate);
+  }
+}
+
 static xgr_status load_with(chains list, xgr_option spec, bool use_graph_runtime, xgr_delegate** out_delegate) {
   runtime_spec = spec;
   const xgr_status status = load(list, use_graph_runtime, out_delegate);
@@ -371,6 +384,7 @@ int main(void) {
       cmocka_unit_test(indices_choose_and_place),
       cmocka_unit_test(a_bad_call_is_refused_and_the_next_one_runs),
       cmocka_unit_test(a_bad_payload_is_refused_by_name),
+      cmocka_unit_test(a_number_that_mlx_would_divide_by_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -131,6 +131,7 @@ static void the_error_of_float16_does_not_grow_with_the_depth(void** state) {
   for (uint32_t i = 0; i < 24; i++) {
     trial t = trial_at(i);
     t.is_conv = false;
+    t.has_epilogue = true;
     t.rows = 1 + i;
     t.columns = 1 + i * 13 % MOST_COLUMNS;
     xgr_rig rig = {0};
@@ -138,6 +139,15 @@ static void the_error_of_float16_does_not_grow_with_the_depth(void** state) {
     assert_int_equal(uses(&rig, "gemm_f16"), has(XGR_CPU_NEON_FP16));
     expect_product(&rig, t, as_float16, as_float16, 0x1p-6);
   }
+}
+
+static void a_linear_that_gives_an_output_is_summed_in_float32(void** state) {
+  (void)state;
+  const trial t = trial_at(3);
+  xgr_rig rig = {0};
+  run(&rig, t, XGR_FLOAT16, (xgr_target){0});
+  assert_true(uses(&rig, "gemm_narrow"));
+  expect_product(&rig, t, as_float16, as_float16, 0x1p-9);
 }
 
 static void a_sum_that_passes_the_range_of_float16_on_its_way_is_right(void** state) {
@@ -148,6 +158,7 @@ static void a_sum_that_passes_the_range_of_float16_on_its_way_is_right(void** st
     weights[17 * t.depth + k] = 1;
   }
   x[3] = NAN;
+  t.has_epilogue = true;
   t.columns = 18;
   memset(weights, 0, (size_t)(17 * t.depth) * sizeof *weights);
   xgr_rig rig = {0};
@@ -159,6 +170,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(float32_goes_to_sme2_and_keeps_nan_and_infinity),
                                      cmocka_unit_test(bfloat16_goes_to_kleidiai_and_keeps_nan),
                                      cmocka_unit_test(the_error_of_float16_does_not_grow_with_the_depth),
+                                     cmocka_unit_test(a_linear_that_gives_an_output_is_summed_in_float32),
                                      cmocka_unit_test(a_sum_that_passes_the_range_of_float16_on_its_way_is_right)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,6 +65,7 @@ static xgr_status find_cache_length(const appender* self, int64_t* out_length, x
   }
   if (*out_length == 0) {
     *out_length = USUAL_CACHE_LENGTH;
+    XGR_TRY(self->metadata.read(self->metadata.context, "get_max_ctx_len", 0, out_length, error));
     XGR_TRY(self->metadata.read(self->metadata.context, "get_max_context_len", 0, out_length, error));
   }
   return *out_length > 0 && *out_length <= INT32_MAX
@@ -99,7 +100,7 @@ static xgr_state name_state(const appender* self, uint32_t index) {
   const uint32_t half = index - program->buffer_count;
   xgr_digest_add_string(&state.key, self->settings->cache_key);
   xgr_digest_add_int(&state.key, 2 * program->caches[half / 2].layer + half % 2);
-  state.sharing = XGR_SHARED_BY_NAME;
+  state.sharing = XGR_SHARED_AS_CACHE;
   return state;
 }
 

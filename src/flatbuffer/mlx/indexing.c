@@ -102,9 +102,22 @@ static bool is_appended(xgr_mlx* m, xgr_value_id x, uint32_t axis) {
   for (uint32_t d = 0; is && d < whole.rank; d++) {
     is = d == axis ? xgr_origins_equal(xgr_origin_of_size(e->graph, sum->inputs[1]),
                                        xgr_origin_of(e->graph, update, part.rank - d))
-                   : whole.dims[d] != XGR_UNKNOWN && part.dims[d] == whole.dims[d];
+                   : whole.dims[d] != XGR_UNKNOWN;
   }
   return is;
+}
+
+/* Broadcasts `part` to all the dims of `whole` but one. */
+static xgr_value_id emit_as_wide_as(xgr_emitter* e, xgr_value_id part, xgr_value_id whole, uint32_t axis) {
+  const xgr_shape shape = xgr_emitted(e, part).shape;
+  xgr_size_list dims = xgr_emit_dims(e, whole);
+  dims.items[axis] = xgr_size_of(-1);
+  for (uint32_t d = 0; d < dims.count; d++) {
+    if (d != axis && !xgr_size_is(dims.items[d], shape.dims[d])) {
+      return xgr_emit_expand(e, part, &dims);
+    }
+  }
+  return part;
 }
 
 xgr_value_id xgr_mlx_slice_update(xgr_mlx* m) {
@@ -112,7 +125,7 @@ xgr_value_id xgr_mlx_slice_update(xgr_mlx* m) {
   const xgr_value_id x = xgr_mlx_value(m, "dst");
   const uint32_t axis = xgr_mlx_axis(m, "axis", x);
   if (is_appended(m, x, axis)) {
-    const xgr_value_id update = xgr_mlx_value_as(m, "update", xgr_emitted_dtype(e, x));
+    const xgr_value_id update = emit_as_wide_as(e, xgr_mlx_value_as(m, "update", xgr_emitted_dtype(e, x)), x, axis);
     const xgr_value_id first = emit_wrapped(e, xgr_mlx_value(m, "start"), x, axis);
     return xgr_emit(e, &xgr_op_update_slice, &(xgr_axis_params){axis}, x, update, first);
   }

@@ -34,7 +34,7 @@ static const pass passes[] = {
      RULES(xgr_drop_identity, xgr_merge_transposes, xgr_merge_reshapes, xgr_resize_planes, xgr_transpose_before_joining,
            xgr_merge_equal_nodes),
      true},
-    {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad, xgr_attend_to_halves), false},
+    {"epilogues", RULES(xgr_fold_clamp, xgr_fold_pad, xgr_attend_to_halves, xgr_sum_logits_in_float32), false},
     {"gates", RULES(xgr_recognize_hardsigmoid), true},
     {"sizes", RULES(xgr_read_dim_at_origin), false},
     {"repeats", RULES(xgr_merge_equal_nodes), false},

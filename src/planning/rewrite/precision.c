@@ -158,3 +158,24 @@ bool xgr_widen_halves(xgr_rewriter* rewriter, const xgr_node* node) {
   widen_node(rewriter, node);
   return true;
 }
+
+static bool is_an_output(const xgr_graph* graph, xgr_value_id value) {
+  bool is = false;
+  for (size_t i = 0; i < graph->outputs.count; i++) {
+    is |= graph->outputs.items[i].value == value;
+  }
+  return is;
+}
+
+bool xgr_sum_logits_in_float32(xgr_rewriter* rewriter, const xgr_node* node) {
+  const bool is_narrowed = node->op == &xgr_op_convert;
+  xgr_node linear = *node;
+  if ((is_narrowed && !xgr_made_by(rewriter, node->inputs[0], NULL, &linear)) || linear.op != &xgr_op_linear ||
+      !((const xgr_linear_params*)linear.params)->in_float16 ||
+      !is_an_output(rewriter->emitter.graph, node->outputs[0])) {
+    return false;
+  }
+  linear.params = &(xgr_linear_params){.input_major = ((const xgr_linear_params*)linear.params)->input_major};
+  const xgr_value_id sums = xgr_emit_like(rewriter, &linear);
+  return xgr_replace(rewriter, node->outputs[0], is_narrowed ? xgr_emit_on(rewriter, node, sums) : sums);
+}

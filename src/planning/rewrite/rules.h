@@ -23,6 +23,9 @@ xgr_rule xgr_quantize_input;
 xgr_rule xgr_keep_weight_narrow; /* A linear reads the halves or the levels that its weight is computed from. */
 xgr_rule xgr_widen_halves;
 
+/* A linear that gives an output, whose close calls the caller decides, is not left to sums of float16. */
+xgr_rule xgr_sum_logits_in_float32;
+
 /* constants.c */
 xgr_rule xgr_fold_constants;
 

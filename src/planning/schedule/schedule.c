@@ -18,10 +18,15 @@ static xgr_step* maker(const xgr_plan* plan, xgr_value_id id) {
   return plan->makers[id] != XGR_NO_STEP ? &plan->steps[plan->makers[id]] : NULL;
 }
 
+/* A foreign step runs early, but gives only shapes while a call is measured. */
+static xgr_timing timing_of_contents(const xgr_step* step) {
+  return xgr_step_is_foreign(step) ? XGR_TIMING_RUN : step->timing;
+}
+
 static xgr_timing timing_of(const xgr_plan* plan, xgr_value_id id) {
   const xgr_step* step = maker(plan, id);
   if (step != NULL) {
-    return step->timing;
+    return timing_of_contents(step);
   }
   const xgr_value* value = &plan->graph->values.items[id];
   if (value->kind == XGR_VALUE_INPUT) {
@@ -82,7 +87,7 @@ static xgr_status assign_timings(xgr_plan* plan, xgr_error* error) {
 
 static bool is_made_in_turn_since(const xgr_plan* plan, xgr_value_id id, uint32_t first_step) {
   const xgr_step* step = maker(plan, id);
-  return step != NULL && step->timing == XGR_TIMING_RUN && step >= plan->steps + first_step;
+  return step != NULL && timing_of_contents(step) == XGR_TIMING_RUN && step >= plan->steps + first_step;
 }
 
 static void cut_stages(xgr_plan* plan) {
