@@ -1,5 +1,5 @@
 #define _DEFAULT_SOURCE
-#define _REENTRANT
+#define _REENTRANT 1
 #define _USE_MATH_DEFINES
 #define _XOPEN_SOURCE 700
 #define _DARWIN_C_SOURCE

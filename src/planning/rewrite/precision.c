@@ -176,6 +176,8 @@ bool xgr_sum_logits_in_float32(xgr_rewriter* rewriter, const xgr_node* node) {
     return false;
   }
   linear.params = &(xgr_linear_params){.input_major = ((const xgr_linear_params*)linear.params)->input_major};
-  const xgr_value_id sums = xgr_emit_like(rewriter, &linear);
-  return xgr_replace(rewriter, node->outputs[0], is_narrowed ? xgr_emit_on(rewriter, node, sums) : sums);
+  xgr_value_id sums = xgr_emit_like(rewriter, &linear);
+  xgr_node convert = *node;
+  convert.inputs = &sums;
+  return xgr_replace(rewriter, node->outputs[0], is_narrowed ? xgr_emit_like(rewriter, &convert) : sums);
 }

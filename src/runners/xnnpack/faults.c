@@ -2,6 +2,7 @@
 
 #include "core/elements.h"
 #include "core/numbers.h"
+#include "operators/elementwise/elementwise.h"
 #include "operators/images/pooling.h"
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -129,3 +130,7 @@ const char* xgr_xnn_fault_text(uint32_t faults) {
 }
 
 void xgr_xnn_overlook_faults(uint32_t faults) { overlooked = faults; }
+
+bool xgr_xnn_would_flush(const xgr_node* node) {
+  return ARM32 && !node->provenance.may_flush && xgr_is_elementwise(node->op);
+}

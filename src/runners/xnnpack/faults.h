@@ -2,11 +2,11 @@
  * legacy compiler goes round the fault with more nodes, or else leaves the payload to the graph runtime.
  *
  * tests/runners/xnnpack_faults_test.c shows each one. After an upgrade, an entry whose test fails there can go.
- * One more fault is mended in XNNPACK's source, by scripts/dependencies. */
+ * Two more faults are mended in XNNPACK's source, by scripts/dependencies. */
 #ifndef XGR_RUNNERS_XNNPACK_FAULTS_H
 #define XGR_RUNNERS_XNNPACK_FAULTS_H
 
-#include "ir/op.h"
+#include "ir/graph.h"
 #include "kernels/vector/cpu.h"
 
 typedef enum xgr_xnn_fault {
@@ -31,6 +31,9 @@ static inline bool xgr_xnn_has_fault(const xgr_call* call, xgr_xnn_fault fault) 
 
 /* Whether it has one for float32 windows of exactly so many taps. */
 bool xgr_xnn_has_depthwise_kernel(int64_t taps);
+
+/* On 32-bit Arm, NEON takes subnormal numbers as zero, which elementwise nodes may do only within a delegate. */
+bool xgr_xnn_would_flush(const xgr_node* node);
 
 /* The first of them in words, or NULL if there is none. */
 const char* xgr_xnn_fault_text(uint32_t faults);

@@ -2,6 +2,7 @@
 
 #include "core/numbers.h"
 #include "operators/operators.h"
+#include "runners/xnnpack/faults.h"
 #include "runners/xnnpack/kernel.h"
 #include "runners/xnnpack/runs.h"
 
@@ -24,7 +25,7 @@ static void claim_with_convert(xgr_survey* survey, const xgr_node* node, xgr_cla
 
 static void claim_node(xgr_survey* survey, const xgr_node* node, xgr_claim* claim) {
   const xgr_kernel* kernel = xgr_xnn_kernel_for(node->op, survey->target);
-  if (kernel == NULL) {
+  if (kernel == NULL || xgr_xnn_would_flush(node)) {
     return;
   }
   if (xgr_array_is_quantized(xgr_survey_array(survey, node->inputs[0]), XGR_QUANTIZED_PER_ROW)) {

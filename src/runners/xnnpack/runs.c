@@ -3,6 +3,7 @@
 #include "runners/xnnpack/runs.h"
 
 #include "core/numbers.h"
+#include "runners/xnnpack/faults.h"
 #include "runners/xnnpack/kernel.h"
 #include "runners/xnnpack/lowerings.h"
 #include "runners/xnnpack/values.h"
@@ -188,7 +189,8 @@ static uint64_t operand_size(const xgr_call* call) {
 }
 
 static const char* bars_node(xgr_survey* survey, const xgr_node* node) {
-  if (xgr_is_claimed(survey, node) || xgr_xnn_kernel_for(node->op, survey->target) == NULL) {
+  if (xgr_is_claimed(survey, node) || xgr_xnn_kernel_for(node->op, survey->target) == NULL ||
+      xgr_xnn_would_flush(node)) {
     return "the next node is not XNNPACK's";
   }
   const xgr_call call = xgr_survey_call(survey, node);
