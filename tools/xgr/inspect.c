@@ -50,10 +50,12 @@ typedef struct listing {
 static void write_to_listing(void* context, const char* text, size_t size) {
   listing* self = context;
   if (self->text != NULL && self->size + size >= self->capacity) {
-    char* smaller = self->text;
     self->capacity = 2 * (self->size + size);
-    self->text = realloc(smaller, self->capacity);
-    free(self->text == NULL ? smaller : NULL);
+    char* larger = realloc(self->text, self->capacity);
+    if (larger == NULL) {
+      free(self->text);
+    }
+    self->text = larger;
   }
   if (self->text != NULL) {
     memcpy(self->text + self->size, text, size);

@@ -65,18 +65,15 @@ static void prepare_tile(size_t depth, size_t rows, const int8_t* levels, char* 
   }
 }
 
-/* The first chunk of a block has the offset of all of it. */
-static void prepare_row(const xgr_int4_format* format, const int8_t* levels, xgr_int4_chunk* chunk) {
-  for (size_t k = 0; k < format->depth;) {
-    xgr_int4_chunk* first = chunk;
-    int32_t sum = 0;
-    for (; chunk < first + format->block_chunks; k += CHUNK, chunk++) {
-      xgr_words halves[2];
-      load_chunk(levels + k, format->depth - k, halves);
-      memcpy(chunk->levels, halves, sizeof halves);
-      sum += vaddlvq_s16(vpadalq_s8(vpaddlq_s8((int8x16_t)halves[0]), (int8x16_t)halves[1]));
-    }
-    first->offset = -XGR_INT4_ZERO_POINT * sum;
+/* A chunk's offset includes those before it, as products with blocks of different sizes may share the rows. */
+static void prepare_row(size_t depth, const int8_t* levels, xgr_int4_chunk* chunk) {
+  int32_t sum = 0;
+  for (size_t k = 0; k < depth; k += CHUNK, chunk++) {
+    xgr_words halves[2];
+    load_chunk(levels + k, depth - k, halves);
+    memcpy(chunk->levels, halves, sizeof halves);
+    sum += vaddlvq_s16(vpadalq_s8(vpaddlq_s8((int8x16_t)halves[0]), (int8x16_t)halves[1]));
+    chunk->offset = -XGR_INT4_ZERO_POINT * sum;
   }
 }
 
@@ -87,7 +84,7 @@ static void prepare(const xgr_int4_format* format, size_t rows, const int8_t* le
     prepare_tile(format->depth, taken, levels + row * format->depth, (char*)(chunks + row * count));
   }
   for (; row < rows; row++) {
-    prepare_row(format, levels + row * format->depth, chunks + row * count);
+    prepare_row(format->depth, levels + row * format->depth, chunks + row * count);
   }
 }
 
@@ -229,12 +226,14 @@ DEFINE_TILES(sum_tiles_by_blocks, sum_blocks)
 static __attribute__((noinline)) void sum_row(xgr_int4_format format, const xgr_int4_chunk* chunk, const uint8_t* from,
                                               float* out_sums) {
   xgr_floats sums[VECTORS] = {0};
+  int32_t offset_so_far = 0;
   for (const xgr_int4_chunk* end = chunk + xgr_int4_chunk_count(&format); chunk < end;) {
     xgr_floats scales[VECTORS];
     from = load_scales(format.has_bfloat16_scales, from, scales);
     xgr_words exact[VECTORS];
-    EACH(v, VECTORS) { exact[v] = vdupq_n_s32(chunk->offset); }
     const xgr_int4_chunk* block_end = chunk + format.block_chunks;
+    EACH(v, VECTORS) { exact[v] = vdupq_n_s32(block_end[-1].offset - offset_so_far); }
+    offset_so_far = block_end[-1].offset;
     do {
       const xgr_words a[] = {xgr_load_words(chunk->levels), xgr_load_words(chunk->levels + 16)};
       EACH(j, WORDS) {
