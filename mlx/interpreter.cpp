@@ -24,12 +24,6 @@ mx::Dtype to_mlx(xgr_dtype dtype) {
   return found->second;
 }
 
-void require(bool holds, const char* problem) {
-  if (!holds) {
-    throw std::invalid_argument(problem);
-  }
-}
-
 int index_within(int index, int count) {
   require(index >= -count && index < count, "an axis or an index is out of range");
   return index < 0 ? index + count : index;

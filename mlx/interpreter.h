@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "flatbuffer/mlx/program.h"
@@ -16,8 +17,11 @@ namespace mx = ::mlx::core;
 
 mx::Dtype to_mlx(xgr_dtype dtype);
 
-// Throws std::invalid_argument.
-void require(bool holds, const char* problem);
+inline void require(bool holds, const char* problem) {
+  if (!holds) {
+    throw std::invalid_argument(problem);
+  }
+}
 
 // An axis or an index, which may count from the end.
 int index_within(int index, int count);

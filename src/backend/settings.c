@@ -76,7 +76,7 @@ static xgr_status check_value(const setting* entry, const xgr_option* option, xg
                     entry->key, entry->least, entry->largest == 1 ? "or" : "to", entry->largest,
                     is_string ? " bytes" : "", value);
   }
-  const bool is_device = entry->offset == offsetof(xgr_settings, mlx_device) && value > 0;
+  const bool is_device = is_string && entry->offset == offsetof(xgr_settings, mlx_device) && value > 0;
   return is_device && strcmp(option->string, "cpu") != 0 && strcmp(option->string, "gpu") != 0
              ? xgr_fail(error, XGR_INVALID_ARGUMENT, "option 'mlx_device' takes cpu or gpu, not '%s'", option->string)
              : XGR_OK;

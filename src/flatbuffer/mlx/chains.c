@@ -68,7 +68,8 @@ uint32_t xgr_mlx_spatial_field(const xgr_mlx_node* node, const char* name, int64
 }
 
 uint32_t xgr_mlx_cache_of(const xgr_mlx_program* program, const xgr_mlx_node* node) {
-  const int64_t layer = xgr_mlx_find_field(node, "layer_id")->items->number;
+  const xgr_mlx_field* field = xgr_mlx_find_field(node, "layer_id");
+  const int64_t layer = field->count > 0 ? field->items->number : -1;
   uint32_t index = 0;
   while (index < program->cache_count && program->caches[index].layer != layer) {
     index++;
