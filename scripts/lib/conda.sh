@@ -3,6 +3,7 @@
 # Programs from conda-forge that Debian 12 lacks. Only the release's scripts need them. Needs common.sh.
 
 # prepare_conda PACKAGE=VERSION...: installs them unless the cache has them, and sets conda_bin to their folder.
+# shellcheck disable=SC2034 # It is the result.
 prepare_conda() {
   local prefix
   prefix=$cache/conda/$(sha256sum <<<"$*" | cut -c1-12)

@@ -19,16 +19,22 @@ typedef float16x8_t half_tile[ROWS][PANELS][2];
 
 /* The lane of a half must be in one of the first 16 registers. */
 XGR_INLINE float16x8_t add_lane_product(float16x8_t sums, float16x8_t vector, float16x8_t lanes, size_t lane) {
-#define IF_LANE(n)                                                                              \
-  if (lane == (n)) {                                                                            \
+#define LANE(n)                                                                                 \
+  case n:                                                                                       \
     __asm__ volatile("fmla %0.8h, %1.8h, %2.h[" #n "]" : "+w"(sums) : "w"(vector), "x"(lanes)); \
+    break
+  switch (lane) {
+    LANE(0);
+    LANE(1);
+    LANE(2);
+    LANE(3);
+    LANE(4);
+    LANE(5);
+    LANE(6);
+    LANE(7);
   }
-  IF_LANE(0)
-  IF_LANE(1)
-  IF_LANE(2)
-  IF_LANE(3) IF_LANE(4) IF_LANE(5) IF_LANE(6) IF_LANE(7)
-#undef IF_LANE
-      return sums;
+#undef LANE
+  return sums;
 }
 
 /* Adds one unit of the depth, and steps past it. */
