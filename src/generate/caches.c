@@ -36,9 +36,12 @@ xgr_caches xgr_caches_of(const xgr_method* method) {
     const xgr_state* state = &graph->states.items[i];
     if (state->is_foreign || (state->update != XGR_NO_VALUE && state->update != state->value)) {
       const size_t capacity = state->is_foreign ? state->positions : capacity_of(graph, state);
-      caches = (xgr_caches){
-          caches.count + 1, xgr_min_size(caches.least_capacity, capacity), xgr_max_size(caches.most_capacity, capacity),
-          state->sharing == XGR_SHARED_AS_CACHE && capacity > 0 ? xgr_min_size(caches.limit, capacity) : caches.limit};
+      caches.count++;
+      caches.least_capacity = xgr_min_size(caches.least_capacity, capacity);
+      caches.most_capacity = xgr_max_size(caches.most_capacity, capacity);
+      if (state->sharing == XGR_SHARED_AS_CACHE && capacity > 0) {
+        caches.limit = xgr_min_size(caches.limit, capacity);
+      }
     }
   }
   return caches;

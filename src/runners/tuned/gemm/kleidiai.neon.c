@@ -11,17 +11,9 @@ enum { FEWEST_ROWS = 9, SHORTEST_SIDE = 64 };
 
 enum { BLOCK_SIZE = 256 * 1024 }; /* Of packed rows, which stay in the second-level cache. */
 
-static bool is_input_major(const xgr_call* call) {
-  return call->op == &xgr_op_linear && ((const xgr_linear_params*)call->params)->input_major;
-}
-
-static size_t column_count(const xgr_call* call) {
-  return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[is_input_major(call)];
-}
-
 static xgr_kleidiai_product product_of(const xgr_call* call, xgr_cpu_features cpu, xgr_dtype dtype) {
   const xgr_shape* weight = &call->inputs[XGR_WEIGHT]->shape;
-  return xgr_kleidiai_product_for(cpu, dtype, (size_t)xgr_shape_back(weight, is_input_major(call) ? 2 : 1));
+  return xgr_kleidiai_product_for(cpu, dtype, (size_t)xgr_shape_back(weight, xgr_is_input_major(call) ? 2 : 1));
 }
 
 static bool is_plain_product(const xgr_call* call) {
@@ -45,31 +37,32 @@ static const char* declines(const xgr_call* call, const xgr_target* target, xgr_
   const int64_t rows = xgr_shape_product(&input->shape, 0, input->shape.rank - 1);
   return product.functions == NULL ? "KleidiAI has nothing better for this CPU"
          : (rows != XGR_UNKNOWN && rows < FEWEST_ROWS) ||
-                 xgr_min_size(product.depth, column_count(call)) < SHORTEST_SIDE
+                 xgr_min_size(product.depth, xgr_column_count(call)) < SHORTEST_SIDE
              ? "it is too small for KleidiAI"
              : NULL;
 }
 
 static void pack(const xgr_call* call, const xgr_load_context* context, xgr_dtype dtype, char* packed) {
   const xgr_kleidiai_product product = product_of(call, context->cpu, dtype);
-  for (size_t column = 0; column < column_count(call); column += product.tile_columns) {
-    xgr_kleidiai_pack_panel(&product, call->inputs[XGR_WEIGHT], is_input_major(call),
+  for (size_t column = 0; column < xgr_column_count(call); column += product.tile_columns) {
+    xgr_kleidiai_pack_panel(&product, call->inputs[XGR_WEIGHT], xgr_is_input_major(call),
                             xgr_floats_of(xgr_call_input(call, XGR_BIAS)), column, packed);
     packed += xgr_kleidiai_panel_size(&product);
-    xgr_note_packed_rows(call, context, is_input_major(call) ? 0 : product.tile_columns);
+    xgr_note_packed_rows(call, context, xgr_is_input_major(call) ? 0 : product.tile_columns);
   }
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_dtype dtype, xgr_packer* packer,
                          xgr_set_up_result* result, xgr_error* error) {
   const xgr_kleidiai_product product = product_of(call, context->cpu, dtype);
-  xgr_digest layout = xgr_layout_name("KleidiAI's panels", is_input_major(call));
+  xgr_digest layout = xgr_layout_name("KleidiAI's panels", xgr_is_input_major(call));
   xgr_digest_add_int(&layout, (int64_t)product.tile_columns);
   xgr_digest_add_int(&layout, (int64_t)product.tile_depth);
   result->packed_inputs = 1U << XGR_WEIGHT;
-  return xgr_pack_weights(call, context, layout, 1U << XGR_WEIGHT | 1U << XGR_BIAS,
-                          xgr_divide_up(column_count(call), product.tile_columns) * xgr_kleidiai_panel_size(&product),
-                          packer, &result->shared, error);
+  return xgr_pack_weights(
+      call, context, layout, 1U << XGR_WEIGHT | 1U << XGR_BIAS,
+      xgr_divide_up(xgr_column_count(call), product.tile_columns) * xgr_kleidiai_panel_size(&product), packer,
+      &result->shared, error);
 }
 
 /* A thread's scratch has a block of packed rows. */

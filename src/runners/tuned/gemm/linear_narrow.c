@@ -4,8 +4,6 @@
 
 enum { WIDENED_COUNT = XGR_WIDENED_COLUMNS * XGR_WIDENED_DEPTH };
 
-static bool is_input_major(const xgr_call* call) { return ((const xgr_linear_params*)call->params)->input_major; }
-
 /* Only a product that is bound by reading its weights gains from smaller ones. Rows that are not known may be few. */
 static bool rounds_weight(const xgr_call* call, const xgr_target* target) {
   enum { MOST_ROWS = 8 };
@@ -18,7 +16,7 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_array* bias = xgr_call_input(call, XGR_BIAS);
   if (!weight->is_constant || xgr_array_count(weight) == 0 ||
-      !(xgr_can_pack_narrow(weight, is_input_major(call)) || rounds_weight(call, target))) {
+      !(xgr_can_pack_narrow(weight, xgr_is_input_major(call)) || rounds_weight(call, target))) {
     return "the weight is not a constant of halves, or of levels in groups of 16";
   }
   return call->inputs[0]->dtype == XGR_FLOAT32 && call->outputs[0]->dtype == XGR_FLOAT32 &&
@@ -29,29 +27,25 @@ static const char* declines(const xgr_call* call, const xgr_target* target) {
 
 static xgr_narrow_layout layout_of(const xgr_call* call) {
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
-  return xgr_narrow_layout_of(weight, (size_t)weight->shape.dims[!is_input_major(call)]);
-}
-
-static size_t column_count(const xgr_call* call) {
-  return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[is_input_major(call)];
+  return xgr_narrow_layout_of(weight, (size_t)weight->shape.dims[!xgr_is_input_major(call)]);
 }
 
 static void pack(const xgr_call* call, const xgr_load_context* context, void* packed) {
   const xgr_array* weight = call->inputs[XGR_WEIGHT];
   const xgr_narrow_layout layout = layout_of(call);
-  for (size_t column = 0; column < column_count(call); column += XGR_GEMM_COLUMNS) {
-    xgr_pack_narrow_panel(&layout, weight, is_input_major(call), column,
+  for (size_t column = 0; column < xgr_column_count(call); column += XGR_GEMM_COLUMNS) {
+    xgr_pack_narrow_panel(&layout, weight, xgr_is_input_major(call), column,
                           (uint8_t*)packed + column / XGR_GEMM_COLUMNS * layout.panel_size);
-    xgr_note_packed_rows(call, context, is_input_major(call) ? 0 : XGR_GEMM_COLUMNS);
+    xgr_note_packed_rows(call, context, xgr_is_input_major(call) ? 0 : XGR_GEMM_COLUMNS);
   }
 }
 
 static xgr_status set_up(const xgr_call* call, const xgr_load_context* context, xgr_set_up_result* result,
                          xgr_error* error) {
   result->packed_inputs = 1U << XGR_WEIGHT;
-  return xgr_pack_weights(call, context, xgr_layout_name("narrow panels of 16", is_input_major(call)),
-                          result->packed_inputs, xgr_gemm_panel_count(column_count(call)) * layout_of(call).panel_size,
-                          pack, &result->shared, error);
+  return xgr_pack_weights(
+      call, context, xgr_layout_name("narrow panels of 16", xgr_is_input_major(call)), result->packed_inputs,
+      xgr_gemm_panel_count(xgr_column_count(call)) * layout_of(call).panel_size, pack, &result->shared, error);
 }
 
 static bool has_few_rows(const xgr_invocation* step) {

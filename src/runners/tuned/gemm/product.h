@@ -46,6 +46,15 @@ void xgr_note_packed_rows(const xgr_call* call, const xgr_load_context* context,
 /* The start of a `layout`. */
 xgr_digest xgr_layout_name(const char* name, int64_t variant);
 
+/* These two are of a linear, or of a conv, whose filter starts with its columns. */
+static inline bool xgr_is_input_major(const xgr_call* call) {
+  return call->op == &xgr_op_linear && ((const xgr_linear_params*)call->params)->input_major;
+}
+
+static inline size_t xgr_column_count(const xgr_call* call) {
+  return (size_t)call->inputs[XGR_WEIGHT]->shape.dims[xgr_is_input_major(call)];
+}
+
 static inline const float* xgr_floats_of(const xgr_array* array) { return array != NULL ? array->data : NULL; }
 
 /* The `reshape` and `execute` of a product's kernel, whose `variant` then sees only residuals of the product's shape.
